@@ -1,0 +1,41 @@
+"""Train and run two text classifiers for education research: EVT constructs and CEFR levels.
+
+>>> import evtcefr
+>>> evtcefr.load("runs/quickstart/evt").predict(["I enjoy chemistry."])[0].label
+'INTRINSIC_VALUE'
+
+The names in ``__all__`` are the public interface. Each is imported on first use, so that
+``import evtcefr`` loads neither torch nor Ray.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evtcefr.errors import EvtCefrError, RunError, UserError
+from evtcefr.versions import __version__
+
+if TYPE_CHECKING:
+    from evtcefr.inference.prediction import Prediction
+    from evtcefr.inference.predictor import Predictor, load
+
+__all__ = [
+    "EvtCefrError",
+    "Prediction",
+    "Predictor",
+    "RunError",
+    "UserError",
+    "__version__",
+    "load",
+]
+
+_HOMES = {
+    "Prediction": "evtcefr.inference.prediction",
+    "Predictor": "evtcefr.inference.predictor",
+    "load": "evtcefr.inference.predictor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,138 @@
+"""Paths on any `pyarrow.fs` file system, so that a local folder and ``s3://`` are one code path."""
+
+import json
+import os
+import posixpath
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs as arrow_fs
+
+from evtcefr.errors import UserError
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder. It can be sent to a Ray worker; ``str()`` gives what `locate` reads back."""
+
+    fs: arrow_fs.FileSystem = field(compare=False, repr=False)
+    path: str
+    scheme: str = ""
+    query: str = ""
+
+    def __str__(self) -> str:
+        if self.is_local:
+            return self.path
+        return f"{self.scheme}://{self.path}" + (f"?{self.query}" if self.query else "")
+
+    def __truediv__(self, name: str) -> "Location":
+        return self.at(posixpath.join(self.path, name))
+
+    def at(self, path: str) -> "Location":
+        """Another path on the same file system."""
+        return Location(self.fs, path, self.scheme, self.query)
+
+    @property
+    def is_local(self) -> bool:
+        return not self.scheme
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return posixpath.splitext(self.path)[1].lower()
+
+    @property
+    def parent(self) -> "Location":
+        return self.at(posixpath.dirname(self.path))
+
+    def info(self) -> arrow_fs.FileInfo:
+        return self.fs.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return self.info().type != arrow_fs.FileType.NotFound
+
+    def is_folder(self) -> bool:
+        return self.info().type == arrow_fs.FileType.Directory
+
+    def children(self) -> list["Location"]:
+        """What the folder holds, by name; nothing if there is no such folder."""
+        found = self.fs.get_file_info(arrow_fs.FileSelector(self.path, allow_not_found=True))
+        return [self.at(path) for path in sorted(info.path for info in found)]
+
+    def make_folder(self) -> None:
+        self.fs.create_dir(self.path, recursive=True)
+
+    def remove(self) -> None:
+        """Delete the file, or the folder with all that it holds, if it is there."""
+        with suppress(FileNotFoundError):
+            (self.fs.delete_dir if self.is_folder() else self.fs.delete_file)(self.path)
+
+    def read_bytes(self) -> bytes:
+        with self.fs.open_input_stream(self.path, compression=None) as stream:
+            return stream.read()
+
+    def read_json(self) -> Any:
+        try:
+            return json.loads(self.read_bytes())
+        except ValueError as error:
+            raise UserError(f"{self} is damaged: it is not valid JSON ({error}).") from error
+
+    @contextmanager
+    def replacing(self) -> Iterator[pa.NativeFile]:
+        """A stream whose bytes take this file's place when the block ends, and only if it ends well."""
+        # Readers of Parquet folders pass over a name that starts with a dot and does not end in .parquet.
+        draft = self.parent / f".{self.name}.{uuid.uuid4().hex[:8]}.tmp"
+        if self.is_local:
+            self.parent.make_folder()
+        try:
+            with self.fs.open_output_stream(draft.path, compression=None) as stream:
+                yield stream
+            self.fs.move(draft.path, self.path)
+        except BaseException:
+            with suppress(OSError):
+                draft.remove()
+            raise
+
+    def write_bytes(self, content: bytes) -> None:
+        with self.replacing() as stream:
+            stream.write(content)
+
+    def write_json(self, content: Any) -> None:
+        self.write_bytes(json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+
+    def copy_to(self, destination: "Location") -> None:
+        """Copy this file, or all that this folder holds, to `destination`."""
+        if self.is_folder():
+            destination.make_folder()
+            for child in self.children():
+                child.copy_to(destination / child.name)
+            return
+        with self.fs.open_input_stream(self.path, compression=None) as source:
+            with destination.replacing() as sink:
+                sink.upload(source, buffer_size=8 << 20)
+
+
+def locate(where: PathLike | Location) -> Location:
+    """The `Location` of a local path, made absolute, or of a URI such as ``s3://bucket/key``."""
+    if isinstance(where, Location):
+        return where
+    text = os.fspath(where)
+    scheme, separator, rest = text.partition("://")
+    if not separator or scheme == "file":
+        local = Path(rest if separator else text).expanduser()
+        return Location(arrow_fs.LocalFileSystem(), Path(os.path.abspath(local)).as_posix())
+    try:
+        filesystem, path = arrow_fs.FileSystem.from_uri(text)
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"Cannot open {text}: {error}") from error
+    return Location(filesystem, path.rstrip("/"), scheme, rest.partition("?")[2])

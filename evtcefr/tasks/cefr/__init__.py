@@ -1,0 +1,30 @@
+"""CEFR: at which level, A1 to C2, is this English writing?"""
+
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from evtcefr.tasks.task import Task
+
+if TYPE_CHECKING:
+    from evtcefr.tasks.network import Network
+
+
+class CefrTask(Task):
+    name = "cefr"
+    title = "CEFR levels of English writing"
+    unit = "text"
+    label_noun = "level"
+    labels = ("A1", "A2", "B1", "B2", "C1", "C2")
+    # A plus level, or a numbered half of a level, is a strong performance within that level.
+    synonyms = MappingProxyType({level + part: level for level in labels for part in ("+", ".1", ".2")})
+    ordinal = True
+    long = "windows"
+    published_model = "MohammadKhosravi/roberta-large-cefr-classifier-JointLoss"
+
+    def network_type(self) -> type["Network"]:
+        from evtcefr.tasks.cefr.network import CefrNetwork
+
+        return CefrNetwork
+
+
+CEFR = CefrTask()

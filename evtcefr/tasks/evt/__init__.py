@@ -1,0 +1,39 @@
+"""EVT: which Expectancy-Value Theory construct does a questionnaire item measure?"""
+
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from evtcefr.tasks.task import Task
+
+if TYPE_CHECKING:
+    from evtcefr.tasks.network import Network
+
+
+class EvtTask(Task):
+    name = "evt"
+    title = "Expectancy-Value Theory constructs"
+    unit = "item"
+    label_noun = "construct"
+    labels = ("ATTAINMENT_VALUE", "COST", "EXPECTANCY", "INTRINSIC_VALUE", "OTHER", "UTILITY_VALUE")
+    abbreviations = MappingProxyType(dict(zip(labels, ("AV", "CO", "EX", "IV", "OT", "UV"), strict=True)))
+    synonyms = MappingProxyType(
+        {
+            "attainment": "ATTAINMENT_VALUE",
+            "costs": "COST",
+            "expectancies": "EXPECTANCY",
+            "intrinsic": "INTRINSIC_VALUE",
+            "utility": "UTILITY_VALUE",
+        }
+    )
+    none_label = "OTHER"
+    threshold = 0.5
+    long = "truncate"
+    published_model = "christiqn/mpnet-EVT-classifier"
+
+    def network_type(self) -> type["Network"]:
+        from evtcefr.tasks.evt.network import EvtNetwork
+
+        return EvtNetwork
+
+
+EVT = EvtTask()

@@ -1,0 +1,74 @@
+"""A column of labels, as people write them, to label indices."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evtcefr.errors import UserError
+from evtcefr.tasks.task import Task
+
+MISSING = -1
+_MEANS_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+
+
+def parse_labels(
+    task: Task, values: pa.Array | pa.ChunkedArray, *, column: str, level_base: int | None = None
+) -> NDArray[np.int64]:
+    """Indices into ``task.labels``, with `MISSING` where a cell is empty or says NA.
+
+    Ordinal levels may be numbers if `level_base` says which number is the lowest level.
+    """
+    if level_base not in (None, 0, 1):
+        raise UserError(f"--level-base is the number of the lowest level, 0 or 1, and cannot be {level_base}.")
+    cells = pc.fill_null(pc.cast(values, pa.large_string()), "")
+    distinct = pc.unique(cells)
+    spellings = [spelling.strip() for spelling in distinct.to_pylist()]
+    which = pc.index_in(cells, value_set=distinct).to_numpy(zero_copy_only=False)
+    indices = [_index(task, spelling, level_base) for spelling in spellings]
+    if None not in indices:
+        return np.array(indices, dtype=np.int64)[which]
+
+    unknown: Counter[str] = Counter()
+    for spelling, index, rows in zip(spellings, indices, np.bincount(which), strict=True):
+        if index is None:
+            unknown[spelling] += int(rows)
+    if task.ordinal and level_base is None and all(_whole_number(each) is not None for each in unknown):
+        raise UserError(
+            f'Column "{column}" gives levels as numbers, and both 0–{len(task.labels) - 1} and '
+            f"1–{len(task.labels)} are in use. Say which number is {task.labels[0]} with --level-base 0 "
+            "or --level-base 1."
+        )
+    listed = ", ".join(f'"{spelling[:24]}" ({rows:,}×)' for spelling, rows in unknown.most_common(5))
+    more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
+    first_row = int(np.argmax(which == indices.index(None))) + 1
+    numbers = ""
+    if task.ordinal and level_base is not None:
+        numbers = f", or {level_base}–{level_base + len(task.labels) - 1} with --level-base {level_base}"
+    raise UserError(
+        f'Column "{column}" has unknown labels, the first in data row {first_row:,}: {listed}{more}. '
+        f"The {task.name.upper()} labels are {', '.join(task.labels)}{numbers}. "
+        "Correct those cells, or name another column."
+    )
+
+
+def _index(task: Task, spelling: str, level_base: int | None) -> int | None:
+    if spelling.casefold() in _MEANS_MISSING:
+        return MISSING
+    number = _whole_number(spelling)
+    if number is None:
+        label = task.label_named(spelling)
+        return None if label is None else task.labels.index(label)
+    if task.ordinal and level_base is not None and 0 <= number - level_base < len(task.labels):
+        return number - level_base
+    return None
+
+
+def _whole_number(spelling: str) -> int | None:
+    try:
+        number = float(spelling.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() else None

@@ -1,0 +1,107 @@
+"""What code outside this package may know about a classifier. Nothing here imports torch."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtcefr.errors import UserError
+
+if TYPE_CHECKING:
+    from evtcefr.tasks.network import Network
+
+Long = Literal["windows", "truncate"]
+
+
+class Task(ABC):
+    """A classifier's labels and decision rule. Labels travel as indices into `labels`."""
+
+    name: str
+    title: str
+    unit: str
+    """What a text is called: "item" or "text"."""
+    label_noun: str
+    """What a label is called: "construct" or "level"."""
+    labels: tuple[str, ...]
+    """Every label, in the order of the model card's confusion matrix."""
+    abbreviations: Mapping[str, str] = {}
+    """A short form of each label that has one."""
+    synonyms: Mapping[str, str] = {}
+    """Further spellings, each with the label that it means."""
+    none_label: str | None = None
+    """The none-of-these label, which has no output of its own."""
+    ordinal: bool = False
+    threshold: float | None = None
+    """The default probability below which the answer is `none_label`."""
+    long: Long
+    """The default treatment of a text beyond the token limit."""
+    published_model: str
+    """The Hub id of the checkpoint that the model card describes."""
+
+    @abstractmethod
+    def network_type(self) -> type["Network"]:
+        """The task's network. Calling this imports torch."""
+
+    def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
+        """For each text, the reasons to doubt that this task's answer means anything."""
+        return [()] * len(texts)
+
+    @property
+    def folder(self) -> Path:
+        """The package that holds the task's ``recipes/`` and ``starter/`` data."""
+        return Path(str(resources.files(f"evtcefr.tasks.{self.name}")))
+
+    @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        """The labels that have a probability, in the network's order."""
+        return tuple(label for label in self.labels if label != self.none_label)
+
+    def check_threshold(self, threshold: float | None) -> None:
+        if threshold is None:
+            return
+        if self.none_label is None:
+            raise UserError(
+                f"A {self.name.upper()} model takes no threshold: its label is always the most probable "
+                f"{self.label_noun}. Leave the threshold out."
+            )
+        if not 0 <= threshold <= 1:
+            raise UserError(f"The threshold is a probability, from 0 to 1, and cannot be {threshold}.")
+
+    def decide(
+        self, probabilities: NDArray[np.floating], threshold: float | None = None
+    ) -> tuple[NDArray[np.int64], NDArray[np.floating]]:
+        """Label indices and confidences, each (n,), from probabilities (n, outputs).
+
+        The label is the most probable output, or `none_label` if that stays below the threshold; the
+        confidence is the label's probability, and for `none_label` one minus the highest.
+        """
+        self.check_threshold(threshold)
+        label_of_output = np.array([self.labels.index(output) for output in self.outputs])
+        labels, highest = label_of_output[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+        if self.none_label is None:
+            return labels, highest
+        reached = highest.astype(np.float64) >= (self.threshold if threshold is None else threshold)
+        return (
+            np.where(reached, labels, self.labels.index(self.none_label)),
+            np.where(reached, highest, 1 - highest),
+        )
+
+    def label_named(self, spelling: str) -> str | None:
+        """The label that a person means by `spelling` ("b1", "B1+", "Utility value"), if any."""
+        return self._label_by_spelling.get(_fold(spelling))
+
+    @cached_property
+    def _label_by_spelling(self) -> dict[str, str]:
+        short_forms = {short: label for label, short in self.abbreviations.items()}
+        spellings = {**self.synonyms, **short_forms, **{label: label for label in self.labels}}
+        return {_fold(spelling): label for spelling, label in spellings.items()}
+
+
+def _fold(spelling: str) -> str:
+    return re.sub(r"[\s_\-–]+", "", spelling.casefold())

@@ -1,0 +1,81 @@
+"""Python values, as JSON and workbooks give them, to Arrow columns that change none of them."""
+
+import datetime as dt
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from evtcefr.tables.limits import BATCH_BYTES, BATCH_ROWS
+
+T = TypeVar("T")
+_UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=as_text)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def type_of(values: Sequence[Any]) -> pa.DataType:
+    """The type that holds all of `values`: text, where they are of several kinds."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {dt.date, dt.datetime}:
+        return pa.timestamp("us")
+    if kinds == {str} or (len(kinds) > 1 and kinds != {int, float}):
+        return pa.string()
+    try:
+        return pa.array(values).type
+    except _UNFIT:
+        return pa.string()
+
+
+def column_of(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if pa.types.is_timestamp(kind):
+        values = [dt.datetime.combine(v, dt.time()) if type(v) is dt.date else v for v in values]
+    try:
+        return pa.array(values, kind)
+    except _UNFIT:
+        if kind != pa.string():
+            raise
+    # JSON can spell half of a surrogate pair, which UTF-8 cannot.
+    return pa.array([v if v is None else as_text(v).encode(errors="replace") for v in values], kind)
+
+
+def in_batches(rows: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """`rows` in lists of bounded length and size."""
+    batch: list[T] = []
+    size = 0
+    for row in rows:
+        batch.append(row)
+        size += size_of(row)
+        if len(batch) == BATCH_ROWS or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def text_table(schema: pa.Schema, rows: Iterable[dict[str, Any]]) -> pa.RecordBatchReader:
+    """A stream of `rows`, whose bulk is in their ``text``."""
+    batches = in_batches(rows, lambda row: len(row["text"] or ""))
+    return pa.RecordBatchReader.from_batches(schema, (batch_of(batch, schema) for batch in batches))
+
+
+def batch_of(rows: Sequence[dict[str, Any]], schema: pa.Schema) -> pa.RecordBatch:
+    columns = [column_of([row.get(field.name) for row in rows], field.type) for field in schema]
+    return pa.record_batch(columns, schema=schema)
+
+
+def values_of(column: pa.Array) -> list[Any]:
+    """A column's values as Python objects; a 32-bit 0.1 is 0.1, not 0.10000000149."""
+    if pa.types.is_float32(column.type):
+        column = column.cast(pa.string()).cast(pa.float64())
+    values: list[Any] = column.to_pylist()
+    if pa.types.is_timestamp(column.type) and column.type.unit == "ns":
+        return [v.to_pydatetime() if getattr(v, "nanosecond", None) == 0 else v for v in values]
+    return values

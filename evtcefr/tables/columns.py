@@ -1,0 +1,80 @@
+"""Finding the column that a person means."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from evtcefr.errors import UserError
+
+log = logging.getLogger(__name__)
+
+# A name in a later group counts only where no earlier group has one.
+_TEXT_NAMES = (
+    ("text", "texts", "item", "items", "essay", "sentence", "statement", "wording", "fulltext", "itemtext",
+     "essaytext", "questiontext", "itemwording"),
+    ("question", "answer", "response", "writing", "content", "body"),
+)  # fmt: skip
+_LABEL_NAMES = (("label", "labels", "gold", "goldlabel", "truelabel", "humancoder"), ("class", "category"))
+_MOST_LISTED = 40
+
+
+def fold(name: str) -> str:
+    """`name` without the letter case, spacing and punctuation between words that people vary."""
+    return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_text_name(name: str) -> bool:
+    """Whether a column of this name would be taken for the texts."""
+    return any(fold(name) in group for group in _TEXT_NAMES)
+
+
+def listed(names: Sequence[str]) -> str:
+    """`names` for a message, cut short where they are long or many."""
+    shown = ", ".join(name if len(name) <= 40 else name[:39] + "…" for name in names[:_MOST_LISTED])
+    return shown + (f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else "")
+
+
+def named_column(names: Sequence[str], requested: str, *, flag: str, source: object) -> str:
+    """The one of `names` that is `requested`, letter case and spacing aside."""
+    if requested in names:
+        return requested
+    matches = [name for name in names if fold(name) == fold(requested)]
+    if len(matches) == 1:
+        return matches[0]
+    problem = "several columns like" if matches else "no column"
+    raise UserError(
+        f'{source} has {problem} "{requested}". Its columns are: {listed(names)}. Name one with {flag}.'
+    )
+
+
+def text_column(names: Sequence[str], requested: str | None, *, source: object) -> str:
+    """The `requested` column, or else the one that obviously holds the texts."""
+    if requested is not None:
+        return named_column(names, requested, flag="--text-column", source=source)
+    return _obvious_column(names, _TEXT_NAMES, "text", source)
+
+
+def label_column(
+    names: Sequence[str], requested: str | None, *, source: object, preferred: Sequence[str] = ()
+) -> str:
+    """The `requested` column, or else the first of `preferred` that is there, or else the obvious one."""
+    if requested is not None:
+        return named_column(names, requested, flag="--label-column", source=source)
+    return _obvious_column(names, [*((fold(name),) for name in preferred), *_LABEL_NAMES], "label", source)
+
+
+def _obvious_column(names: Sequence[str], groups: Sequence[Sequence[str]], role: str, source: object) -> str:
+    fitting = ([name for name in names if fold(name) in group] for group in groups)
+    matches = next(filter(None, fitting), [])
+    if len(matches) == 1:
+        log.info('Taking the %ss from column "%s".', role, matches[0])
+        return matches[0]
+    problem = (
+        f"several possible {role} columns ({listed(matches)})" if matches else f"no obvious {role} column"
+    )
+    headless = any(len(name.split()) > 4 for name in names)
+    raise UserError(
+        f"{source} has {problem}. Its columns are: {listed(names)}. Name one with --{role}-column"
+        + (", or add a header row if the file has none." if headless else ".")
+    )

@@ -1,0 +1,126 @@
+"""The files that a path, a folder or a glob stands for."""
+
+import logging
+import posixpath
+import re
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import fs as arrow_fs
+
+from evtcefr.errors import UserError
+from evtcefr.tables.columns import listed
+from evtcefr.tables.formats import SUFFIXES, InputFile, blaming, format_of
+from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
+from evtcefr.tables.storage import Location
+
+log = logging.getLogger(__name__)
+
+_WILDCARD = re.compile(r"[*?\[]")
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e)(\.\w+)?|dataset_infos?\.json|thumbs\.db|desktop\.ini", re.I
+)
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def list_files(source: Location, *, leave_out: Location | None = None) -> list[InputFile]:
+    """The files of `source` in order of name, without any inside the folder `leave_out`."""
+    with blaming(source):
+        kind = source.info().type
+    if kind == arrow_fs.FileType.File:
+        if (format_name := format_of(source)) is None:
+            raise UserError(f"{source} is not of a kind that can be read. The kinds are {SUFFIXES}.")
+        return [InputFile(source, source.name, format_name)]
+
+    root, pattern = (source, ["**"]) if kind == arrow_fs.FileType.Directory else _split_glob(source)
+    with blaming(source):
+        names = _names_below(root)
+    if leave_out is not None and leave_out.scheme == root.scheme:
+        names = [name for name in names if not (root / name).path.startswith(leave_out.path + "/")]
+    chosen = [name for name in names if _matches(name.split("/"), pattern)]
+    for name in chosen:
+        if posixpath.basename(name) == FOLDER_MANIFEST:
+            _refuse_unfinished(root / name)
+    formats = {name: format_of(root / name) for name in chosen if _is_data(name)}
+    files = [InputFile(root / name, name, kind) for name, kind in formats.items() if kind]
+    if not files:
+        raise UserError(f"Found no file to read in {source}. The kinds that can be read are {SUFFIXES}.")
+    if others := [name for name, kind in formats.items() if not kind]:
+        log.warning("Leaving out %d file(s) of a kind that cannot be read: %s.", len(others), listed(others))
+    return _as_essays(files, source) or _with_partitions(files)
+
+
+def _split_glob(source: Location) -> tuple[Location, list[str]]:
+    root, pattern = source, list[str]()
+    while _WILDCARD.search(root.path) and not root.is_folder():
+        root, pattern = root.parent, [root.name, *pattern]
+    if not pattern:
+        raise UserError(f"There is no file or folder {source}. Check the path.")
+    return root, pattern
+
+
+def _names_below(root: Location) -> list[str]:
+    found = root.fs.get_file_info(arrow_fs.FileSelector(root.path, allow_not_found=True, recursive=True))
+    return sorted(info.path.removeprefix(root.path).lstrip("/") for info in found if info.is_file)
+
+
+def _matches(parts: list[str], pattern: list[str]) -> bool:
+    """Whether the path, or a folder on the way to it, fits the pattern; ``**`` is any depth of folders."""
+    if not pattern or not parts:
+        return not pattern
+    if pattern[0] == "**":
+        return any(_matches(parts[skipped:], pattern[1:]) for skipped in range(len(parts)))
+    return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
+
+
+def _is_data(name: str) -> bool:
+    """False for hidden files, Office's lock files, writers' markers and notes about the data."""
+    *folders, last = name.split("/")
+    hidden = any(part.startswith((".", "_")) and "=" not in part for part in folders)
+    marker = last.startswith("_") and not last.lower().endswith((".txt", ".docx"))
+    aside = last.startswith((".", "~$")) or last.endswith(FILE_MANIFEST_SUFFIX)
+    return not (hidden or marker or aside or _ABOUT_THE_DATA.fullmatch(last))
+
+
+def _refuse_unfinished(manifest_file: Location) -> None:
+    manifest = read_manifest(manifest_file)
+    if manifest and not manifest["finished"]:
+        raise UserError(
+            f"{manifest_file.parent} is only partly labelled. Run its `evtcefr label` command again."
+        )
+
+
+def _as_essays(files: list[InputFile], source: Location) -> list[InputFile]:
+    essays = [replace(file, format="essay") for file in files if file.format in ("lines", "essay")]
+    if essays and len(essays) < len(files):
+        table = next(file for file in files if file.format not in ("lines", "essay"))
+        raise UserError(
+            f"{source} holds both essays ({essays[0].name}) and tables ({table.name}). Choose with a pattern "
+            f'in quotes, such as "{source}/**/*{essays[0].location.suffix}".'
+        )
+    return _with_partitions(essays)
+
+
+def _with_partitions(files: list[InputFile]) -> list[InputFile]:
+    """A key whose values are all plain whole numbers is a number, as in pyarrow and DuckDB; 007 is text."""
+    spelled = [
+        {unquote(key): unquote(value) for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.name)}
+        for file in files
+    ]
+    textual = {
+        key
+        for values in spelled
+        for key, value in values.items()
+        if value != _HIVE_NULL and not re.fullmatch(r"0|-?[1-9][0-9]{0,8}", value)
+    }
+
+    def scalar(key: str, value: str) -> pa.Scalar:
+        text = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
+        return text if key in textual else text.cast(pa.int32())
+
+    return [
+        replace(file, partition={key: scalar(key, value) for key, value in values.items()})
+        for file, values in zip(files, spelled, strict=True)
+    ]

@@ -1,0 +1,58 @@
+"""Any supported file, folder or glob as one Arrow table."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+
+from evtcefr.errors import UserError
+from evtcefr.tables.formats import InputFile, open_file
+from evtcefr.tables.listing import list_files
+from evtcefr.tables.merging import conform, merge_schemas
+from evtcefr.tables.storage import Location, PathLike, locate
+
+T = TypeVar("T")
+R = TypeVar("R")
+_FILES_AT_ONCE = 8
+
+
+def read_table(source: PathLike | Location, *, sheet: str | None = None) -> pa.Table:
+    """All rows of `source`, its files in order of name. `sheet` is a workbook's sheet, by name or number."""
+    files = find_files(locate(source), sheet)
+    tables = for_each(lambda file: open_file(file, sheet).read_all(), files)
+    schema = merge_schemas(files, [table.schema for table in tables])
+    pairs = zip(files, tables, strict=True)
+    return pa.Table.from_batches(
+        [conform(batch, file, schema) for file, table in pairs for batch in table.to_batches()], schema
+    )
+
+
+def open_table(source: PathLike | Location, *, sheet: str | None = None) -> pa.RecordBatchReader:
+    """The rows of `read_table` as a stream, which holds only workbooks and JSON documents whole."""
+    files = find_files(locate(source), sheet)
+    if len(files) == 1 and not files[0].partition:
+        return open_file(files[0], sheet)
+    schema = merge_schemas(files, for_each(lambda file: open_file(file, sheet).schema, files))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for file in files:
+            yield from (conform(batch, file, schema) for batch in open_file(file, sheet))
+
+    return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def find_files(source: Location, sheet: str | None, *, leave_out: Location | None = None) -> list[InputFile]:
+    files = list_files(source, leave_out=leave_out)
+    if sheet is not None and all(file.format != "workbook" for file in files):
+        raise UserError(f"{source} is not a workbook and has no sheets. Leave --sheet out.")
+    return files
+
+
+def for_each(work: Callable[[T], R], files: Iterable[T]) -> Sequence[R]:
+    """`work` on several files at once, since remote storage is slow to answer."""
+    pool = ThreadPoolExecutor(_FILES_AT_ONCE)
+    try:
+        return list(pool.map(work, files))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

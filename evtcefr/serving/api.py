@@ -1,0 +1,149 @@
+"""The HTTP routes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import quote
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from jinja2 import Template
+from starlette.exceptions import HTTPException
+
+from evtcefr.errors import UserError
+from evtcefr.serving import schemas
+from evtcefr.serving.access import MAX_BODY_BYTES, Access, Gate
+from evtcefr.serving.batching import Answer, Question
+from evtcefr.serving.refusals import Refusal, reply_to
+from evtcefr.tasks import TASKS
+from evtcefr.tasks.task import Task
+from evtcefr.versions import __version__
+
+_PAGE = Path(__file__).parent / "page"
+_PAGE_POLICY = (
+    "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_ERRORS = {
+    400: "The body cannot be read as JSON.",
+    401: "The key is missing or wrong.",
+    403: "No key is set, and the request is from another host.",
+    413: f"The body is over {MAX_BODY_BYTES >> 20} MB.",
+    422: "The request is malformed or past a limit.",
+    429: "The model's queue is full. Try again after Retry-After seconds.",
+    503: "The model is unavailable. Try again after Retry-After seconds.",
+}
+
+
+class Models(Protocol):
+    """What stands behind the routes. Each method may raise a `Refusal`."""
+
+    async def ask(self, task: str, question: Question) -> Answer: ...
+
+    async def describe(self) -> list[dict[str, Any]]: ...
+
+    def check_available(self) -> None: ...
+
+
+def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origins: Sequence[str]) -> FastAPI:
+    app = FastAPIOffline(
+        title="evtcefr",
+        version=__version__,
+        redoc_url=None,
+        # FastAPI's own telemetry would record validation failures, and so texts.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    needs_key = access.key_digest is not None
+    guarded: dict[str, Any] = {
+        "responses": {code: {"model": schemas.Error, "description": text} for code, text in _ERRORS.items()},
+        "openapi_extra": {"security": [{"key": []}]} if needs_key else None,
+    }
+    for task in tasks:
+        _add_task_routes(app, task, models, guarded)
+    for task in TASKS.values():
+        if task not in tasks:
+            _add_absent_routes(app, task)
+
+    @app.get("/v1/models", summary="The models and their running replicas", **guarded)
+    async def list_models() -> schemas.ModelList:
+        return schemas.ModelList(models=await models.describe())
+
+    @app.get("/health", summary="Whether requests are taken", responses={503: guarded["responses"][503]})
+    async def health() -> schemas.Health:
+        models.check_available()
+        return schemas.Health(status="ok")
+
+    _add_page(app, tasks, needs_key=needs_key)
+    _add_error_replies(app)
+    if needs_key:
+        # `Gate` checks the key. This only describes it, in the document that FastAPI then keeps.
+        app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    app.add_middleware(Gate, access=access)
+    if cors_origins:
+        # Outside the gate, because a browser's preflight request carries no key.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After", "X-Model-Fingerprint", "X-Model-Notice"],
+        )
+    return app
+
+
+def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str, Any]) -> None:
+    async def ask(texts: list[str], options: schemas.Options, response: Response) -> Answer:
+        try:
+            task.check_threshold(options.threshold)
+        except UserError as error:
+            raise Refusal(422, str(error)) from None
+        answer = await models.ask(task.name, Question(texts, options.threshold, options.long or task.long))
+        response.headers["X-Model-Fingerprint"] = answer.model["fingerprint"]
+        if notice := answer.model.get("notice"):
+            response.headers["X-Model-Notice"] = quote(notice, safe=" ,:;'()`")
+        return answer
+
+    @app.post(f"/v1/{task.name}", summary=task.title, **guarded)
+    async def label(body: schemas.LabelRequest, response: Response) -> schemas.LabelReply:
+        answer = await ask(body.texts, body, response)
+        return schemas.LabelReply(model=answer.model, results=answer.predictions)
+
+    @app.post(f"/v1/{task.name}/predict", summary="The same, in Hugging Face's protocol", **guarded)
+    async def predict(body: schemas.PredictRequest, response: Response) -> list[list[schemas.LabelScore]]:
+        parameters = body.parameters or schemas.Parameters.model_construct()
+        answer = await ask(
+            [body.inputs] if isinstance(body.inputs, str) else body.inputs, parameters, response
+        )
+        return [schemas.ranked(prediction)[: parameters.top_k] for prediction in answer.predictions]
+
+
+def _add_absent_routes(app: FastAPI, task: Task) -> None:
+    @app.post(f"/v1/{task.name}", include_in_schema=False)
+    @app.post(f"/v1/{task.name}/predict", include_in_schema=False)
+    async def absent() -> None:
+        raise Refusal(
+            404, f"This server has no {task.name.upper()} model. Start it with --{task.name} MODEL."
+        )
+
+
+def _add_page(app: FastAPI, tasks: Sequence[Task], *, needs_key: bool) -> None:
+    template = Template((_PAGE / "index.html").read_text(encoding="utf-8"), autoescape=True)
+    html = template.render(tasks=tasks, needs_key=needs_key)
+    app.mount("/static", StaticFiles(directory=_PAGE / "static"))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> HTMLResponse:
+        return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
+
+
+def _add_error_replies(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return reply_to(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return reply_to(Refusal(422, schemas.explain(error.errors()[0])))

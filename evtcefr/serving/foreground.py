@@ -1,0 +1,128 @@
+"""Run the application until Ctrl-C or SIGTERM, and then drain it."""
+
+import errno
+import logging
+import re
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import ray
+from ray import serve
+from ray.exceptions import RayError
+
+from evtcefr.cluster import ray_session
+from evtcefr.errors import RunError, UserError
+from evtcefr.serving import proxy
+from evtcefr.serving.application import assemble, describe_models
+from evtcefr.serving.settings import ServeSettings
+from evtcefr.tasks.model_info import ModelInfo
+
+log = logging.getLogger(__name__)
+
+APPLICATION = "evtcefr"
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    metrics_url: str
+    logs: str
+    models: dict[str, ModelInfo]
+
+
+@contextmanager
+def running(settings: ServeSettings, *, host: str, port: int, verbose: bool = False) -> Iterator[Server]:
+    """Serve while the block runs. When it ends, the requests already taken are answered first."""
+    _check_address(host, port)
+    infos = describe_models(settings)
+    with ray_session(verbose=verbose) as cluster, _sigterm_as_ctrl_c():
+        application = assemble(settings, infos, cluster)
+        if (status := serve.status()).proxies or status.applications:
+            raise UserError(
+                "Ray Serve already runs on this cluster. Change it with `serve deploy`, or end it with "
+                "`serve shutdown`."
+            )
+        log.info("Loading the model%s.", "s" * (len(infos) > 1))
+        try:
+            serve.start(
+                proxy_location="HeadOnly",
+                http_options={"host": host, "port": port},
+                logging_config={"enable_access_log": verbose},
+                controller_options={"runtime_env": {"env_vars": proxy.ENVIRONMENT}},
+            )
+            try:
+                ingress = serve.run(
+                    application, name=APPLICATION, logging_config={"enable_access_log": verbose}
+                )
+            except RuntimeError as error:
+                raise _failure() or RunError(f"The server did not start: {error}") from error
+            try:
+                yield _describe(host, port, infos)
+            finally:
+                log.info("Finishing the requests already taken. Ctrl-C stops at once.")
+                with suppress(RayError):
+                    ingress.drain.remote().result()
+                serve.delete(APPLICATION)
+        finally:
+            if not cluster.embedded:
+                serve.shutdown()
+
+
+def watch() -> None:
+    """Until Ctrl-C or SIGTERM, say when a model cannot start, as it may when scaled up from zero."""
+    said = set()
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(2)
+            if (failure := _failure()) and str(failure) not in said:
+                said.add(str(failure))
+                log.warning("%s", failure)
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _check_address(host: str, port: int) -> None:
+    # Ray's proxy binds with SO_REUSEPORT, so two servers would share a port's requests in silence.
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UserError(
+                f"Port {port} is taken. End what uses it, or name another with --port."
+            ) from error
+        raise UserError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        ) from error
+
+
+def _describe(host: str, port: int, infos: dict[str, ModelInfo]) -> Server:
+    head = next(node for node in ray.nodes() if "node:__internal_head__" in node["Resources"])
+    shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return Server(
+        url=f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}",
+        metrics_url=f"http://{head['NodeManagerAddress']}:{head['MetricsExportPort']}/metrics",
+        logs=f"{ray._private.worker.global_worker.node.get_logs_dir_path()}/serve",
+        models=infos,
+    )
+
+
+def _failure() -> UserError | RunError | None:
+    """Why a deployment cannot start, from the last line of the traceback that Serve keeps."""
+    application = serve.status().applications.get(APPLICATION)
+    for name, deployment in application.deployments.items() if application else ():
+        if deployment.status_trigger == "REPLICA_STARTUP_FAILED":
+            causes = re.findall(r"^([\w.]+(?:Error|Exception)): (.+)", deployment.message, flags=re.MULTILINE)
+            kind, cause = causes[-1] if causes else ("", deployment.message)
+            return (UserError if kind.endswith(".UserError") else RunError)(f"Cannot start {name}: {cause}")
+    return None

@@ -1,0 +1,90 @@
+"""The deployment that runs one model."""
+
+import asyncio
+import logging
+import os
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+import ray
+
+from evtcefr.errors import EvtCefrError, UserError
+from evtcefr.inference.prediction import Scores
+from evtcefr.serving.batching import Answer, Question
+from evtcefr.serving.loopback import keep_replica_on_loopback
+from evtcefr.serving.metrics import BatchMetrics
+from evtcefr.serving.settings import ModelSettings
+from evtcefr.tasks.model_info import describe_model
+
+log = logging.getLogger("ray.serve")
+
+_WARM_UP_TEXTS = ("A short text.", "This sentence is here to fill a longer text. " * 6)
+
+
+class ModelReplica:
+    def __init__(self, settings: ModelSettings, fingerprint: str) -> None:
+        # Here, so that the ingress and the process that builds the application go without torch.
+        import torch
+
+        from evtcefr.inference.predictor import Predictor
+
+        keep_replica_on_loopback()
+        self._info = describe_model(settings.model)
+        if self._info.fingerprint != fingerprint:
+            raise UserError(
+                f"{settings.model} has changed since it was deployed. Give a new model a folder of its own."
+            )
+        self._predictor = Predictor(self._info, precision=settings.precision)
+        self._summary = self._info.summary()
+        self._metrics = BatchMetrics()
+        self._suspect = False
+        # One thread runs every batch, so the event loop stays free and torch keeps one pool of threads.
+        threads = int(os.environ.get("XT", settings.cpus if settings.cpus >= 1 else _cpus_of_this_node()))
+        self._thread = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(threads,))
+        self._thread.submit(self._predictor.score, _WARM_UP_TEXTS).result()
+
+    async def answer(self, questions: list[Question]) -> list[Answer | None]:
+        return await asyncio.wrap_future(self._thread.submit(self._answer_each, questions))
+
+    async def check_health(self) -> None:
+        """After a failure, have Serve replace this replica if good texts fail too, as after a CUDA error."""
+        if self._suspect:
+            await asyncio.wrap_future(self._thread.submit(self._predictor.score, _WARM_UP_TEXTS))
+            self._suspect = False
+
+    def _answer_each(self, questions: list[Question]) -> list[Answer | None]:
+        """Together if possible; else one by one, so that a request fails only by its own texts."""
+        try:
+            return [*self._answer_together(questions)]
+        except Exception as error:
+            self._suspect = True
+            # Another library's message may quote a text.
+            cause = error if isinstance(error, EvtCefrError) else type(error).__name__
+            log.error("A batch failed: %s\n%s", cause, "".join(traceback.format_tb(error.__traceback__)))
+        return [None] if len(questions) == 1 else [self._answer_each([each])[0] for each in questions]
+
+    def _answer_together(self, questions: list[Question]) -> list[Answer]:
+        started = time.monotonic()
+        answers: dict[int, Answer] = {}
+        tokens = 0
+        for long in {question.long for question in questions}:
+            alike = {index: question for index, question in enumerate(questions) if question.long == long}
+            scores = self._predictor.score(
+                [text for each in alike.values() for text in each.texts], long=long
+            )
+            tokens += int(scores.tokens.sum())
+            end = 0
+            for index, question in alike.items():
+                rows = slice(end, end := end + len(question.texts))
+                own = Scores(scores.probabilities[rows], scores.flags[rows], scores.tokens[rows])
+                threshold = self._info.threshold if question.threshold is None else question.threshold
+                answers[index] = Answer(self._summary, own.predictions(self._info.task, threshold))
+        predictions = [prediction for answer in answers.values() for prediction in answer.predictions]
+        self._metrics.record(predictions, tokens=tokens, seconds=time.monotonic() - started)
+        return [answers[index] for index in range(len(questions))]
+
+
+def _cpus_of_this_node() -> float:
+    here = ray.get_runtime_context().get_node_id()
+    return max(1, next(node for node in ray.nodes() if node["NodeID"] == here)["Resources"].get("CPU", 1))

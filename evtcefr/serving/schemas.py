@@ -1,0 +1,107 @@
+"""The bodies of requests and replies. A request that passes here cannot trouble the queue."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction
+from evtcefr.tasks.task import Long
+
+MAX_TEXTS = 1024
+
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Texts = Annotated[list[Text], Field(min_length=1, max_length=MAX_TEXTS, fail_fast=True)]
+_EXAMPLE = "I enjoy learning about biology."
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Only for a model with a none-of-these label, which it gives below this.",
+    )
+    long: Long | None = Field(None, description="What to do with a text beyond the model's token limit.")
+
+
+class LabelRequest(Options):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"texts": [_EXAMPLE]}]})
+
+    texts: Texts
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_fields(cls, body: Any) -> Any:
+        # Pydantic would report each unknown field, however many, by its name, which may be a text.
+        if isinstance(body, dict) and not body.keys() <= cls.model_fields.keys():
+            raise ValueError("it has an unknown field; the fields are texts, threshold and long")
+        return body
+
+
+class Parameters(Options):
+    """Others, such as `function_to_apply`, are accepted and have no effect."""
+
+    top_k: int | None = Field(None, ge=1, description="How many labels to give for each text.")
+
+
+class PredictRequest(BaseModel):
+    """Hugging Face's text-classification request."""
+
+    model_config = ConfigDict(strict=True, json_schema_extra={"examples": [{"inputs": _EXAMPLE}]})
+
+    inputs: Annotated[
+        Annotated[Text, Tag("")] | Annotated[Texts, Tag("[]")],
+        Discriminator(lambda inputs: "[]" if isinstance(inputs, list) else ""),
+    ]
+    parameters: Parameters | None = None
+
+
+class LabelReply(BaseModel):
+    model: dict[str, Any] = Field(description="The model that gave these results, with its fingerprint.")
+    results: list[Prediction]
+
+
+class LabelScore(BaseModel):
+    label: str
+    score: float
+
+
+class ModelList(BaseModel):
+    models: list[dict[str, Any]]
+
+
+class Health(BaseModel):
+    status: str
+
+
+class Error(BaseModel):
+    error: str
+
+
+def ranked(prediction: Prediction) -> list[LabelScore]:
+    """The decided label, then the others by probability; nothing for a text that was not classified."""
+    if prediction.label is None or prediction.confidence is None:
+        return []
+    by_probability = sorted(prediction.probabilities.items(), key=lambda pair: -pair[1])
+    others = [LabelScore(label=label, score=p) for label, p in by_probability if label != prediction.label]
+    return [LabelScore(label=prediction.label, score=prediction.confidence), *others]
+
+
+def explain(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors as a sentence, without the input that pydantic attaches to it."""
+    if error["type"] == "json_invalid":
+        return f"The body is not valid JSON: {error['ctx']['error']} (character {error['loc'][1]})."
+    if isinstance(error["input"], bytes):
+        return 'Send the body as JSON, with the header "Content-Type: application/json".'
+    steps = [step for step in error["loc"][1:] if step not in ("", "[]")]
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+    cause = {
+        "too_long": f"a request holds at most {MAX_TEXTS:,} texts; send fewer at a time",
+        "string_too_long": f"a text holds at most {MAX_CHARACTERS:,} characters; split it",
+        "string_unicode": "it is not valid Unicode, as it holds a lone surrogate",
+        "model_attributes_type": "it must be a JSON object",
+    }.get(error["type"], error["msg"].removeprefix("Value error, "))
+    return f"{place or 'The body'}: {cause}."

@@ -26,7 +26,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def list_files(source: Location, *, leave_out: Location | None = None) -> list[InputFile]:
-    """The files of `source` in order of name, without any inside the folder `leave_out`."""
+    """The files of `source` in order of name, apart from the file or folder `leave_out`."""
     with blaming(source):
         kind = source.info().type
     if kind == arrow_fs.FileType.File:
@@ -38,7 +38,7 @@ def list_files(source: Location, *, leave_out: Location | None = None) -> list[I
     with blaming(source):
         names = _names_below(root)
     if leave_out is not None and leave_out.scheme == root.scheme:
-        names = [name for name in names if not (root / name).path.startswith(leave_out.path + "/")]
+        names = [name for name in names if not f"{(root / name).path}/".startswith(f"{leave_out.path}/")]
     chosen = [name for name in names if _matches(name.split("/"), pattern)]
     for name in chosen:
         if posixpath.basename(name) == FOLDER_MANIFEST:

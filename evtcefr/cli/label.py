@@ -1,0 +1,72 @@
+"""evtcefr label"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evtcefr.cli import options
+
+
+def label(
+    source: Annotated[
+        str, Argument(metavar="INPUT", help="A file, a folder or a glob in quotes; local, s3:// or hf://.")
+    ],
+    model: options.Model,
+    out: Annotated[
+        str,
+        Option(
+            "--out",
+            metavar="OUTPUT",
+            help="A .csv, .tsv, .xlsx, .jsonl or .parquet file; or a folder, which Ray Data fills with Parquet "
+            "parts and which the same command finishes after an interruption.",
+        ),
+    ],
+    text_column: options.TextColumn = None,
+    stem_column: options.StemColumn = None,
+    sheet: options.Sheet = None,
+    threshold: options.Threshold = None,
+    precision: options.Precision = "auto",
+    long: options.Long = None,
+    prefix: Annotated[
+        str | None, Option(metavar="NAME", help="Begin the added columns with NAME_, not evt_ or cefr_.")
+    ] = None,
+    min_actors: Annotated[
+        int | None, Option(metavar="N", help="The pool's minimum. Default: its maximum, as far as that fits.")
+    ] = None,
+    max_actors: Annotated[
+        int | None, Option(metavar="N", help="The pool's maximum. Default: as many as the cluster holds.")
+    ] = None,
+    gpus_per_actor: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="An actor's share of a GPU. Default: 1 where there are GPUs."),
+    ] = None,
+    cpus_per_actor: Annotated[
+        int | None, Option(metavar="N", help="An actor's cores. Default: what fills the cluster.")
+    ] = None,
+    overwrite: Annotated[
+        bool,
+        Option("--overwrite", help="Discard a folder's parts if another model, setting or input made them."),
+    ] = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Add a model's labels to every row of a table or a corpus."""
+    from evtcefr import labeling
+
+    labeling.label(
+        source,
+        model=model,
+        out=out,
+        text_column=text_column,
+        stem_column=stem_column,
+        sheet=sheet,
+        threshold=threshold,
+        precision=precision,
+        long=long,
+        prefix=prefix,
+        min_actors=min_actors,
+        max_actors=max_actors,
+        gpus_per_actor=gpus_per_actor,
+        cpus_per_actor=cpus_per_actor,
+        overwrite=overwrite,
+        verbose=verbose,
+    ).show()

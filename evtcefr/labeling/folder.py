@@ -1,0 +1,107 @@
+"""The output folder: a manifest, and one Parquet part for each unit of work.
+
+A part appears whole or not at all, so it is its own marker. Its name holds the run's id, a digest of all
+that decides its content, so two runs with one id write the same parts and cannot harm each other.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evtcefr.errors import UserError
+from evtcefr.inference.columns import LabelSettings
+from evtcefr.labeling.summary import Counts
+from evtcefr.tables.columns import listed
+from evtcefr.tables.manifests import FOLDER_MANIFEST, read_manifest, write_manifest
+from evtcefr.tables.parquet import write_parquet
+from evtcefr.tables.storage import Location
+
+_CLAIM, _PART, _STAGING, _LOG = "_run-", "part-", "_staging", "_ray.log"
+START_OVER = "Choose another --out, or add --overwrite to discard what is there."
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    location: Location
+
+    @property
+    def staging(self) -> Location:
+        return self.location / _STAGING
+
+    @property
+    def log_file(self) -> Location:
+        return self.location / _LOG
+
+    def part(self, run: str, unit: int) -> Location:
+        return self.location / f"{_PART}{unit:06d}-{run}.parquet"
+
+    def names(self) -> set[str]:
+        return {child.name for child in self.location.children()}
+
+    def read_manifest(self) -> dict[str, Any] | None:
+        """None for a new folder. One that holds anything but labels is refused."""
+        if self.location.exists() and not self.location.is_folder():
+            raise UserError(f"{self.location} is a file, not a folder. Choose another --out.")
+        names = self.names()
+        manifest = read_manifest(self.location / FOLDER_MANIFEST)
+        others = sorted(
+            name for name in names if not name.startswith((".", _CLAIM, _STAGING, _LOG, "_storage"))
+        )
+        if manifest is None and others:
+            raise UserError(
+                f"{self.location} holds files that `evtcefr label` did not write ({listed(others[:3])}). "
+                "Choose a new or empty folder."
+            )
+        return manifest
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        write_manifest(self.location / FOLDER_MANIFEST, manifest)
+
+    def claim(self, run: str, *, overwrite: bool) -> None:
+        """Take the folder for `run`. Each run first leaves its mark and then looks for others', so of two that
+        start together at most one goes on. That needs no lock, which S3 lacks and a killed driver would keep.
+        """
+        mark = self.location / f"{_CLAIM}{run}"
+        first = not mark.exists()
+        mark.write_bytes(b"")
+        rivals = [name for name in self.names() if name.startswith(_CLAIM) and name != mark.name]
+        if rivals and not overwrite:
+            if first:
+                mark.remove()
+            raise UserError(
+                f"Another run, with another model, setting or input, has {self.location}. {START_OVER}"
+            )
+        for name in rivals:
+            (self.location / name).remove()
+
+    def check_claim(self, run: str) -> None:
+        if not (self.location / f"{_CLAIM}{run}").exists():
+            raise UserError(f"Another run has taken over {self.location}. Choose another --out.")
+
+    def write_part(self, run: str, unit: int, labelled: pa.Table) -> None:
+        with self.part(run, unit).replacing() as sink:
+            write_parquet(labelled.combine_chunks().to_reader(), sink)
+            self.check_claim(run)
+
+    def count_part(self, run: str, unit: int, settings: LabelSettings) -> Counts | None:
+        """None if the part is damaged, as one can be after a power cut."""
+        part = self.part(run, unit)
+        try:
+            with part.fs.open_input_file(part.path) as stream:
+                return Counts.of(pq.ParquetFile(stream).read(Counts.columns(settings)), settings)
+        except pa.ArrowInvalid:
+            return None
+
+    def remove_other_parts(self, run: str) -> None:
+        for name in self.names():
+            if name.startswith(_PART) and not name.endswith(f"-{run}.parquet"):
+                (self.location / name).remove()
+
+    def tidy(self, run: str) -> None:
+        """Remove the staged input, and the drafts that killed actors left."""
+        self.remove_other_parts(run)
+        for name in self.names():
+            if name == _STAGING or name.startswith(f".{_PART}"):
+                (self.location / name).remove()

@@ -1,0 +1,71 @@
+"""How many actors label a corpus, and what each one takes of the cluster."""
+
+import math
+from dataclasses import dataclass
+
+from evtcefr.cluster import Cluster
+from evtcefr.errors import UserError
+
+# Beyond a few cores, more copies of the model do better than more threads for one.
+_MOST_CORES = 4
+_LEAST_SHARE_OF_CORES_USED = 0.8
+
+
+@dataclass(frozen=True)
+class Pool:
+    min_actors: int
+    max_actors: int
+    cpus: float
+    gpus: float
+
+
+@dataclass(frozen=True)
+class PoolSettings:
+    """None leaves a setting to the cluster's size."""
+
+    min_actors: int | None = None
+    max_actors: int | None = None
+    gpus_per_actor: float | None = None
+    cpus_per_actor: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("min_actors", "max_actors", "cpus_per_actor"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise UserError(f"--{name.replace('_', '-')} must be at least 1, and cannot be {value}.")
+        if (self.min_actors or 1) > (self.max_actors or math.inf):
+            raise UserError(f"--min-actors {self.min_actors} is more than --max-actors {self.max_actors}.")
+        if self.gpus_per_actor is not None and not (
+            self.gpus_per_actor == 0 or 0.01 <= self.gpus_per_actor <= 1
+        ):
+            raise UserError(
+                "--gpus-per-actor is an actor's share of one GPU, from 0.01 to 1, or 0 for none, and cannot be "
+                f"{self.gpus_per_actor:g}."
+            )
+
+    def on(self, cluster: Cluster) -> Pool:
+        """By default, a pool that fills the cluster. Actors do their own reading and writing, so no other
+        task waits for a CPU.
+        """
+        gpus = float(cluster.gpus > 0) if self.gpus_per_actor is None else self.gpus_per_actor
+        cpus = self.cpus_per_actor or (_cores_beside_gpu(cluster, gpus) if gpus else self._cores(cluster))
+        most = self.max_actors or max(cluster.holds(cpus=cpus, gpus=gpus), self.min_actors or 1)
+        # Ray Data would leave a pool that starts small at that size for too long.
+        least = self.min_actors or max(1, min(most, cluster.holds(cpus=cpus, gpus=gpus)))
+        return Pool(least, most, cpus, gpus)
+
+    def _cores(self, cluster: Cluster) -> int:
+        actors = self.max_actors or self.min_actors
+        if actors:
+            sizes = range(int(max(node.cpus for node in cluster.at_most)), 0, -1)
+            return next((size for size in sizes if cluster.holds(cpus=size) >= actors), 1)
+        enough = _LEAST_SHARE_OF_CORES_USED * cluster.cpus
+        return next(
+            (size for size in range(_MOST_CORES, 0, -1) if size * cluster.holds(cpus=size) >= enough), 1
+        )
+
+
+def _cores_beside_gpu(cluster: Cluster, gpus: float) -> float:
+    """As many as leave no GPU unused for want of a CPU. Ray takes whole cores, or a fraction of one."""
+    shares = [node.cpus / node.holds(0, gpus) for node in cluster.at_most if node.gpus]
+    share = min([*shares, _MOST_CORES])
+    return math.floor(share) or math.floor(100 * share) / 100

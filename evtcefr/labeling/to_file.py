@@ -1,0 +1,74 @@
+"""Label a corpus into one file, in input order, in this process."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from evtcefr.inference.columns import added_fields, label_batch
+from evtcefr.labeling.corpus import Corpus
+from evtcefr.labeling.summary import Counts, LabelSummary, begun_manifest, finished_manifest
+from evtcefr.labeling.units import cut_into_units
+from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, write_manifest
+from evtcefr.tables.spreadsheet import check_fits_sheet
+from evtcefr.tables.storage import Location
+from evtcefr.tables.writing import write_table
+from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.terminal import ProgressBar
+
+# Enough for the Predictor to sort into even batches, and little enough for the bar to move.
+_STEP_WEIGHT = {"cpu": 128 << 10, "cuda": 2 << 20}
+
+
+def manifest_beside(out: Location) -> Location:
+    return out.at(out.path + FILE_MANIFEST_SUFFIX)
+
+
+def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str) -> LabelSummary:
+    # A first pass finds a fault in the last row before the hours that it takes to label the others.
+    stretches, rows = [], 0
+    for batch in corpus.batches(corpus.files):
+        if out.suffix == ".xlsx":
+            check_fits_sheet(batch, rows)
+        stretches.append(corpus.weigh(batch))
+        rows += len(batch)
+    described = corpus.summary()
+
+    from evtcefr.inference.predictor import Predictor
+
+    predictor = Predictor(info, precision=precision)
+    steps = cut_into_units(stretches, _STEP_WEIGHT[predictor.device.type])
+    counts = Counts()
+
+    def labelled() -> Iterator[pa.RecordBatch]:
+        with ProgressBar("Labeling", unit="rows", total=rows) as bar:
+            for table in _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema):
+                table = label_batch(predictor, table, corpus.settings)
+                counts.add(Counts.of(table, corpus.settings))
+                bar.advance(len(table))
+                yield from table.combine_chunks().to_batches()
+
+    added = added_fields(info.task, corpus.settings.prefix)
+    schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
+    write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out)
+    manifest = finished_manifest(
+        begun_manifest(info, described, corpus.settings, predictor.precision), counts
+    )
+    write_manifest(manifest_beside(out), manifest)
+    return LabelSummary(out, manifest, counts.rows)
+
+
+def _regrouped(
+    batches: Iterable[pa.RecordBatch], sizes: Iterator[int], schema: pa.Schema
+) -> Iterator[pa.Table]:
+    """All rows of `batches`, in tables of the given `sizes` for as long as those last."""
+    held: list[pa.RecordBatch] = []
+    wanted = next(sizes, 0)
+    for batch in batches:
+        while 0 < wanted <= len(batch):
+            yield pa.Table.from_batches([*held, batch.slice(0, wanted)], schema)
+            held, batch, wanted = [], batch.slice(wanted), next(sizes, 0)
+        if len(batch):
+            held.append(batch)
+            wanted -= len(batch)
+    if held:
+        yield pa.Table.from_batches(held, schema)

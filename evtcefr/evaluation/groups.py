@@ -11,11 +11,16 @@ Column = pa.Array | pa.ChunkedArray | ArrayLike
 
 
 def encode(values: Column) -> tuple[Integers, list[str]]:
-    """Each row's index into the distinct values, and those as trimmed text; an empty cell is ""."""
+    """Each row's index into the distinct values, and those as text; an empty cell is "".
+
+    Values that differ only in letter case, or in the spaces around them, are one value.
+    """
     cells = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
     cells = pc.utf8_trim_whitespace(pc.fill_null(pc.cast(cells, pa.large_string()), ""))
-    distinct = pc.unique(cells).sort()
-    return np.asarray(pc.index_in(cells, value_set=distinct), dtype=np.int64), distinct.to_pylist()
+    folded = pc.utf8_lower(cells)
+    distinct = pc.unique(folded).sort()
+    first_spellings = cells.take(pc.index_in(distinct, value_set=folded))
+    return np.asarray(pc.index_in(folded, value_set=distinct), dtype=np.int64), first_spellings.to_pylist()
 
 
 def group_codes(values: Column) -> Integers:

@@ -5,23 +5,16 @@ from numpy.typing import ArrayLike
 
 from evtcefr.evaluation import statistics as s
 from evtcefr.evaluation.confusion import Confusion
+from evtcefr.reports.wording import HEADINGS
 from evtcefr.tasks.task import Task
 
-TITLES = {
-    "kappa": "κ",
-    "accuracy": "Accuracy",
-    "adjacent_accuracy": "Adjacent",
-    "macro_f1": "Macro F1",
-    "weighted_f1": "Weighted F1",
-    "mae": "MAE",
-    "qwk": "QWK",
-}
 _NOMINAL = (s.kappa, s.accuracy, s.macro_f1, s.weighted_f1)
 _ORDINAL = (s.accuracy, s.adjacent_accuracy, s.macro_f1, s.mae, s.qwk, s.kappa)
+TITLES = {each.name: HEADINGS[each.name] for each in (*_NOMINAL, *_ORDINAL)}
 
 
 def headline_metrics(task: Task, reference: ArrayLike, predicted: ArrayLike) -> dict[str, float | None]:
-    """The model card's figures for two arrays of label indices, keyed as in metrics.json; None if undefined."""
+    """The model card's figures for arrays of label indices, keyed as in metrics.json; None if undefined."""
     matrix = Confusion.of(reference, predicted, len(task.labels))
     values = {each.name: float(each(matrix)) for each in (_ORDINAL if task.ordinal else _NOMINAL)}
     return {name: None if np.isnan(value) else value for name, value in values.items()}

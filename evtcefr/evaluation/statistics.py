@@ -20,7 +20,6 @@ _ONE_LABEL = "Both sides gave every row one and the same label, so chance explai
 class Statistic:
     name: str
     """Its key in metrics.json."""
-    title: str
     formula: Formula
     why_undefined: str = NO_ROWS
 
@@ -28,24 +27,24 @@ class Statistic:
         return self.formula(matrices)
 
 
-def statistic(title: str, why_undefined: str = NO_ROWS) -> Callable[[Formula], Statistic]:
+def statistic(why_undefined: str = NO_ROWS) -> Callable[[Formula], Statistic]:
     """Make a formula a `Statistic` of the same name."""
-    return lambda formula: Statistic(formula.__name__, title, formula, why_undefined)
+    return lambda formula: Statistic(formula.__name__, formula, why_undefined)
 
 
-@statistic("Accuracy")
+@statistic()
 def accuracy(m: Confusion) -> Floats:
     """The share of rows with the same label on both sides."""
     return ratio(m.total(np.eye(m.size)), m.n)
 
 
-@statistic("Adjacent accuracy")
+@statistic()
 def adjacent_accuracy(m: Confusion) -> Floats:
     """The share of rows whose two levels are at most one apart."""
     return ratio(m.total((m.distances <= 1).astype(np.float64)), m.n)
 
 
-@statistic("Mean absolute error")
+@statistic()
 def mae(m: Confusion) -> Floats:
     """The mean distance between the two levels."""
     return ratio(m.total(m.distances), m.n)
@@ -56,19 +55,19 @@ def _weighted_kappa(m: Confusion, cost: Floats) -> Floats:
     return 1 - ratio(m.n * m.total(cost), np.vecdot(m.reference @ cost, m.predicted))
 
 
-@statistic("Cohen's κ", _ONE_LABEL)
+@statistic(_ONE_LABEL)
 def kappa(m: Confusion) -> Floats:
     """Every disagreement costs the same (Cohen 1960)."""
     return _weighted_kappa(m, 1 - np.eye(m.size))
 
 
-@statistic("Linear weighted κ", _ONE_LABEL)
+@statistic(_ONE_LABEL)
 def linear_kappa(m: Confusion) -> Floats:
     """A disagreement costs its distance on the whole scale, whichever labels occur."""
     return _weighted_kappa(m, m.distances)
 
 
-@statistic("Quadratic weighted κ", _ONE_LABEL)
+@statistic(_ONE_LABEL)
 def qwk(m: Confusion) -> Floats:
     """A disagreement costs its squared distance on the whole scale, whichever levels occur."""
     return _weighted_kappa(m, m.distances**2)
@@ -81,13 +80,13 @@ def _alpha(m: Confusion, cost: Floats) -> Floats:
     return 1 - ratio((2 * m.n - 1) * 2 * m.total(cost), expected)
 
 
-@statistic("Krippendorff's α", _ONE_LABEL)
+@statistic(_ONE_LABEL)
 def krippendorff_alpha(m: Confusion) -> Floats:
     """For two coders and nominal labels (Krippendorff 2011)."""
     return _alpha(m, 1 - np.eye(m.size))
 
 
-@statistic("Ordinal α", _ONE_LABEL)
+@statistic(_ONE_LABEL)
 def ordinal_alpha(m: Confusion) -> Floats:
     """Krippendorff's α where a disagreement costs the squared difference of the levels' mid-ranks."""
     pooled = m.reference + m.predicted
@@ -95,7 +94,7 @@ def ordinal_alpha(m: Confusion) -> Floats:
     return _alpha(m, (ranks[..., :, None] - ranks[..., None, :]) ** 2)
 
 
-@statistic("PABAK")
+@statistic()
 def pabak(m: Confusion) -> Floats:
     """(k · accuracy − 1) ÷ (k − 1), for the k labels on offer (Byrt, Bishop and Carlin 1993)."""
     return (m.size * accuracy(m) - 1) / (m.size - 1)
@@ -105,23 +104,23 @@ def _f1_by_label(m: Confusion) -> Floats:
     return 2 * m.hits / np.maximum(m.reference + m.predicted, 1)
 
 
-@statistic("Macro F1")
+@statistic()
 def macro_f1(m: Confusion) -> Floats:
     """The mean F1 of the labels that either side used, as in scikit-learn."""
     return ratio(_f1_by_label(m).sum(axis=-1), np.sign(m.reference + m.predicted).sum(axis=-1))
 
 
-@statistic("Weighted F1")
+@statistic()
 def weighted_f1(m: Confusion) -> Floats:
     """The mean F1, each label weighted by its count in the reference."""
     return ratio(np.vecdot(_f1_by_label(m), m.reference), m.n)
 
 
 # With one label a row, every miss is also a false alarm, so pooled precision and recall are the accuracy.
-micro_f1 = Statistic("micro_f1", "Micro F1", accuracy.formula)
+micro_f1 = Statistic("micro_f1", accuracy.formula)
 
 
-@statistic("Cramér's V", "One side gave every row the same label.")
+@statistic("One side gave every row the same label.")
 def cramers_v(m: Confusion) -> Floats:
     """√(χ² ÷ (n · (k − 1))), uncorrected; k counts the labels of the side that used fewer."""
     margins = m.reference[..., :, None] * m.predicted[..., None, :]
@@ -137,7 +136,7 @@ def _mean_and_deviation(counts: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(ratio(np.vecdot(counts, (levels - mean[..., None]) ** 2), n - 1))
 
 
-@statistic("Pearson's r", "One side gave every row the same level.")
+@statistic("One side gave every row the same level.")
 def pearson_r(m: Confusion) -> Floats:
     """The correlation of the two levels."""
     (mean_x, deviation_x), (mean_y, deviation_y) = map(_mean_and_deviation, (m.reference, m.predicted))
@@ -145,14 +144,14 @@ def pearson_r(m: Confusion) -> Floats:
     return np.clip(ratio(products - m.n * mean_x * mean_y, (m.n - 1) * deviation_x * deviation_y), -1, 1)
 
 
-@statistic("Standardised mean difference", "The reference gives every row the same level.")
+@statistic("The reference gives every row the same level.")
 def smd(m: Confusion) -> Floats:
     """(mean predicted − mean reference level) ÷ the reference's standard deviation, as in RSMTool 7+."""
     (reference, deviation), (predicted, _) = map(_mean_and_deviation, (m.reference, m.predicted))
     return ratio(predicted - reference, deviation)
 
 
-@statistic("Subgroup difference", "One side gave the same level to every row of the whole evaluation.")
+@statistic("One side gave the same level to every row of the whole evaluation.")
 def dsm(m: Confusion) -> Floats:
     """RSMTool's difference of standardised means, for matrices (..., subgroups, levels, levels).
 
@@ -169,27 +168,27 @@ def dsm(m: Confusion) -> Floats:
 # The rest are about the first label of a matrix: see `Confusion.one_against_rest`.
 
 
-@statistic("Precision", "This label was never predicted.")
+@statistic("This label was never predicted.")
 def precision(m: Confusion) -> Floats:
     return ratio(m.hits[..., 0], m.predicted[..., 0])
 
 
-@statistic("Recall", "This label is never the reference.")
+@statistic("This label is never the reference.")
 def recall(m: Confusion) -> Floats:
     return ratio(m.hits[..., 0], m.reference[..., 0])
 
 
-@statistic("Error rate", recall.why_undefined)
+@statistic(recall.why_undefined)
 def error_rate(m: Confusion) -> Floats:
     return 1 - recall(m)
 
 
-@statistic("F1", "Neither side used this label.")
+@statistic("Neither side used this label.")
 def f1(m: Confusion) -> Floats:
     return ratio(2 * m.hits[..., 0], m.reference[..., 0] + m.predicted[..., 0])
 
 
-@statistic("Over- or under-prediction")
+@statistic()
 def excess(m: Confusion) -> Floats:
     """How many more rows the predictions give the label than the reference does."""
     return m.predicted[..., 0] - m.reference[..., 0]

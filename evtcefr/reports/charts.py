@@ -1,0 +1,106 @@
+"""Charts in the reports' style, each as the ``data:`` address of an SVG image.
+
+Figures are made without pyplot and with fixed margins: a layout engine would draw each of them twice.
+"""
+
+import base64
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from evtcefr.reports.wording import Figures
+
+_COLOURS = ("#1d5a96", "#c8641b", "#2b8a72")
+_MARKERS = "osD"
+_INK, _MUTED, _RULE = "#1c2530", "#5a6675", "#e1e6ec"
+_STYLE: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 9,
+    "text.color": _INK,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "evtcefr",
+    "axes.axisbelow": True,
+    "axes.labelcolor": _MUTED,
+    "axes.grid": True,
+    "grid.color": _RULE,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
+    **{f"{axis}tick.major.size": 0 for axis in "xy"},
+}
+# Inches.
+_HALF_WIDTH, _FULL_WIDTH, _BELOW, _ABOVE, _RIGHT = 4.4, 9.0, 0.5, 0.3, 0.15
+
+
+@contextmanager
+def _chart(width: float, height: float, *, left: float) -> Iterator[Axes]:
+    with matplotlib.rc_context(_STYLE):
+        inside = left / width, _BELOW / height, 1 - (left + _RIGHT) / width, 1 - (_BELOW + _ABOVE) / height
+        yield Figure(figsize=(width, height)).add_axes(inside)
+
+
+def _image(axes: Axes) -> str:
+    if len(axes.get_legend_handles_labels()[0]) > 1:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2, borderpad=0)
+    svg = io.BytesIO()
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _ends(estimates: Sequence[Figures]) -> NDArray[np.float64]:
+    """Values, lows and highs, (3, estimates). What is undefined is NaN, and is not drawn."""
+    return np.array([[each[key] for each in estimates] for key in ("value", "low", "high")], dtype=float)
+
+
+def intervals(rows: Sequence[str], series: Mapping[str, Sequence[Figures]], *, wide: bool = False) -> str:
+    """A dot and its interval for each row of each of up to three series, on a scale that ends at 1."""
+    height = _BELOW + _ABOVE + len(rows) * (0.2 + 0.08 * len(series))
+    with _chart(_FULL_WIDTH if wide else _HALF_WIDTH, height, left=1.45) as axes:
+        for index, (name, estimates) in enumerate(series.items()):
+            value, low, high = _ends(estimates)
+            y = np.arange(len(rows)) + 0.24 * (index - (len(series) - 1) / 2)
+            axes.hlines(y, low, high, color=_COLOURS[index], linewidth=1.5)
+            axes.plot(value, y, _MARKERS[index], color=_COLOURS[index], label=name)
+        axes.set_yticks(range(len(rows)), rows)
+        axes.grid(False, axis="y")
+        axes.set(xlim=(min(axes.get_xlim()[0], -0.02), 1.02), ylim=(len(rows) - 0.5, -0.5))
+        axes.set_xlabel("Value and 95% interval")
+        return _image(axes)
+
+
+def calibration(bins: Sequence[Figures], *, x_title: str, y_title: str) -> str:
+    """Each bin's accuracy and its interval, against the bin's mean probability."""
+    with _chart(_HALF_WIDTH, _HALF_WIDTH - 0.2, left=0.6) as axes:
+        x = [each["mean"] for each in bins]
+        value, low, high = _ends([each["metrics"]["accuracy"] for each in bins])
+        axes.plot([0, 1], [0, 1], "--", color=_MUTED, linewidth=0.8, label="Calibrated")
+        axes.vlines(x, low, high, color=_COLOURS[0], linewidth=1.5, alpha=0.45)
+        axes.plot(x, value, "o-", color=_COLOURS[0], linewidth=1, label="Observed")
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x_title, ylabel=y_title)
+        return _image(axes)
+
+
+def curves(
+    x: Sequence[float], series: Mapping[str, Sequence[Figures]], *, x_title: str, mark: float | None
+) -> str:
+    """A line and a band of intervals for each of up to three series, and a rule at `mark`."""
+    with _chart(_FULL_WIDTH, 3.0, left=0.4) as axes:
+        for index, (name, estimates) in enumerate(series.items()):
+            value, low, high = _ends(estimates)
+            axes.fill_between(x, low, high, color=_COLOURS[index], alpha=0.12, linewidth=0)
+            axes.plot(x, value, _MARKERS[index] + "-", color=_COLOURS[index], markersize=3, label=name)
+        if mark is not None:
+            axes.axvline(mark, color=_MUTED, linestyle="--", linewidth=0.8, label="In use")
+        axes.set(xlim=(0, 1), ylim=(min(axes.get_ylim()[0], -0.02), 1.02), xlabel=x_title)
+        return _image(axes)

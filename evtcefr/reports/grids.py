@@ -1,0 +1,107 @@
+"""The tables of an evaluation, which the page and the terminal each draw in their own way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from evtcefr.reports.wording import HEADINGS, Figures
+from evtcefr.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    counts: Sequence[int]
+    metrics: Figures
+    flags: Sequence[str] = ()
+    """The statistics that are past their limits."""
+    stressed: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A row's title, then its counts, then the statistics in `names`."""
+
+    corner: str
+    count_headings: Sequence[str]
+    names: Sequence[str]
+    rows: Sequence[Row]
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def headings(self) -> list[str]:
+        named = [self.renamed.get(name, HEADINGS[name]) for name in self.names]
+        return [self.corner, *self.count_headings, *named]
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why values or intervals are missing, each reason once."""
+        given = (
+            row.metrics[name]["reason"] for row in self.rows for name in self.names if name in row.metrics
+        )
+        return list(dict.fromkeys(filter(None, given)))
+
+
+def per_label(task: Task, figures: Figures) -> Grid:
+    rows = [
+        Row(label, (each["reference"], each["predicted"]), each["metrics"])
+        for label, each in figures["per_label"].items()
+    ]
+    corner, counts = task.label_noun.capitalize(), ("Reference", "Predicted")
+    if task.ordinal:
+        names = ("excess", "recall", "error_rate", "precision", "f1", "kappa")
+        return Grid(corner, counts, names, rows, {"recall": "Accuracy"})
+    return Grid(corner, counts, ("excess", "precision", "recall", "f1", "kappa"), rows)
+
+
+def scenarios(task: Task, figures: Figures) -> Grid:
+    titled = {
+        f"All {len(task.labels)} labels": figures,
+        f"Both gave a {task.label_noun}": figures["scenarios"]["both_labelled"],
+        f"The reference gave a {task.label_noun}": figures["scenarios"]["reference_labelled"],
+    }
+    rows = [Row(title, [each["n"]], each["metrics"]) for title, each in titled.items()]
+    return Grid("Scenario", ["n"], ("kappa", "krippendorff_alpha", "accuracy", "macro_f1", "cramers_v"), rows)
+
+
+def subgroups(column: str, figures: Figures) -> Grid:
+    rows = [
+        Row(each["name"] or "(empty)", [each["n"]], each["metrics"], each["flags"])
+        for each in figures["subgroups"][column]
+    ]
+    return Grid(column, ["n"], list(rows[0].metrics), rows)
+
+
+def raters(figures: Figures) -> Grid:
+    rows = [
+        Row(
+            f"{pair['first']} and {pair['second']}",
+            [pair["n"]],
+            pair["metrics"],
+            stressed=kind == "predicted",
+        )
+        for kind, pairs in figures["raters"].items()
+        for pair in pairs
+    ]
+    return Grid("Pair", ["n"], list(rows[0].metrics), rows)
+
+
+def thresholds(task: Task, figures: Figures) -> Grid:
+    rows = [
+        Row(
+            f"{step['threshold']:.2f}" if not step["in_use"] else f"{step['threshold']:g} (in use)",
+            [step["below"]],
+            step["metrics"],
+            stressed=step["in_use"],
+        )
+        for step in figures["threshold_sweep"]
+    ]
+    return Grid("Threshold", [str(task.none_label)], list(rows[0].metrics), rows)
+
+
+def calibration(task: Task, figures: Figures) -> Grid:
+    rows = [
+        Row(f"{each['from']:.1f} to {each['to']:.1f}", [each["n"]], each["metrics"])
+        for each in figures["calibration"]
+    ]
+    corner = "Highest probability" if task.none_label is None else "Highest score"
+    return Grid(corner, ["n"], ["accuracy"], rows, {"accuracy": "Share right"})

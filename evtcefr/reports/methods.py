@@ -1,0 +1,109 @@
+"""A paragraph for a paper's methods section, with an evaluation's own numbers.
+
+It says "reference labels" throughout: nothing in a file tells who or what made them.
+"""
+
+from evtcefr.reports import wording
+from evtcefr.reports.wording import Figures, count, listing, number
+from evtcefr.tasks.task import Task
+
+
+def methods_paragraph(task: Task, figures: Figures) -> str:
+    parts = (
+        _design,
+        _exclusions,
+        _ordinal_results if task.ordinal else _nominal_results,
+        _intervals,
+        _caveats,
+    )
+    return " ".join(sentence for part in parts for sentence in part(task, figures))
+
+
+def _design(task: Task, figures: Figures) -> list[str]:
+    data, model, threshold = figures["data"], figures["model"], figures["settings"].get("threshold")
+    rows = count(figures["n"], task.unit) + (f" of the {data['split']} split" if data["split"] else "")
+    version = f"evtcefr {figures['versions']['evtcefr']}"
+    if model is None:
+        return [
+            f"We compared the {task.label_noun} labels in “{data['predicted_column']}” with the reference "
+            f"labels in “{data['label_column']}” on {rows}, using {version}."
+        ]
+    rule = "" if threshold is None else f", at a decision threshold of {threshold:g},"
+    return [
+        f"We compared the {task.label_noun} labels given by the classifier {model['name']}{rule} with "
+        f"reference labels on {rows}, using {version}."
+    ]
+
+
+def _exclusions(task: Task, figures: Figures) -> list[str]:
+    rows = figures["rows"]
+    reasons = {
+        "no_reference": "without a reference label",
+        "unclassified": "that received no label",
+        "balanced_out": f"drawn at random, to give each {task.label_noun} that occurs the same count",
+    }
+    left_out = [f"{rows[key]:,} {reason}" for key, reason in reasons.items() if rows[key]]
+    return [f"Of {count(rows['total'], task.unit)}, we left out {listing(left_out)}."] if left_out else []
+
+
+def _stated(figures: Figures, name: str) -> str:
+    estimate = figures["metrics"][name]
+    interval = wording.interval(estimate, name)
+    return number(estimate["value"], name) + (f" (95% CI {interval})" if interval else "")
+
+
+def _nominal_results(task: Task, figures: Figures) -> list[str]:
+    word = figures["landis_koch"]
+    sentences = [
+        f"Cohen's κ was {_stated(figures, 'kappa')}"
+        + (f", which Landis and Koch (1977) call {word} agreement." if word else "."),
+        f"Krippendorff's α was {_stated(figures, 'krippendorff_alpha')}, accuracy "
+        f"{_stated(figures, 'accuracy')} and macro F1 {_stated(figures, 'macro_f1')}.",
+    ]
+    both = figures.get("scenarios", {}).get("both_labelled")
+    if both and both["n"]:
+        sentences.append(
+            f"On the {count(both['n'], task.unit)} that neither side labelled {task.none_label}, κ was "
+            f"{_stated(both, 'kappa')}."
+        )
+    return sentences
+
+
+def _ordinal_results(task: Task, figures: Figures) -> list[str]:
+    return [
+        f"Quadratic weighted κ was {_stated(figures, 'qwk')}, exact agreement "
+        f"{_stated(figures, 'accuracy')}, agreement within one {task.label_noun} "
+        f"{_stated(figures, 'adjacent_accuracy')} and macro F1 {_stated(figures, 'macro_f1')}.",
+        f"The mean absolute error was {_stated(figures, 'mae')}, Pearson's r {_stated(figures, 'pearson_r')} "
+        f"and the standardised mean difference {_stated(figures, 'smd')}.",
+    ]
+
+
+def _intervals(task: Task, figures: Figures) -> list[str]:
+    intervals = figures["intervals"]
+    units = f"{task.unit}s"
+    if intervals["group_column"]:
+        units = f"whole groups ({count(intervals['groups'], 'group')}, by “{intervals['group_column']}”)"
+    return [
+        "Intervals are bias-corrected and accelerated (BCa) bootstrap intervals from "
+        f"{intervals['resamples']:,} resamples of {units}, with seed {intervals['seed']}."
+    ]
+
+
+def _caveats(task: Task, figures: Figures) -> list[str]:
+    """What a paper would mislead by leaving out."""
+    leakage, sentences = figures["leakage"], []
+    if figures["model"] and figures["model"]["notice"]:
+        sentences.append(figures["model"]["notice"])
+    if figures["data"]["split"] == "validation":
+        sentences.append("This split also chose the checkpoint or was watched in training.")
+    if leakage["seen_texts"]:
+        sentences.append(f"The training data held {leakage['seen_texts']:,} of the evaluated {task.unit}s.")
+    for column, rows in leakage["seen_groups"].items():
+        if rows:
+            sentences.append(
+                f"The “{column}” of {count(rows, task.unit)} also occurred in the training data."
+            )
+    for column, share in leakage["determined_by"].items():
+        sentences.append(f"“{column}” alone predicted {share:.0%} of the reference labels.")
+    return sentences

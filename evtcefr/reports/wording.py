@@ -1,0 +1,79 @@
+"""What statistics are called, and how numbers are written."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Figures = Mapping[str, Any]
+"""A part of metrics.json."""
+
+CAUTION = "This tool assists human judgement. It is not for high-stakes decisions about a person on its own."
+TITLES = {
+    "kappa": "Cohen's κ",
+    "linear_kappa": "Linear weighted κ",
+    "qwk": "Quadratic weighted κ",
+    "krippendorff_alpha": "Krippendorff's α",
+    "ordinal_alpha": "Ordinal α",
+    "pabak": "PABAK",
+    "accuracy": "Accuracy",
+    "adjacent_accuracy": "Adjacent accuracy",
+    "mae": "Mean absolute error",
+    "macro_f1": "Macro F1",
+    "micro_f1": "Micro F1",
+    "weighted_f1": "Weighted F1",
+    "cramers_v": "Cramér's V",
+    "pearson_r": "Pearson's r",
+    "smd": "Standardised mean difference",
+    "dsm": "Subgroup difference",
+    "precision": "Precision",
+    "recall": "Recall",
+    "error_rate": "Error rate",
+    "f1": "F1",
+    "excess": "Over / under",
+}
+HEADINGS = TITLES | {
+    "kappa": "κ",
+    "linear_kappa": "Linear κ",
+    "qwk": "QWK",
+    "krippendorff_alpha": "α",
+    "adjacent_accuracy": "Adjacent",
+    "mae": "MAE",
+    "pearson_r": "r",
+    "smd": "SMD",
+    "dsm": "DSM",
+}
+"""Short enough to stand over a column."""
+
+_FORMATS = {"excess": "+z,.0f", "smd": "+z.3f", "dsm": "+z.3f"}
+
+
+def number(value: float | None, name: str = "") -> str:
+    """The value of the statistic called `name`. A difference carries its sign."""
+    if value is None:
+        return "undefined"
+    text = format(value, _FORMATS.get(name, "z.3f")).replace("-", "−")
+    return text if text.strip("+0.") else text.lstrip("+")
+
+
+def interval(estimate: Figures, name: str = "") -> str:
+    """Such as "[0.684, 0.740]"; nothing if there is no interval."""
+    if estimate["low"] is None:
+        return ""
+    return f"[{number(estimate['low'], name)}, {number(estimate['high'], name)}]"
+
+
+def count(n: int, noun: str) -> str:
+    """Such as "1 item" or "1,295 items"."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listing(parts: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def stuart_maxwell(test: Figures) -> str:
+    """Such as "χ²(5) = 20.70, p < 0.001"."""
+    if test["chi_squared"] is None:
+        return f"undefined. {test['reason'].rstrip('.')}"
+    p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
+    return f"χ²({test['df']}) = {test['chi_squared']:z.2f}, {p}"

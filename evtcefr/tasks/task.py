@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,12 @@ class Task(ABC):
     """The default treatment of a text beyond the token limit."""
     published_model: str
     """The Hub id of the checkpoint that the model card describes."""
+    max_tokens: int
+    """That checkpoint's token limit."""
+
+    @abstractmethod
+    def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:
+        """Whether a folder with these files and this ``config.json`` is laid out like that checkpoint."""
 
     @abstractmethod
     def network_type(self) -> type["Network"]:

@@ -1,7 +1,8 @@
 """CEFR: at which level, A1 to C2, is this English writing?"""
 
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evtcefr.tasks.task import Task
 
@@ -20,6 +21,15 @@ class CefrTask(Task):
     ordinal = True
     long = "windows"
     published_model = "MohammadKhosravi/roberta-large-cefr-classifier-JointLoss"
+    max_tokens = 512
+
+    def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:
+        """A stock classifier whose outputs are the six levels in order, or six without names."""
+        names = config.get("id2label", {})
+        return len(names) == len(self.labels) and all(
+            str(names.get(str(index))).upper() in (level, f"LABEL_{index}", str(index))
+            for index, level in enumerate(self.labels)
+        )
 
     def network_type(self) -> type["Network"]:
         from evtcefr.tasks.cefr.network import CefrNetwork

@@ -1,7 +1,8 @@
 """EVT: which Expectancy-Value Theory construct does a questionnaire item measure?"""
 
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evtcefr.tasks.task import Task
 
@@ -29,6 +30,11 @@ class EvtTask(Task):
     threshold = 0.5
     long = "truncate"
     published_model = "christiqn/mpnet-EVT-classifier"
+    max_tokens = 192
+
+    def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:
+        is_mpnet = config.get("model_type", "mpnet") == "mpnet"
+        return "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
 
     def network_type(self) -> type["Network"]:
         from evtcefr.tasks.evt.network import EvtNetwork

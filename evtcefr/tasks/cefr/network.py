@@ -1,0 +1,75 @@
+"""A stock transformers sequence classifier with an output for each level."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification, PreTrainedConfig, PreTrainedModel
+
+from evtcefr.tasks.cefr import CEFR
+from evtcefr.tasks.cefr.loss import JointLoss
+from evtcefr.tasks.encoding.batch import Batch
+from evtcefr.tasks.encoding.packed import PackedEncoder, can_pack
+from evtcefr.tasks.network import Network
+from evtcefr.tasks.pretrained import read_config, read_encoder
+
+
+class CefrNetwork(Network):
+    loss_type = JointLoss
+
+    def __init__(self, stock: PreTrainedModel) -> None:
+        super().__init__()
+        self.stock: Any = stock
+        # These heads read the first token's state and nothing else. BERT's reads a pooler's output.
+        reads_first_token = stock.config.model_type in ("roberta", "xlm-roberta", "mpnet")
+        self.packed = PackedEncoder(self.encoder) if reads_first_token and can_pack(self.encoder) else None
+        self.encoder.register_forward_hook(_to_fp32)
+
+    @classmethod
+    def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
+        config = read_config(name, dropout=dropout)
+        config.id2label = dict(enumerate(CEFR.labels))
+        config.label2id = {label: index for index, label in enumerate(CEFR.labels)}
+        config.problem_type = "single_label_classification"
+        stock = read_encoder(AutoModelForSequenceClassification, name, config)
+        stock.config.architectures = [type(stock).__name__]
+        return cls(stock)
+
+    @classmethod
+    def from_config(cls, config: PreTrainedConfig) -> Self:
+        return cls(
+            AutoModelForSequenceClassification.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        )
+
+    @classmethod
+    def published_config(cls, folder: Path, weights: Mapping[str, Tensor]) -> PreTrainedConfig:
+        return read_config(folder)
+
+    @property
+    def encoder(self) -> PreTrainedModel:
+        return self.stock.base_model
+
+    @property
+    def stored(self) -> nn.Module:
+        return self.stock
+
+    def forward(self, batch: Batch, words: Tensor) -> Tensor:
+        with self.mixed_precision(words):
+            if self.packed is None:
+                return self.stock(inputs_embeds=batch.pad(words), attention_mask=batch.mask()).logits.float()
+            first_tokens = self.packed(batch, words, first_only=True)
+        return self.stock.classifier(first_tokens.float()[:, None])
+
+    @staticmethod
+    def probabilities(logits: Tensor) -> Tensor:
+        return logits.softmax(dim=-1)
+
+
+def _to_fp32(encoder: nn.Module, inputs: Any, outputs: Any) -> Any:
+    """Let a stock forward pass hand the states of a 16-bit encoder to a head in fp32."""
+    for name in ("last_hidden_state", "pooler_output"):
+        if name in outputs:
+            outputs[name] = outputs[name].float()
+    return outputs

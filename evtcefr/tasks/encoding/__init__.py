@@ -1,0 +1,1 @@
+"""From texts to hidden states, without padding. Both tasks' networks are built on this."""

@@ -1,0 +1,90 @@
+"""A batch as one run of tokens, and the cutting of many sequences into such batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B sequences laid end to end, T tokens in all. The longest has L."""
+
+    ids: Tensor
+    """(T,) token ids."""
+    sequence: Tensor
+    """(T,) which sequence each token belongs to."""
+    position: Tensor
+    """(T,) its place there, from 0."""
+    starts: Tensor
+    """(B,) where each sequence begins."""
+    lengths: Tensor
+    """(B,)"""
+    longest: int
+
+    @classmethod
+    def of(cls, sequences: pa.LargeListArray, device: torch.device | str = "cpu") -> Self:
+        lengths = lengths_of(sequences)
+        starts = np.cumsum(lengths) - lengths
+        sequence = np.repeat(np.arange(len(lengths)), lengths)
+        position = np.arange(len(sequence)) - starts[sequence]
+        parts = (sequences.flatten().to_numpy(), sequence, position, starts, lengths)
+        # One transfer for all five. From pinned memory it does not wait for the batch before.
+        joined = torch.from_numpy(np.concatenate(parts, dtype=np.int64))
+        if torch.device(device).type == "cuda":
+            joined = joined.pin_memory().to(device, non_blocking=True)
+        ids, *layout = joined.to(device).split([len(part) for part in parts])
+        return cls(ids, *layout, longest=int(lengths.max()))  # type: ignore[misc]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def is_rectangular(self) -> bool:
+        return len(self.ids) == len(self) * self.longest
+
+    def mask(self) -> Tensor:
+        """(B, L), true at real tokens."""
+        return torch.arange(self.longest, device=self.ids.device) < self.lengths[:, None]
+
+    def pad(self, packed: Tensor) -> Tensor:
+        """(T, H) to (B, L, H). A short sequence's last row is repeated, which leaves its maximum as it is."""
+        if not self.is_rectangular:
+            places = torch.arange(self.longest, device=self.ids.device).minimum(self.lengths[:, None] - 1)
+            packed = packed.index_select(0, (self.starts[:, None] + places).flatten())
+        return packed.view(len(self), self.longest, -1)
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        """(B, L, ...) to (T, H)."""
+        rows = padded.reshape(len(self) * self.longest, -1)
+        return rows if self.is_rectangular else rows.index_select(0, self.sequence * self.longest + self.position)
+
+    def sum(self, packed: Tensor) -> Tensor:
+        """(T, H) to (B, H): the sum over each sequence's tokens."""
+        return self.pad(packed).masked_fill(~self.mask()[..., None], 0).sum(dim=1)
+
+
+def lengths_of(sequences: pa.LargeListArray) -> NDArray[np.int64]:
+    return np.diff(sequences.offsets.to_numpy())
+
+
+def longest_first(
+    lengths: NDArray[np.int64], *, tokens: int, rows: int | None = None, ways: int = 1
+) -> Iterator[NDArray[np.int64]]:
+    """Indices into `lengths`, sorted by length and cut into batches.
+
+    Dealt out `ways` ways, a batch gives each share at most `rows` rows, which hold at most `tokens`
+    tokens even when padded. A single sequence may pass that budget.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    start = 0
+    while start < len(order):
+        share = max(1, tokens // int(lengths[order[start]]))
+        size = ways * min(share, rows or share)
+        yield order[start : start + size]
+        start += size

@@ -1,0 +1,134 @@
+"""One padding-free forward pass for MPNet, RoBERTa and BERT, over a transformers encoder's own weights.
+
+The three are the same stack of post-norm layers, and differ in how they tell positions. Only attention
+needs a rectangle; all else runs on real tokens alone. Training and inference share this code and differ
+in the `Projection` that does the matrix products.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from evtcefr.tasks.encoding.batch import Batch
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+
+class Projection:
+    """Linear layers that read the same input, as one product. A subclass may fuse what follows it."""
+
+    def __init__(self, linears: Sequence[nn.Linear]) -> None:
+        self._linears = linears
+
+    def __call__(self, x: Tensor) -> Tensor:
+        products = [linear(x) for linear in self._linears]
+        return products[0] if len(products) == 1 else torch.cat(products, dim=-1)
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return F.gelu(self(x))
+
+    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
+        return residual + F.dropout(self(x), dropout, training=dropout > 0)
+
+
+@dataclass
+class Layer:
+    qkv: Projection
+    attention_out: Projection
+    attention_norm: nn.LayerNorm
+    up: Projection
+    down: Projection
+    norm: nn.LayerNorm
+
+
+def can_pack(encoder: "PreTrainedModel") -> bool:
+    config = encoder.config
+    return (
+        config.model_type in ("mpnet", "roberta", "xlm-roberta", "bert")
+        and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not getattr(config, "is_decoder", False)
+    )
+
+
+class PackedEncoder:
+    def __init__(
+        self, encoder: "PreTrainedModel", project: Callable[[Sequence[nn.Linear]], Projection] = Projection
+    ) -> None:
+        self._encoder: Any = encoder
+        self._config = encoder.config
+        self.layers = [_layer(module, project) for module in self._encoder.encoder.layer]
+        self.recompute = False
+        """Keep only each layer's input for the backward pass (gradient checkpointing)."""
+
+    def __call__(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Tensor:
+        """The last layer's states (T, H) from word embeddings (T, H); if `first_only`, just the first tokens'."""
+        hidden = self._embed(batch, words)
+        bias = self._attention_bias(batch, hidden.dtype)
+        for layer in self.layers:
+            arguments = (layer, batch, hidden, bias, first_only and layer is self.layers[-1])
+            if self.recompute and torch.is_grad_enabled():
+                hidden = checkpoint(self._apply, *arguments, use_reentrant=False)
+            else:
+                hidden = self._apply(*arguments)
+        return hidden
+
+    def _embed(self, batch: Batch, words: Tensor) -> Tensor:
+        embeddings = self._encoder.embeddings
+        # MPNet and RoBERTa count positions from just after the padding id; BERT counts from 0.
+        first_position = getattr(embeddings, "padding_idx", -1) + 1
+        if hasattr(embeddings, "token_type_embeddings"):
+            words = words + embeddings.token_type_embeddings.weight[0]
+        summed = words + embeddings.position_embeddings(batch.position + first_position)
+        return embeddings.dropout(embeddings.LayerNorm(summed))
+
+    def _attention_bias(self, batch: Batch, dtype: torch.dtype) -> Tensor | None:
+        """What every layer adds to its attention scores: MPNet's position bias, and the padding mask."""
+        bias = None
+        if self._config.model_type == "mpnet":
+            one_row = batch.ids.new_empty(1, batch.longest)
+            bias = self._encoder.encoder.compute_position_bias(one_row).to(dtype)
+        if batch.is_rectangular:
+            return bias
+        padding = torch.where(batch.mask(), 0.0, -torch.inf).to(dtype)[:, None, None, :]
+        return padding if bias is None else bias + padding
+
+    def _apply(self, layer: Layer, batch: Batch, hidden: Tensor, bias: Tensor | None, first_only: bool) -> Tensor:
+        training = self._encoder.training
+        dropout = self._config.hidden_dropout_prob if training else 0.0
+        attention_dropout = self._config.attention_probs_dropout_prob if training else 0.0
+
+        qkv = batch.pad(layer.qkv(hidden)).unflatten(-1, (3, self._config.num_attention_heads, -1))
+        query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))  # each (B, heads, L, H / heads)
+        if first_only:
+            query, hidden = query[:, :, :1], hidden[batch.starts]
+            bias = None if bias is None else bias[:, :, :1]
+        attended = F.scaled_dot_product_attention(query, key, value, bias, attention_dropout).transpose(1, 2)
+        attended = attended.flatten(1) if first_only else batch.unpad(attended)
+
+        hidden = layer.attention_norm(layer.attention_out.plus(attended, hidden, dropout))
+        return layer.norm(layer.down.plus(layer.up.gelu(hidden), hidden, dropout))
+
+
+def _layer(module: Any, project: Callable[[Sequence[nn.Linear]], Projection]) -> Layer:
+    attention = module.attention
+    if hasattr(attention, "attn"):  # MPNet's names
+        qkv = [attention.attn.q, attention.attn.k, attention.attn.v]
+        out, norm = attention.attn.o, attention.LayerNorm
+    else:
+        qkv = [attention.self.query, attention.self.key, attention.self.value]
+        out, norm = attention.output.dense, attention.output.LayerNorm
+    return Layer(
+        qkv=project(qkv),
+        attention_out=project([out]),
+        attention_norm=norm,
+        up=project([module.intermediate.dense]),
+        down=project([module.output.dense]),
+        norm=module.output.LayerNorm,
+    )

@@ -1,0 +1,124 @@
+"""Save a network as a model folder, and load it again strictly."""
+
+import pickle
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+from transformers import PreTrainedTokenizerFast
+from transformers.initialization import no_init_weights
+
+from evtcefr.errors import UserError
+from evtcefr.tables.storage import Location, locate
+from evtcefr.tasks.model_info import FORMAT_VERSION, SETTINGS_FILE, WEIGHT_FILES, ModelInfo, digests_of
+from evtcefr.tasks.network import Network
+from evtcefr.tasks.pretrained import read_config, read_tokenizer
+from evtcefr.tasks.task import Task
+from evtcefr.versions import library_versions
+
+# What published checkpoints hold beside the weights that the networks use.
+_UNUSED = ("pooler.dense.weight", "pooler.dense.bias", "pos_weights", "embeddings.position_ids")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a model comes from."""
+
+    recipe: Mapping[str, Any]
+    data_fingerprint: str
+    starter_data_only: bool = False
+    trial: bool = False
+
+
+def save_model(
+    folder: Location,
+    *,
+    task: Task,
+    network: Network,
+    tokenizer: PreTrainedTokenizerFast,
+    max_tokens: int,
+    provenance: Provenance,
+) -> None:
+    """The settings file goes last: a folder counts as a model only when it is whole."""
+    with tempfile.TemporaryDirectory() as scratch:
+        weights = {key: value.detach().cpu().clone() for key, value in network.stored.state_dict().items()}
+        safetensors.torch.save_file(weights, Path(scratch, WEIGHT_FILES[0]), metadata={"format": "pt"})
+        network.encoder.config.save_pretrained(scratch)
+        tokenizer.model_max_length = max_tokens
+        tokenizer.save_pretrained(scratch)
+        digests = digests_of(locate(scratch).children())
+        (folder / SETTINGS_FILE).remove()
+        locate(scratch).copy_to(folder)
+    (folder / SETTINGS_FILE).write_json(
+        {
+            "format_version": FORMAT_VERSION,
+            "task": task.name,
+            "labels": task.labels,
+            "max_tokens": max_tokens,
+            "threshold": task.threshold,
+            "files": digests,
+            "recipe": provenance.recipe,
+            "data": {"fingerprint": provenance.data_fingerprint, "starter_only": provenance.starter_data_only},
+            "trial": provenance.trial,
+            "versions": library_versions(),
+        }
+    )
+
+
+def load_model(info: ModelInfo) -> tuple[Network, PreTrainedTokenizerFast]:
+    """The network, in fp32 and evaluation mode on the CPU, and its tokenizer."""
+    folder = info.local_folder()
+    if not info.published_layout:
+        _check_digests(info, locate(folder))
+    weights = _read_weights(folder / next(name for name in WEIGHT_FILES if name in info.digests))
+    network_type = info.task.network_type()
+    try:
+        config = network_type.published_config(folder, weights) if info.published_layout else read_config(folder)
+    except KeyError as missing:
+        raise _not_this_task(info, f"it lacks the weight {missing.args[0]}") from missing
+    with no_init_weights():
+        network = network_type.from_config(config)
+
+    needed = network.stored.state_dict()
+    faults = [
+        *(f"it lacks the weight {key}" for key in needed if key not in weights),
+        *(f"it has an unknown weight {key}" for key in weights if key not in needed and not key.endswith(_UNUSED)),
+        *(
+            f"{key} has the shape {tuple(weights[key].shape)}, not {tuple(needed[key].shape)}"
+            for key in needed
+            if key in weights and weights[key].shape != needed[key].shape
+        ),
+    ]
+    if faults:
+        raise _not_this_task(info, faults[0] + (f" (and {len(faults) - 1} more faults)" if faults[1:] else ""))
+    network.stored.load_state_dict({key: weights[key].to(needed[key].dtype) for key in needed}, assign=True)
+    return network.eval(), read_tokenizer(folder, config)
+
+
+def _check_digests(info: ModelInfo, folder: Location) -> None:
+    found = digests_of(file for file in folder.children() if file.name in info.digests)
+    for name, digest in info.digests.items():
+        if found.get(name) != digest:
+            fault = "has changed since the model was saved" if name in found else "is missing"
+            raise UserError(f"{folder / name} {fault}. Copy the model folder again, whole.")
+
+
+def _read_weights(file: Path) -> dict[str, Tensor]:
+    try:
+        if file.suffix == ".safetensors":
+            return safetensors.torch.load_file(file)
+        return dict(torch.load(file, map_location="cpu", weights_only=True))
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, TypeError) as error:
+        raise UserError(
+            f"{file} is damaged, or holds more than plain weights, and was not loaded. Download it again."
+        ) from error
+
+
+def _not_this_task(info: ModelInfo, fault: str) -> UserError:
+    return UserError(f"{info.source} is not a whole {info.task.name.upper()} model: {fault}.")

@@ -1,0 +1,86 @@
+"""What training and inference ask of a task's network and loss. Neither knows of distribution."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+
+import torch
+from torch import Tensor, nn
+
+from evtcefr.tasks.encoding.batch import Batch
+from evtcefr.tasks.encoding.packed import PackedEncoder
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel
+
+
+class Loss(Protocol):
+    """A frozen dataclass whose fields are the recipe's ``loss`` settings."""
+
+    def __call__(self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor) -> Tensor:
+        """These rows' part of the loss of a whole batch, so that the parts of any division add up to it.
+
+        `logits` is (rows, outputs), `class_weights` (outputs,). `targets` (rows,) and the whole batch's
+        `batch_targets` are output indices, with -1 for the none-of-these label.
+        """
+        ...
+
+
+class Network(nn.Module, ABC):
+    """A pretrained encoder under a task's head. The head always computes in fp32."""
+
+    loss_type: ClassVar[type[Loss]]
+
+    packed: PackedEncoder | None = None
+    """The padding-free forward pass, for an encoder that has one."""
+    autocast: torch.dtype | None = None
+    """The type in which the encoder multiplies while its weights stay in fp32 (mixed precision)."""
+
+    @classmethod
+    @abstractmethod
+    def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
+        """The pretrained encoder `name` under a new head. `dropout` replaces every dropout rate."""
+
+    @classmethod
+    @abstractmethod
+    def from_config(cls, config: "PreTrainedConfig") -> Self:
+        """A network whose weights are yet to be loaded."""
+
+    @classmethod
+    @abstractmethod
+    def published_config(cls, folder: Path, weights: Mapping[str, Tensor]) -> "PreTrainedConfig":
+        """The config of a checkpoint in the model card's layout."""
+
+    @property
+    @abstractmethod
+    def encoder(self) -> "PreTrainedModel": ...
+
+    @property
+    def stored(self) -> nn.Module:
+        """The module whose state dict has the published key names."""
+        return self
+
+    @abstractmethod
+    def forward(self, batch: Batch, words: Tensor) -> Tensor:
+        """Logits (B, outputs) from word embeddings (T, H), which adversarial training may have moved."""
+
+    def embed(self, batch: Batch) -> Tensor:
+        return self.encoder.get_input_embeddings()(batch.ids)
+
+    def logits(self, batch: Batch) -> Tensor:
+        return self(batch, self.embed(batch))
+
+    @staticmethod
+    @abstractmethod
+    def probabilities(logits: Tensor) -> Tensor: ...
+
+    def mixed_precision(self, words: Tensor) -> AbstractContextManager[object]:
+        return torch.autocast(words.device.type, self.autocast, enabled=self.autocast is not None)
+
+    def recompute_activations(self) -> None:
+        if self.packed is not None:
+            self.packed.recompute = True
+        else:
+            self.encoder.gradient_checkpointing_enable({"use_reentrant": False})

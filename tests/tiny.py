@@ -1,0 +1,89 @@
+"""Tiny encoders of the real architectures, with real tokenizers, made without a network."""
+
+import json
+import string
+
+import torch
+import transformers
+from tokenizers import ByteLevelBPETokenizer
+
+from evtcefr.tables.storage import locate
+from evtcefr.tasks import TASKS
+from evtcefr.tasks.model_folder import Provenance, save_model
+from evtcefr.tasks.pretrained import read_tokenizer
+
+WORDS = (  # noqa: SIM905
+    "i my me the a this it is to in of and for at can do well not very enjoy like love fun expect good able "
+    "useful job future helps important matters who am effort time stress costs sit window teacher maths "
+    "biology history class course school learn study read write essay friend family holiday because although"
+).split()
+
+
+def sentences(count, *, seed=0, longest=12):
+    """Distinct strings of known words."""
+    generator = torch.Generator().manual_seed(seed)
+    found = {}
+    while len(found) < count:
+        length = int(torch.randint(3, longest + 1, (), generator=generator))
+        found[" ".join(WORDS[i] for i in torch.randint(len(WORDS), (length,), generator=generator))] = None
+    return list(found)
+
+
+def tokenizer(architecture):
+    if architecture == "roberta":
+        trained = ByteLevelBPETokenizer()
+        special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        corpus = [*WORDS, *(f" {word}" for word in WORDS)]
+        trained.train_from_iterator(corpus, 800, min_frequency=1, special_tokens=special, show_progress=False)
+        model = json.loads(trained.to_str())["model"]
+        return transformers.RobertaTokenizer(vocab=model["vocab"], merges=[tuple(m) for m in model["merges"]])
+    characters = string.ascii_lowercase + string.digits + string.punctuation
+    pieces = [*WORDS, *characters, *(f"##{character}" for character in characters)]
+    if architecture == "mpnet":
+        kind, special = transformers.MPNetTokenizer, ["<s>", "<pad>", "</s>", "[UNK]", "<mask>"]
+    else:
+        kind, special = transformers.BertTokenizer, ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    return kind(vocab={piece: index for index, piece in enumerate(dict.fromkeys([*special, *pieces]))})
+
+
+def encoder(folder, architecture, *, seed=0, width=32, layers=2):
+    """Save a random encoder in `folder`. Its weights are large enough for outputs to depend on the text."""
+    words = tokenizer(architecture)
+    config = transformers.AutoConfig.for_model(
+        architecture,
+        vocab_size=len(words),
+        hidden_size=width,
+        num_hidden_layers=layers,
+        num_attention_heads=2,
+        intermediate_size=2 * width,
+        max_position_embeddings=514,
+        initializer_range=0.15,
+        layer_norm_eps=1e-5,
+        pad_token_id=words.pad_token_id,
+    )
+    torch.manual_seed(seed)
+    model = transformers.AutoModel.from_config(config)
+    with torch.no_grad():
+        for name, parameter in model.named_parameters():
+            if parameter.ndim == 1:  # a bias of zero, or a scale of one, would hide its being left out
+                parameter.add_(0.1 * torch.randn_like(parameter), alpha=1 if "bias" in name else 0.5)
+    model.save_pretrained(folder)
+    words.save_pretrained(folder)
+    return folder
+
+
+def model(folder, task_name, *, architecture=None, seed=0, starter_data_only=False, **sizes):
+    """Save an untrained model folder in `folder`."""
+    task = TASKS[task_name]
+    architecture = architecture or {"evt": "mpnet", "cefr": "roberta"}[task_name]
+    source = encoder(folder.with_name(f"{folder.name}-encoder"), architecture, seed=seed, **sizes)
+    network = task.network_type().from_encoder(str(source))
+    save_model(
+        locate(folder),
+        task=task,
+        network=network,
+        tokenizer=read_tokenizer(source, network.encoder.config),
+        max_tokens=task.max_tokens,
+        provenance=Provenance({}, "untrained", starter_data_only),
+    )
+    return folder

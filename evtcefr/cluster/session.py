@@ -1,0 +1,68 @@
+"""Which Ray a command works on."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from evtcefr.cluster.capacity import Cluster, survey
+from evtcefr.cluster.embedded import embedded_ray
+from evtcefr.cluster.logs import LogFile, diverted_logs
+from evtcefr.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def ray_session(
+    *, log_file: LogFile | None = None, verbose: bool = False, dashboard: bool = False, metrics_port: int | None = None
+) -> Iterator[Cluster]:
+    """Work on the Ray that this process has joined, or that ``RAY_ADDRESS`` names, or else on an embedded one.
+
+    Ray's messages go to `log_file` unless `verbose`. Import Ray's libraries first, since each sets up its
+    own logging when it is imported. An embedded Ray gets its dashboard and REST interface with `dashboard`,
+    and a fixed port for Prometheus with `metrics_port`.
+    """
+    import ray
+
+    with ExitStack() as stack:
+        if not (verbose or log.isEnabledFor(logging.DEBUG)):
+            stack.enter_context(diverted_logs(log_file))
+        if ray.is_initialized():
+            pass
+        elif os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
+            _join(os.environ["RAY_ADDRESS"])
+            stack.callback(ray.shutdown)
+        else:
+            log.info("Starting an embedded Ray.")
+            stack.enter_context(embedded_ray(include_dashboard=dashboard, _metrics_export_port=metrics_port, configure_logging=False))
+        yield survey()
+
+
+def _join(address: str) -> None:
+    import ray
+    from ray.exceptions import AuthenticationError
+
+    if address.startswith(("http://", "https://", "ray://")):
+        raise UserError(
+            f"RAY_ADDRESS is {address}, and a command cannot run there from here. Send it with "
+            "`ray job submit --working-dir . -- python jobs/…`, or unset RAY_ADDRESS to work on this machine."
+        )
+    try:
+        ray.init(address=address, configure_logging=False)
+    except (ConnectionError, AuthenticationError) as error:
+        raise UserError(
+            f"Cannot join the Ray cluster at {address}: {str(error).strip().splitlines()[0]} Check the address "
+            "and the token, or unset RAY_ADDRESS to work on this machine."
+        ) from error
+
+
+def refuse_relative(out: object) -> None:
+    """Inside a Ray job, a relative path lies in a temporary folder that is deleted with the job."""
+    path = str(out)
+    in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+    if in_job and "://" not in path and not os.path.isabs(os.path.expanduser(path)):
+        raise UserError(
+            f"--out {path} is relative, so it would vanish with the job's temporary folder. "
+            "Give an s3:// address, or an absolute path that every node shares."
+        )

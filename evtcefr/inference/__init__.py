@@ -1,0 +1,1 @@
+"""One Predictor behind the Python interface, labeling, evaluation and HTTP."""

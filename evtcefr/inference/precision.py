@@ -1,0 +1,51 @@
+"""Which device to compute on, and in which type."""
+
+from typing import TYPE_CHECKING, Literal, get_args
+
+from evtcefr.errors import UserError
+
+if TYPE_CHECKING:
+    import torch
+
+Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
+
+
+def resolve_device(requested: "str | torch.device" = "auto") -> "torch.device":
+    import torch
+
+    if requested == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(requested)
+    except RuntimeError as error:
+        raise UserError(f'There is no device "{requested}". Use auto, cpu, cuda or cuda:N.') from error
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(f'PyTorch finds no GPU "{requested}" on this machine. Use the device auto or cpu.')
+    return device
+
+
+def check_precision(requested: str) -> None:
+    if requested not in get_args(Precision):
+        raise UserError(f'There is no precision "{requested}". Choose from {", ".join(get_args(Precision))}.')
+
+
+def resolve_precision(requested: str, device: "str | torch.device" = "auto") -> str:
+    """What ``auto`` means on this machine: bf16 only where it is native, since emulated it is slower."""
+    import torch
+
+    check_precision(requested)
+    device = resolve_device(device)
+    if requested == "int8" and device.type != "cpu":
+        raise UserError("--precision int8 is for CPUs. On a GPU, use auto.")
+    if requested != "auto":
+        return requested
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp16"
+    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return "bf16" if native else "fp32"
+
+
+def float_type(precision: str) -> "torch.dtype":
+    import torch
+
+    return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[precision]

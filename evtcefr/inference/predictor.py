@@ -1,0 +1,143 @@
+"""Texts in, probabilities out: tokenise once, sort by length, and batch by a token budget."""
+
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from evtcefr.errors import RunError, UserError
+from evtcefr.inference.precision import Precision, float_type, resolve_device, resolve_precision
+from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, check_long
+from evtcefr.tables.storage import Location, PathLike
+from evtcefr.tasks.encoding.batch import Batch, lengths_of, longest_first
+from evtcefr.tasks.encoding.tokens import Tokenizer
+from evtcefr.tasks.model_folder import load_model
+from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.tasks.task import Long
+
+log = logging.getLogger(__name__)
+
+# A CPU is fastest while a batch's activations stay in its cache; a GPU needs far more work at once.
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
+# Texts are tokenised this many characters at a time, which bounds memory however many there are.
+_CHUNK_CHARACTERS = 1_000_000
+
+
+def load(model: PathLike | Location, precision: Precision = "auto", device: str = "auto") -> "Predictor":
+    """Load a run folder, a model folder, the URI of either, or a Hub id."""
+    return Predictor(describe_model(model), precision=precision, device=device)
+
+
+class Predictor:
+    """A loaded model. Make one with `load`."""
+
+    def __init__(self, info: ModelInfo, *, precision: str = "auto", device: str = "auto") -> None:
+        self.info = info
+        self.device = resolve_device(device)
+        self.precision = resolve_precision(precision, self.device)
+        self._network, tokenizer = load_model(info)
+        self._network.requires_grad_(False).encoder.to(float_type(self.precision))
+        self._network.to(self.device)
+        self._tokenizer = Tokenizer(tokenizer, info.max_tokens)
+        self._batch_tokens = _BATCH_TOKENS.get(self.device.type, _BATCH_TOKENS["cpu"])
+
+    def predict(
+        self, texts: Iterable[str | None], *, threshold: float | None = None, long: Long | None = None
+    ) -> list[Prediction]:
+        """One prediction for each text, in order. None leaves `threshold` and `long` to the model."""
+        self.info.task.check_threshold(threshold)
+        scores = self.score(texts, long=long)
+        return scores.predictions(self.info.task, self.info.threshold if threshold is None else threshold)
+
+    def score(self, texts: Iterable[str | None], *, long: Long | None = None) -> Scores:
+        """The probabilities behind `predict`, as arrays. A repeated text is computed once."""
+        check_long(long)
+        whole = (long or self.info.task.long) == "windows"
+        places: dict[str, int] = {}
+        place_of_row = [places.setdefault(text, len(places)) for text in _as_strings(texts)]
+        distinct = list(places)
+
+        probabilities = np.full((len(distinct), len(self.info.task.outputs)), np.nan, dtype=np.float32)
+        flags = [_reason_to_skip(text) for text in distinct]
+        tokens = np.zeros(len(distinct), dtype=np.int64)
+        for chunk in _chunks(distinct, [place for place, reason in enumerate(flags) if not reason]):
+            scores = self._score_chunk([distinct[place] for place in chunk], whole)
+            probabilities[chunk], tokens[chunk] = scores.probabilities, scores.tokens
+            for place, found in zip(chunk, scores.flags, strict=True):
+                flags[place] = found
+        return Scores(probabilities[place_of_row], [flags[place] for place in place_of_row], tokens[place_of_row])
+
+    @torch.inference_mode()
+    def _score_chunk(self, texts: list[str], whole: bool) -> Scores:
+        windows = self._tokenizer(texts, whole=whole)
+        window_logits = self._logits(windows.ids).cpu()
+        if not window_logits.isfinite().all():
+            raise RunError(
+                f"{self.info.name} gave a result that is not finite in {self.precision}. "
+                "Try --precision fp32; if that fails too, its weights are damaged."
+            )
+        # A text's logits are the mean of its windows', weighted by their token counts.
+        weights = torch.from_numpy(windows.weight)[:, None].float()
+        text = torch.from_numpy(windows.text)
+        own_tokens = torch.zeros(len(texts), 1).index_add(0, text, weights)
+        shares = window_logits * (weights / own_tokens[text])  # NaN for a text with no token at all
+        logits = torch.zeros(len(texts), shares.shape[1]).index_add(0, text, shares)
+
+        cut = ("windowed" if whole else "truncated",)
+        rows = zip(own_tokens.flatten().tolist(), windows.overlong, self.info.task.flags(texts), strict=True)
+        return Scores(
+            self._network.probabilities(logits).numpy(),
+            [(cut + doubts if overlong else doubts) if count else ("empty",) for count, overlong, doubts in rows],
+            np.bincount(windows.text, lengths_of(windows.ids)).astype(np.int64),
+        )
+
+    def _logits(self, sequences: pa.LargeListArray) -> Tensor:
+        while True:
+            batches = list(longest_first(lengths_of(sequences), tokens=self._batch_tokens))
+            try:
+                found = [self._network.logits(Batch.of(sequences.take(rows), self.device)) for rows in batches]
+            except torch.OutOfMemoryError as error:
+                if all(len(rows) == 1 for rows in batches):
+                    raise RunError(
+                        f"{self.device} has too little free memory for even one text. "
+                        "Give each model a larger share of the GPU."
+                    ) from error
+                self._batch_tokens //= 2
+                log.warning("Out of GPU memory. Going on with batches of %d tokens.", self._batch_tokens)
+            else:
+                return torch.cat(found)[_inverse(np.concatenate(batches))]
+
+
+def _as_strings(texts: Iterable[str | None]) -> Iterable[str]:
+    if isinstance(texts, str):
+        raise UserError("Pass a list of texts, even for one: predict([text]).")
+    for index, text in enumerate(texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else texts):
+        if isinstance(text, str):
+            # The tokenizer refuses a lone surrogate, which is what a broken encoding leaves in a string.
+            yield text if text.isascii() else text.encode(errors="replace").decode()
+        elif text is None or (isinstance(text, float) and np.isnan(text)):  # pandas' missing value
+            yield ""
+        else:
+            raise UserError(f"Text number {index + 1} is of type {type(text).__name__}. Pass strings, or None.")
+
+
+def _reason_to_skip(text: str) -> tuple[str, ...]:
+    if len(text) > MAX_CHARACTERS:
+        return ("too_long",)
+    return () if text.strip() else ("empty",)
+
+
+def _chunks(texts: list[str], places: list[int]) -> list[NDArray[np.int64]]:
+    """`places` in runs of about `_CHUNK_CHARACTERS`, with texts of like length together."""
+    sizes = np.array([len(texts[place]) for place in places], dtype=np.int64)
+    order = np.argsort(-sizes, kind="stable")
+    ends = np.flatnonzero(np.diff(np.cumsum(sizes[order]) // _CHUNK_CHARACTERS)) + 1
+    return np.split(np.array(places)[order], ends) if places else []
+
+
+def _inverse(order: NDArray[np.int64]) -> Tensor:
+    return torch.from_numpy(np.argsort(order))

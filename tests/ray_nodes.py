@@ -1,0 +1,111 @@
+"""A real Ray cluster on loopback, started node by node with ``ray start`` as an administrator would."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from evtcefr.cluster.embedded import private_environment
+
+BIN = Path(sys.executable).parent
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, *, seconds=180, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+def kill_tree(pid):
+    with suppress(psutil.NoSuchProcess):
+        processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+class Nodes:
+    """`environment` is what a client needs; `dashboard` is the address for ``ray job`` and ``serve``."""
+
+    def __init__(self, folder, stack, variables):
+        self.folder, self._stack, self._count = folder, stack, 0
+        self.address, self.dashboard = f"127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}"
+        self.environment = {
+            **os.environ,
+            **private_environment(folder),
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),
+            **variables,
+        }
+
+    def start(self, *options, **variables):
+        """Start a node, and return its process once it has joined. The first is the head."""
+        self._count += 1
+        if self._count == 1:
+            ports = [f"--port={self.address.split(':')[1]}", f"--dashboard-port={self.dashboard.split(':')[2]}"]
+            role = ["--head", *ports, "--dashboard-host=127.0.0.1", f"--temp-dir={self.folder / 'ray'}"]
+        else:
+            role = [f"--address={self.address}"]
+        shared = [
+            "--block",
+            "--disable-usage-stats",
+            "--node-ip-address=127.0.0.1",
+            f"--object-store-memory={100 << 20}",
+            f"--dashboard-agent-listen-port={free_port()}",
+            "--min-worker-port=0",
+            "--max-worker-port=0",
+        ]
+        log = self.folder / f"node-{self._count}.log"
+        process = subprocess.Popen(
+            [BIN / "ray", "start", *role, *shared, *options],
+            env={**self.environment, "PYTHONUNBUFFERED": "1", **variables},
+            cwd=self.folder,
+            stdout=self._stack.enter_context(log.open("w")),
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self._stack.callback(process.wait)
+        self._stack.callback(kill_tree, process.pid)
+        wait_until(lambda: "Ray runtime started" in log.read_text() or process.poll() is not None, what="Ray")
+        assert process.poll() is None, log.read_text()
+        wait_until(self._dashboard_answers, what="the dashboard")
+        return process
+
+    def run(self, *command, **options):
+        """Run a program of this environment, such as ``ray`` or ``serve``, as a client of the cluster."""
+        options = {"env": self.environment, "capture_output": True, "text": True, "timeout": 600, **options}
+        return subprocess.run([BIN / command[0], *map(str, command[1:])], check=False, **options)
+
+    def _dashboard_answers(self):
+        token = self.environment["RAY_AUTH_TOKEN"]
+        request = urllib.request.Request(f"{self.dashboard}/api/version", headers={"Authorization": f"Bearer {token}"})
+        try:
+            with urllib.request.urlopen(request, timeout=30):
+                return True
+        except (urllib.error.URLError, OSError):
+            return False
+
+
+@contextmanager
+def ray_nodes(**variables):
+    """No node runs until `Nodes.start`. All end with the block. Every node and client gets `variables`."""
+    # Not pytest's folder: the path of a Unix socket must be short.
+    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder, ExitStack() as stack:
+        yield Nodes(Path(folder), stack, variables)

@@ -88,7 +88,7 @@ def raters(figures: Figures) -> Grid:
 def thresholds(task: Task, figures: Figures) -> Grid:
     rows = [
         Row(
-            f"{step['threshold']:.2f}" if not step["in_use"] else f"{step['threshold']:g} (in use)",
+            f"{step['threshold']:.4f}".removesuffix("0").removesuffix("0") + " (in use)" * step["in_use"],
             [step["below"]],
             step["metrics"],
             stressed=step["in_use"],

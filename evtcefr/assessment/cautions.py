@@ -1,0 +1,87 @@
+"""Why an evaluation's figures might mislead: leakage, a watched split, few groups, unclassified rows."""
+
+import numpy as np
+import pyarrow as pa
+
+from evtcefr.assessment.plan import Plan
+from evtcefr.assessment.ratings import Ratings
+from evtcefr.assessment.rows import Rows
+from evtcefr.evaluation.bootstrap import Figures
+from evtcefr.evaluation.leakage import group_determines_label, prompt_columns
+from evtcefr.inference.columns import texts_of
+from evtcefr.reports.wording import count
+from evtcefr.tasks.seen import Seen
+from evtcefr.tasks.task import Task
+
+_ENOUGH_GROUPS = 30
+
+
+def leakage(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> Figures:
+    """How many evaluated rows training saw (None if unknown), and the columns that give labels away."""
+    names = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
+    asked = [] if plan.group_column is None else [plan.group_column]
+    suspects = [name for name in (*asked, *prompt_columns(names)) if name not in _label_columns(plan)]
+    recorded = [name for name in names if seen and name.casefold() in seen.groups]
+    groups = rows.select([plan.label_column, *suspects, *recorded, *asked]).take(ratings.positions)
+
+    def seen_rows(name: str) -> int | None:
+        found = seen.has_groups(name, groups[name]) if seen else None
+        return None if found is None else int(found.sum())
+
+    shares = {name: group_determines_label(ratings.sample.reference, groups[name]) for name in suspects}
+    return {
+        "seen_texts": _seen_texts(rows, plan, ratings, seen),
+        "seen_groups": {name: seen_rows(name) for name in dict.fromkeys([*asked, *recorded])},
+        "determined_by": {name: share for name, share in shares.items() if share is not None},
+    }
+
+
+def _label_columns(plan: Plan) -> tuple[str, ...]:
+    return plan.label_column, plan.predicted_column, *plan.raters
+
+
+def _seen_texts(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> int | None:
+    if seen is None or plan.text_column is None:
+        return None
+    found = np.zeros(len(ratings.outcomes), dtype=bool)
+    for these, batch in rows.batches():
+        # Training may have read an item with or without its stem.
+        for stem in {None, plan.stem_column}:
+            found[these] |= seen.has_texts(texts_of(batch, plan.text_column, stem))
+    return int(found[ratings.positions].sum())
+
+
+def cautions(task: Task, figures: Figures) -> list[str]:
+    """Warnings in full sentences, from the rest of metrics.json."""
+    found, leaks, intervals = [], figures["leakage"], figures["intervals"]
+    evaluated = count(figures["n"], f"evaluated {task.unit}")
+    if figures["data"]["split"] == "validation":
+        found.append(
+            "This is the validation split, which also chose the checkpoint or was watched in training. "
+            f"Expect lower agreement on new {task.unit}s."
+        )
+    if leaks["seen_texts"]:
+        found.append(
+            f"Leakage: the model was trained on {leaks['seen_texts']:,} of the {evaluated}, which inflates "
+            f"these figures. Evaluate on {task.unit}s that it has not seen."
+        )
+    found += [
+        f'Leakage: for {n:,} of the {evaluated}, the same "{column}" occurs in the training data. '
+        f'These figures may not hold for a new one. Training with --group-column "{column}" holds whole '
+        "groups out."
+        for column, n in leaks["seen_groups"].items()
+        if n
+    ]
+    found += [
+        f'"{column}" alone predicts {share:.0%} of the reference labels, so a model can score well by '
+        f'recognising it. Train with --group-column "{column}", and evaluate on held-out groups.'
+        for column, share in leaks["determined_by"].items()
+    ]
+    if intervals["groups"] is not None and intervals["groups"] < _ENOUGH_GROUPS:
+        found.append(
+            f'"{intervals["group_column"]}" has only {count(intervals["groups"], "group")}. With fewer than '
+            f"{_ENOUGH_GROUPS}, bootstrap intervals tend to be too narrow."
+        )
+    if unclassified := figures["rows"]["unclassified"]:
+        found.append(f"The figures leave out {count(unclassified, f'unclassified {task.unit}')}.")
+    return found

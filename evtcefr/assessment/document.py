@@ -1,0 +1,107 @@
+"""The contents of metrics.json."""
+
+import logging
+from dataclasses import asdict
+
+import numpy as np
+
+from evtcefr.assessment.cautions import cautions, leakage
+from evtcefr.assessment.origin import Origin
+from evtcefr.assessment.plan import Plan
+from evtcefr.assessment.ratings import Outcome, Ratings
+from evtcefr.assessment.rows import Rows
+from evtcefr.evaluation.agreement import agreement
+from evtcefr.evaluation.bootstrap import CONFIDENCE, Figures
+from evtcefr.evaluation.raters import rater_agreement
+from evtcefr.evaluation.scores import calibration, threshold_sweep
+from evtcefr.evaluation.subgroups import LIMITS, by_subgroup, flags
+from evtcefr.reports.methods import methods_paragraph
+from evtcefr.reports.wording import count
+from evtcefr.versions import library_versions
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+def build_document(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
+    """It holds no text of the input, so that it can be shared."""
+    task, sample = plan.task, ratings.sample
+    figures = {"format_version": FORMAT_VERSION, "task": task.name} | agreement(sample)
+    figures |= {"flags": flags(figures["metrics"]), "limits": LIMITS if task.ordinal else {}}
+    if plan.by:
+        subgroups = rows.select(plan.by).take(ratings.positions)
+        figures["subgroups"] = {name: by_subgroup(sample, subgroups[name]) for name in plan.by}
+    if plan.raters:
+        figures["raters"] = rater_agreement(sample, ratings.raters, plan.predicted_column)
+    scores, doubts = _scores(plan, ratings, origin)
+    figures |= (
+        scores | _record(plan, ratings, origin) | {"leakage": leakage(rows, plan, ratings, origin.seen)}
+    )
+
+    for step in figures.get("threshold_sweep", ()):
+        if step["in_use"]:  # The sweep has its own resamples, and one figure should not have two intervals.
+            step["metrics"] = {
+                name: figures["metrics"].get(name, own) for name, own in step["metrics"].items()
+            }
+
+    if origin.model and origin.seen is None:
+        log.info("Leakage was not checked: that needs --model with a model that evtcefr trained.")
+    warnings = cautions(task, figures) + doubts
+    for warning in warnings:
+        log.warning("%s", warning)
+    notice = [origin.model["notice"]] if origin.model and origin.model["notice"] else []
+    return figures | {"warnings": notice + warnings, "methods": methods_paragraph(task, figures)}
+
+
+def _scores(plan: Plan, ratings: Ratings, origin: Origin) -> tuple[Figures, list[str]]:
+    """What the probabilities show, and any reason to doubt them: their file may have been edited."""
+    task, sample, probabilities = plan.task, ratings.sample, ratings.probabilities
+    if probabilities is None:
+        return {}, []
+    if lacking := int(np.isnan(probabilities).any(axis=1).sum()):
+        return {}, [
+            f"The probabilities of {count(lacking, task.unit)} are missing or not numbers from 0 to 1, "
+            "so nothing that needs probabilities is shown."
+        ]
+    threshold = origin.settings.get("threshold", task.threshold)
+    differing = int((task.decide(probabilities, threshold)[0] != sample.predicted).sum())
+    figures = {"calibration": calibration(sample, probabilities)}
+    if task.none_label is not None:
+        figures["threshold_sweep"] = threshold_sweep(sample, probabilities, None if differing else threshold)
+    if not differing or origin.model is None:
+        return figures, []
+    return figures, [
+        f'For {count(differing, task.unit)}, "{plan.predicted_column}" is not the label that the '
+        "probabilities give. If it was edited, these figures are not the model's own."
+    ]
+
+
+def _record(plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
+    groups = ratings.sample.groups
+    left_out = {
+        each.name: int((ratings.outcomes == each).sum()) for each in Outcome if each > Outcome.disagrees
+    }
+    described = (
+        "source",
+        "split",
+        "label_column",
+        "predicted_column",
+        "text_column",
+        "level_base",
+        "balanced",
+    )
+    return {
+        "rows": {"total": len(ratings.outcomes), **left_out, "flags": ratings.flags},
+        "data": {name: getattr(plan, name) for name in described},
+        "model": origin.model,
+        "settings": origin.settings,
+        "intervals": {
+            "method": "BCa",
+            "confidence": CONFIDENCE,
+            **asdict(plan.bootstrap),
+            "group_column": plan.group_column,
+            "groups": None if groups is None else len(np.unique(groups)),
+        },
+        "versions": library_versions("numpy", "scipy"),
+    }

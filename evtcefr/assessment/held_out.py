@@ -1,0 +1,58 @@
+"""The evaluation with which training ends."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.assessment.origin import Origin
+from evtcefr.assessment.outputs import assess
+from evtcefr.assessment.plan import Plan
+from evtcefr.assessment.result import Assessment
+from evtcefr.assessment.rows import Rows
+from evtcefr.inference.columns import added_fields
+from evtcefr.tables.storage import Location
+from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.tasks.seen import read_seen
+
+
+def assess_held_out(
+    table: pa.Table,
+    *,
+    info: ModelInfo,
+    probabilities: NDArray[np.floating],
+    text_column: str,
+    label_column: str,
+    group_column: str | None,
+    split_name: str,
+    out: Location,
+    level_base: int | None = None,
+) -> Assessment:
+    """`evaluate` for rows whose `probabilities` (n, outputs) are at hand, so that no model is run.
+
+    `split_name` is "test" or "validation". A row of NaN is an unclassified text.
+    """
+    task, prefix = info.task, info.task.name
+    # Training data may have such columns already: its labels can be an earlier model's.
+    while any(field.name in table.column_names for field in added_fields(task, prefix)):
+        prefix += "_new"
+    fields = added_fields(task, prefix)
+
+    probabilities = probabilities.astype(np.float32)
+    labels, confidences = task.decide(probabilities, info.threshold)
+    unclassified = np.isnan(confidences)
+    columns = [np.array(task.labels)[labels], confidences, *probabilities.T]
+    for field, column in zip(fields, columns, strict=False):
+        table = table.append_column(field, pa.array(column, field.type, mask=unclassified))
+
+    plan = Plan(
+        task,
+        source=f"the run's {split_name} split",
+        label_column=label_column,
+        predicted_column=fields[0].name,
+        text_column=text_column,
+        group_column=group_column,
+        level_base=level_base,
+        split=split_name,
+    )
+    origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
+    return assess(Rows.of(table), plan, origin, out)

@@ -1,0 +1,39 @@
+"""Which model made the predictions. A manifest keeps that with them, as it does with `label`'s output."""
+
+from dataclasses import dataclass, field
+
+from evtcefr.evaluation.bootstrap import Figures
+from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest, write_manifest
+from evtcefr.tables.storage import Location
+from evtcefr.tasks.seen import Seen
+
+_SETTINGS = ("threshold", "long", "precision")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Empty for labels of which nothing is known, such as a second coder's."""
+
+    model: Figures | None = None
+    """Its `ModelInfo.summary`."""
+    settings: Figures = field(default_factory=dict)
+    seen: Seen | None = None
+
+    @classmethod
+    def read(cls, labelled: Location, predicted_column: str, seen: Seen | None = None) -> "Origin":
+        """What the manifest of a file or folder says, if it has one and that is about this column."""
+        manifest = read_manifest(labelled / FOLDER_MANIFEST if labelled.is_folder() else _beside(labelled))
+        if manifest is None or predicted_column != f"{manifest['settings']['prefix']}_label":
+            return cls()
+        return cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS}, seen)
+
+    def write(self, predictions: Location, predicted_column: str) -> None:
+        if self.model is None:
+            _beside(predictions).remove()
+        else:
+            settings = self.settings | {"prefix": predicted_column.removesuffix("_label")}
+            write_manifest(_beside(predictions), {"model": self.model, "settings": settings})
+
+
+def _beside(file: Location) -> Location:
+    return file.at(file.path + FILE_MANIFEST_SUFFIX)

@@ -1,0 +1,106 @@
+"""Take the statistics of rows that have their predictions, and write the three outputs."""
+
+import os
+
+import numpy as np
+import pyarrow as pa
+
+from evtcefr.assessment.document import build_document
+from evtcefr.assessment.origin import Origin
+from evtcefr.assessment.plan import Plan
+from evtcefr.assessment.ratings import Outcome, Ratings, read_ratings
+from evtcefr.assessment.result import Assessment
+from evtcefr.assessment.rows import CORPUS_ROWS, Rows
+from evtcefr.errors import UserError
+from evtcefr.evaluation.scores import confident_errors
+from evtcefr.inference.columns import texts_of
+from evtcefr.reports.evaluation import Mistake, evaluation_report
+from evtcefr.tables.listing import list_files
+from evtcefr.tables.storage import Location
+from evtcefr.tables.writing import write_table
+
+WORK_FOLDER = "_labeling"
+_METRICS, _REPORT, _CSV, _PARQUET = "metrics.json", "report.html", "predictions.csv", "predictions.parquet"
+_MOST_MISTAKES = 20
+
+
+def check_destination(source: Location, out: Location) -> None:
+    """Refuse a folder whose outputs would replace the input, or become part of it."""
+    taken = [out / name for name in (_METRICS, _REPORT, _CSV, _PARQUET, WORK_FOLDER)]
+    if out.exists() and not out.is_folder():
+        raise UserError(f"--out {out} is a file. Name a folder.")
+    if _within(out, source):
+        raise UserError(
+            f"--out {out} lies in the input, and would be read with it next time. Name another folder."
+        )
+    for file in list_files(source):
+        if any(_within(file.location, output) for output in taken):
+            raise UserError(
+                f"The outputs would overwrite the input {file.location}. Give --out another folder."
+            )
+
+
+def _within(inner: Location, outer: Location) -> bool:
+    """Letter case is ignored, as it is by the file systems of macOS and Windows."""
+    inside, around = (
+        (os.path.realpath(each.path).replace(os.sep, "/") if each.is_local else each.path).casefold() + "/"
+        for each in (inner, outer)
+    )
+    return inner.scheme == outer.scheme and inside.startswith(around)
+
+
+def assess(rows: Rows, plan: Plan, origin: Origin, out: Location) -> Assessment:
+    ratings = read_ratings(rows, plan)
+    document = build_document(rows, plan, ratings, origin)
+    page = evaluation_report(plan.task, document, _mistakes(rows, plan, ratings, "calibration" in document))
+    predictions = out / (_PARQUET if len(ratings.outcomes) > CORPUS_ROWS else _CSV)
+    write_table(_with_outcomes(rows, f"{plan.task.name}_outcome", ratings), predictions)
+    try:
+        origin.write(predictions, plan.predicted_column)
+        (out / _REPORT).write_bytes(page)
+        (out / _METRICS).write_json(document)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to {out}: {error}. Check that there is room and permission."
+        ) from error
+    return Assessment(plan.task, document, out / _REPORT, predictions)
+
+
+def _mistakes(rows: Rows, plan: Plan, ratings: Ratings, scored: bool) -> list[Mistake]:
+    """The most confident errors; without probabilities the widest, or for nominal labels the first."""
+    task, sample = plan.task, ratings.sample
+    if scored and ratings.probabilities is not None:
+        chosen, confidence = confident_errors(sample, ratings.probabilities, _MOST_MISTAKES)
+        confidences = confidence.tolist()
+    else:
+        distance = np.minimum(
+            abs(sample.reference - sample.predicted), len(task.labels) if task.ordinal else 1
+        )
+        chosen = np.argsort(-distance, kind="stable")[: min(_MOST_MISTAKES, np.count_nonzero(distance))]
+        confidences = [None] * len(chosen)
+    positions = ratings.positions[chosen].tolist()
+    texts = {}
+    if plan.text_column is not None:
+        for these, batch in rows.batches():
+            for position in (each for each in positions if these.start <= each < these.stop):
+                row = batch.slice(position - these.start, 1)
+                (texts[position],) = texts_of(row, plan.text_column, plan.stem_column)
+    return [
+        Mistake(position + 1, task.labels[reference], task.labels[predicted], sure, texts.get(position) or "")
+        for position, reference, predicted, sure in zip(
+            positions, sample.reference[chosen], sample.predicted[chosen], confidences, strict=True
+        )
+    ]
+
+
+def _with_outcomes(rows: Rows, name: str, ratings: Ratings) -> pa.RecordBatchReader:
+    """Every row, with its outcome in the column `name`, which replaces that of an earlier evaluation."""
+    kept, words = [field for field in rows.schema if field.name != name], pa.array(Outcome.__members__)
+    schema = pa.schema([*kept, pa.field(name, pa.string())])
+    tables = (
+        pa.table([*(batch[field.name] for field in kept), words.take(ratings.outcomes[these])], schema=schema)
+        for these, batch in rows.batches()
+    )
+    return pa.RecordBatchReader.from_batches(
+        schema, (batch for table in tables for batch in table.to_batches())
+    )

@@ -1,0 +1,67 @@
+"""``evtcefr evaluate``."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from evtcefr.cli import options
+
+
+def evaluate(
+    source: Annotated[str, Argument(metavar="INPUT", help="Labelled rows: a file, a folder or a glob.")],
+    out: Annotated[
+        str, Option("--out", metavar="DIR", help="Where metrics.json, report.html and the predictions go.")
+    ],
+    model: Annotated[
+        str | None,
+        Option("--model", metavar="M", help="A run folder, a model folder, their URI, or a Hub id."),
+    ] = None,
+    task: Annotated[
+        str | None,
+        Option("--task", metavar="evt|cefr", help="Without a model: which labels the columns hold."),
+    ] = None,
+    predicted_column: Annotated[
+        str | None,
+        Option("--predicted-column", metavar="COLUMN", help="Without a model: a coder's or a tool's labels."),
+    ] = None,
+    label_column: options.LabelColumn = None,
+    text_column: options.TextColumn = None,
+    stem_column: options.StemColumn = None,
+    group_column: options.GroupColumn = None,
+    by: Annotated[
+        list[str] | None,
+        Option("--by", metavar="COLUMN", help="Also evaluate each subgroup. Can be repeated."),
+    ] = None,
+    rater_columns: Annotated[
+        list[str] | None,
+        Option("--rater-column", metavar="COLUMN", help="One rater's labels. Repeat it for each rater."),
+    ] = None,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Evaluate as many rows of each label as the rarest has.")
+    ] = False,
+    level_base: options.LevelBase = None,
+    sheet: options.Sheet = None,
+    threshold: options.Threshold = None,
+    long: options.Long = None,
+    precision: options.Precision = "auto",
+    prefix: Annotated[
+        str | None, Option("--prefix", metavar="NAME", help="Begin the added columns' names with this.")
+    ] = None,
+    resamples: Annotated[
+        int | None,
+        Option("--resamples", metavar="N", help="Bootstrap resamples, if not the model card's number."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option("--seed", metavar="N", help="Another seed for the bootstrap and --balanced.")
+    ] = None,
+    ray: Annotated[
+        bool | None, Option("--ray/--no-ray", help="Label through Ray Data. Default: only a large input.")
+    ] = None,
+    verbose: options.Verbose = False,
+) -> None:
+    """Measure how well a model, or a second column of labels, agrees with reference labels."""
+    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
+
+    from evtcefr import assessment
+
+    assessment.evaluate(**given).show()

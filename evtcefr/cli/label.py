@@ -17,8 +17,8 @@ def label(
         Option(
             "--out",
             metavar="OUTPUT",
-            help="A .csv, .tsv, .xlsx, .jsonl or .parquet file; or a folder, which Ray Data fills with Parquet "
-            "parts and which the same command finishes after an interruption.",
+            help="A .csv, .tsv, .xlsx, .jsonl or .parquet file; or a folder, which Ray Data fills with "
+            "Parquet parts and which the same command finishes after an interruption.",
         ),
     ],
     text_column: options.TextColumn = None,

@@ -1,8 +1,12 @@
 """The Ray Data actor pool. Only unit numbers pass through Ray: an actor reads, labels and writes its unit."""
 
 import os
+import sys
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import ray
@@ -19,7 +23,7 @@ from evtcefr.labeling.shards import Shard, ShardReader
 from evtcefr.tasks.model_info import describe_model
 
 # Enough for a run on spot instances, yet a unit that kills every actor does not do so for ever.
-_ATTEMPTS_A_UNIT = 10
+_RETRIES = 20
 
 
 @dataclass(frozen=True)
@@ -86,12 +90,35 @@ def workers_precision(pool: Pool) -> str:
 
 def run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Iterator[int]:
     """Label `units`, and give each one's number when its part is written."""
+    batches = _dataset(work, pool, units).iter_batches(
+        batch_size=None, batch_format="pyarrow", prefetch_batches=0
+    )
+    outcomes = (outcome for batch in batches for outcome in batch.to_pylist())
+    try:
+        with _native_messages_hidden():
+            first = next(outcomes)
+        for outcome in chain([first], outcomes):
+            if outcome["fault"]:
+                raise (UserError if outcome["users_fault"] else RunError)(outcome["fault"])
+            yield outcome["unit"]
+    except RayError as error:
+        raise RunError(
+            f"Labeling failed: {str(error).strip().splitlines()[-1]}\nThe finished parts are kept, and the "
+            f"same command goes on from them. Ray's log is {work.folder.log_file}."
+        ) from error
+    finally:
+        outcomes.close()  # stops the pool
+
+
+def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.execution_no_progress_timeout_s = -1  # a cluster may be slow to grow, and a CPU slow to label
-    with ray.data.DataContext.current(context):
-        labelled = ray.data.from_items([{"unit": unit} for unit in units], override_num_blocks=len(units))
-        labelled = labelled.map_batches(
+    with ray.data.DataContext.current(context), warnings.catch_warnings():
+        # Ray Data would try for ever, and has no newer way to set a limit.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        numbers = ray.data.from_items([{"unit": unit} for unit in units], override_num_blocks=len(units))
+        return numbers.map_batches(
             Labeler,
             fn_constructor_args=(work, pool),
             batch_size=1,
@@ -102,19 +129,24 @@ def run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Iterator[int]:
             ),
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
-            max_task_retries=_ATTEMPTS_A_UNIT - 1,
+            max_restarts=_RETRIES,
+            max_task_retries=_RETRIES,
         )
-    try:
-        for batch in labelled.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for outcome in batch.to_pylist():
-                if outcome["fault"]:
-                    raise (UserError if outcome["users_fault"] else RunError)(outcome["fault"])
-                yield outcome["unit"]
-    except RayError as error:
-        raise RunError(
-            f"Labeling failed: {str(error).strip().splitlines()[-1]}\nThe finished parts are kept, and the same "
-            f"command goes on from them. Ray's log is {work.folder.log_file}."
-        ) from error
+
+
+@contextmanager
+def _native_messages_hidden() -> Iterator[None]:
+    """As any pool starts, Ray's C++ core prints a false alarm straight to the terminal (Ray issue 53727).
+
+    Python's own messages still get through, and the core keeps its own in Ray's log folder.
+    """
+    with open(os.dup(2), "w", buffering=1, errors="replace") as terminal, open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            with redirect_stderr(terminal if sys.stderr is sys.__stderr__ else sys.stderr):
+                yield
+        finally:
+            os.dup2(terminal.fileno(), 2)
 
 
 def _device(pool: Pool) -> str:

@@ -60,8 +60,8 @@ class OutputFolder:
         write_manifest(self.location / FOLDER_MANIFEST, manifest)
 
     def claim(self, run: str, *, overwrite: bool) -> None:
-        """Take the folder for `run`. Each run first leaves its mark and then looks for others', so of two that
-        start together at most one goes on. That needs no lock, which S3 lacks and a killed driver would keep.
+        """Take the folder for `run`. Each run first leaves its mark and then looks for others', so of two
+        that start together at most one goes on. That needs no lock, which a killed driver would keep.
         """
         mark = self.location / f"{_CLAIM}{run}"
         first = not mark.exists()

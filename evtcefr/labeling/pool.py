@@ -38,8 +38,8 @@ class PoolSettings:
             self.gpus_per_actor == 0 or 0.01 <= self.gpus_per_actor <= 1
         ):
             raise UserError(
-                "--gpus-per-actor is an actor's share of one GPU, from 0.01 to 1, or 0 for none, and cannot be "
-                f"{self.gpus_per_actor:g}."
+                "--gpus-per-actor is an actor's share of one GPU, from 0.01 to 1, or 0 for none, and "
+                f"cannot be {self.gpus_per_actor:g}."
             )
 
     def on(self, cluster: Cluster) -> Pool:
@@ -49,19 +49,18 @@ class PoolSettings:
         gpus = float(cluster.gpus > 0) if self.gpus_per_actor is None else self.gpus_per_actor
         cpus = self.cpus_per_actor or (_cores_beside_gpu(cluster, gpus) if gpus else self._cores(cluster))
         most = self.max_actors or max(cluster.holds(cpus=cpus, gpus=gpus), self.min_actors or 1)
-        # Ray Data would leave a pool that starts small at that size for too long.
+        # A GPU pool that starts small does not make an autoscaling cluster grow.
         least = self.min_actors or max(1, min(most, cluster.holds(cpus=cpus, gpus=gpus)))
         return Pool(least, most, cpus, gpus)
 
     def _cores(self, cluster: Cluster) -> int:
-        actors = self.max_actors or self.min_actors
-        if actors:
-            sizes = range(int(max(node.cpus for node in cluster.at_most)), 0, -1)
-            return next((size for size in sizes if cluster.holds(cpus=size) >= actors), 1)
-        enough = _LEAST_SHARE_OF_CORES_USED * cluster.cpus
-        return next(
-            (size for size in range(_MOST_CORES, 0, -1) if size * cluster.holds(cpus=size) >= enough), 1
-        )
+        """The most cores an actor with which the pool reaches its size, or else fills the cluster."""
+        for size in range(_MOST_CORES, 1, -1):
+            actors = cluster.holds(cpus=size)
+            full = self.max_actors or size * actors >= _LEAST_SHARE_OF_CORES_USED * cluster.cpus
+            if full and actors >= (self.max_actors or self.min_actors or 1):
+                return size
+        return 1
 
 
 def _cores_beside_gpu(cluster: Cluster, gpus: float) -> float:

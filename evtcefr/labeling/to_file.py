@@ -31,15 +31,15 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
             check_fits_sheet(batch, rows)
         stretches.append(corpus.weigh(batch))
         rows += len(batch)
-    described = corpus.summary()
-
-    from evtcefr.inference.predictor import Predictor
-
-    predictor = Predictor(info, precision=precision)
-    steps = cut_into_units(stretches, _STEP_WEIGHT[predictor.device.type])
-    counts = Counts()
+    manifest, counts = begun_manifest(info, corpus.summary(), corpus.settings, precision), Counts()
 
     def labelled() -> Iterator[pa.RecordBatch]:
+        # This runs once the output is open, so a path that cannot be written is refused before a model loads.
+        from evtcefr.inference.predictor import Predictor
+
+        predictor = Predictor(info, precision=precision)
+        manifest["settings"]["precision"] = predictor.precision
+        steps = cut_into_units(stretches, _STEP_WEIGHT[predictor.device.type])
         with ProgressBar("Labeling", unit="rows", total=rows) as bar:
             for table in _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema):
                 table = label_batch(predictor, table, corpus.settings)
@@ -50,9 +50,7 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
     added = added_fields(info.task, corpus.settings.prefix)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
     write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out)
-    manifest = finished_manifest(
-        begun_manifest(info, described, corpus.settings, predictor.precision), counts
-    )
+    manifest = finished_manifest(manifest, counts)
     write_manifest(manifest_beside(out), manifest)
     return LabelSummary(out, manifest, counts.rows)
 

@@ -109,8 +109,8 @@ def _run_to_go_on_with(folder: OutputFolder, asked: Manifest, *, overwrite: bool
             differences.append(f"no {flag}" if earlier is None else f"{flag} {earlier}")
     if differences and not overwrite:
         raise UserError(
-            f"{folder.location} was labelled with {' and '.join(differences)}, and results must not be mixed. "
-            f"{START_OVER} To go on with that run, repeat its command."
+            f"{folder.location} was labelled with {' and '.join(differences)}, and results must not be "
+            f"mixed. {START_OVER} To go on with that run, repeat its command."
         )
     return None if differences else found
 
@@ -143,7 +143,7 @@ def _count_parts(folder: OutputFolder, manifest: Manifest, corpus: Corpus) -> Co
 
 
 def _model_for_workers(info: ModelInfo, folder: OutputFolder, cluster: Cluster) -> str:
-    """Where the output is remote, the workers may not see a model on the driver's disk, so it is sent along."""
+    """With remote output, the workers may not see a model on the driver's disk, so it is sent along."""
     if cluster.embedded or folder.location.is_local or info.source != info.folder.path:
         return info.source
     copy = folder.staging / info.fingerprint

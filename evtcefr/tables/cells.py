@@ -60,9 +60,11 @@ def in_batches(rows: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[
         yield batch
 
 
-def text_table(schema: pa.Schema, rows: Iterable[dict[str, Any]]) -> pa.RecordBatchReader:
-    """A stream of `rows`, whose bulk is in their ``text``."""
-    batches = in_batches(rows, lambda row: len(row["text"] or ""))
+def text_table(names: Sequence[str], rows: Iterable[dict[str, Any]]) -> pa.RecordBatchReader:
+    """A stream of `rows`, whose values are text and whose bulk is in ``text``. An empty value is null."""
+    schema = pa.schema([(name, pa.string()) for name in names])
+    filled = ({name: row.get(name) or None for name in names} for row in rows)
+    batches = in_batches(filled, lambda row: len(row["text"] or ""))
     return pa.RecordBatchReader.from_batches(schema, (batch_of(batch, schema) for batch in batches))
 
 

@@ -1,7 +1,6 @@
 """CSV and TSV files. Every cell is read as the text that was typed, and an empty one as null."""
 
 import csv
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,13 +13,13 @@ from evtcefr.tables.cells import in_batches
 from evtcefr.tables.formulas import unguard
 from evtcefr.tables.header import SAMPLE_ROWS, column_names, find_header, names_texts, report_layout
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS
+from evtcefr.tables.notes import warn
 from evtcefr.tables.storage import Location
 from evtcefr.tables.text import TextFile
 
-log = logging.getLogger(__name__)
-
 _SEPARATORS = ",\t;|"
 _ONE_COLUMN = "\N{INFORMATION SEPARATOR ONE}"
+_FENCE = "```"  # around a table that was copied from Markdown
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
@@ -62,8 +61,9 @@ def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator
     """Each row that holds something, with the number of the line on which it begins."""
     lines = text.lines()
     first = next(lines, "")
+    fenced = first.startswith(_FENCE)
     reader = csv.reader(
-        chain(["\n" if _EXCEL_HINT.fullmatch(first) else first], lines),
+        chain(["\n" if fenced or _EXCEL_HINT.fullmatch(first) else first], lines),
         delimiter=dialect.separator,
         skipinitialspace=dialect.padded,
         quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
@@ -72,14 +72,14 @@ def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator
     line = 1
     try:
         for row in reader:
-            if any(map(str.strip, row)):
+            if any(map(str.strip, row)) and not (fenced and row == [_FENCE]):
                 yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
             raise _QuotingError(
                 f"The row that begins on line {line:,} of {text.file} has a quotation mark that is not "
-                'closed where its cell ends. Put the whole cell in quotes, and write each quote inside it as "".'
+                'closed where its cell ends. Put the whole cell in quotes, and write each quote in it as "".'
             ) from error
 
 
@@ -101,9 +101,7 @@ def _fitted(rows: Iterable[tuple[int, list[str]]], width: int, file: Location) -
             )
         if len(row) < width:
             if not warned:
-                log.warning(
-                    "Line %d of %s has fewer cells than the header; the rest count as empty.", line, file
-                )
+                warn(f"Line {line:,} of {file} has fewer cells than the header; the rest count as empty.")
             warned = True
             row += [""] * (width - len(row))
         yield row
@@ -114,17 +112,20 @@ def _dialect(text: TextFile) -> _Dialect:
 
     def fit(separator: str) -> tuple[bool, bool, float, int]:
         rows = _sample(text, _Dialect(separator, padded=True)) or [[""]]
-        header, *below = rows[find_header(rows) :]
-        as_wide = sum(len(row) == len(header) for row in below) / len(below) if below else 1
-        return names_texts(header) and as_wide > 0, len(header) > 1, as_wide, len(header)
+        above = find_header(rows)
+        header, *below = rows[above:]
+        as_wide = sum(len(row) == len(header) for row in below) / max(len(below), 1)
+        named = names_texts(header) and (above == 0 or as_wide > 0.5)
+        return named, len(header) > 1, as_wide, len(header)
 
     hint = _EXCEL_HINT.fullmatch(next(text.lines(), ""))
     dialect = _Dialect(hint[1] if hint else max(_SEPARATORS, key=fit))
-    rows = _sample(text, dialect) or [[""]]
-    header = rows[find_header(rows)]
+    rows = _sample(text, replace(dialect, padded=True)) or [[""]]
+    above = find_header(rows)
+    header = rows[above]
     if len(header) == 1:
         dialect = _Dialect(_ONE_COLUMN)
-    elif header[1].strip() and all(name.startswith(" ") for name in header[1:] if name):
+    elif all(name.startswith(" ") for row in _sample(text, dialect)[above : above + 1] for name in row[1:]):
         dialect = replace(dialect, padded=True)
     if dialect.separator in ("\t", _ONE_COLUMN):
         dialect = replace(dialect, quoted=_is_quoted(text, dialect, len(header)))

@@ -44,7 +44,7 @@ def read_efcamdat(file: Location) -> pa.RecordBatchReader:
             "Convert it to CSV or JSON Lines."
         )
     rows = (_row(writing, file) for writing in _writings(text))
-    return text_table(pa.schema([(name, pa.string()) for name in _COLUMNS]), rows)
+    return text_table(_COLUMNS, rows)
 
 
 def _writings(text: TextFile) -> Iterator[str]:
@@ -89,9 +89,9 @@ def _row(writing: str, file: Location) -> dict[str, Any]:
     own, learner, topic = (attributes.get(name, {}) for name in ("writing", "learner", "topic"))
     if own.get("level") not in _CEFR_OF_LEVEL:
         raise UserError(f"Writing {own.get('id')} of {file} has no level from 1 to 16. Export it again.")
-    row = {name: "".join(pieces).strip() or None for name, pieces in content.items()}
+    row = {name: "".join(pieces).strip() for name, pieces in content.items()}
     # A word that the teacher inserted leaves two spaces, which would show a model where the errors are.
-    words = re.sub(" {2,}", " ", _LINE_BREAK.sub("\n", row["text"] or "")).strip()
+    words = re.sub(" {2,}", " ", _LINE_BREAK.sub("\n", row["text"])).strip()
     return row | {
         "writing_id": own.get("id"),
         "learner_id": learner.get("id"),

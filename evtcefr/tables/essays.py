@@ -18,7 +18,7 @@ _NOT_TEXT = {"pPr", "rPr", "del", "moveFrom", "Fallback"}
 
 def read_lines(file: Location) -> pa.RecordBatchReader:
     lines = filter(None, map(str.strip, TextFile(file).lines()))
-    return text_table(pa.schema([("text", pa.string())]), ({"text": line} for line in lines))
+    return text_table(["text"], ({"text": line} for line in lines))
 
 
 def read_essay(file: Location, name: str) -> pa.RecordBatchReader:
@@ -26,7 +26,7 @@ def read_essay(file: Location, name: str) -> pa.RecordBatchReader:
         text = _word_text(file) if file.suffix == ".docx" else TextFile(file).read(MAX_RECORD_CHARACTERS)
         yield {"file": name, "text": text.strip()}
 
-    return text_table(pa.schema([("file", pa.string()), ("text", pa.string())]), row())
+    return text_table(["file", "text"], row())
 
 
 class _WithoutEntities(ElementTree.TreeBuilder):

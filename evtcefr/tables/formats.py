@@ -3,7 +3,7 @@
 import posixpath
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import ParseError
@@ -17,8 +17,10 @@ from evtcefr.tables.efcamdat import read_efcamdat
 from evtcefr.tables.essays import read_essay, read_lines
 from evtcefr.tables.limits import CODECS
 from evtcefr.tables.parquet import read_parquet
-from evtcefr.tables.questionnaires import items_if_questionnaire, read_qsf
+from evtcefr.tables.qualtrics import read_qsf
+from evtcefr.tables.qualtrics_export import items_if_qualtrics
 from evtcefr.tables.records import read_json, read_json_lines
+from evtcefr.tables.redcap import items_if_redcap
 from evtcefr.tables.storage import Location
 from evtcefr.tables.workbook import read_workbook
 
@@ -31,7 +33,7 @@ _BINARY_FORMATS = {
     ".docx": "essay",
 }  # fmt: skip
 SUFFIXES = ".parquet, .csv, .tsv, .xlsx, .jsonl, .json, .txt, .docx, .qsf and .xml"
-_READERS = {
+_READERS: dict[str, Callable[[Location], pa.RecordBatchReader]] = {
     "parquet": read_parquet,
     "jsonl": read_json_lines,
     "json": read_json,
@@ -68,14 +70,13 @@ def format_of(file: Location) -> str | None:
 def open_file(file: InputFile, sheet: str | None = None) -> pa.RecordBatchReader:
     location = file.location
     with blaming(location):
-        if file.format == "workbook":
-            table = items_if_questionnaire(read_workbook(location, sheet), location)
-        elif file.format == "delimited":
-            table = items_if_questionnaire(read_delimited(location), location)
+        if file.format in ("workbook", "delimited"):
+            table = read_workbook(location, sheet) if file.format == "workbook" else read_delimited(location)
+            table = items_if_qualtrics(items_if_redcap(table, location), location)
         elif file.format == "essay":
             table = read_essay(location, file.name)
         else:
-            table = _READERS[file.format](location)  # type: ignore[operator]
+            table = _READERS[file.format](location)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with blaming(location):

@@ -1,6 +1,5 @@
 """Where the table begins in a grid of cells, and what its columns are called."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,8 +7,7 @@ from typing import Any
 
 from evtcefr.tables.cells import as_text
 from evtcefr.tables.columns import is_text_name
-
-log = logging.getLogger(__name__)
+from evtcefr.tables.notes import note, warn
 
 SAMPLE_ROWS = 100
 _MOST_ROWS_ABOVE = 20
@@ -29,21 +27,22 @@ def names_texts(row: Row) -> bool:
 def find_header(rows: Sequence[Row]) -> int:
     """Which of `rows`, the first ones that are not empty, names the columns.
 
-    It is the first to name a text column; failing that, the first with a name over every column in use.
+    Unless the first row names every column in use, it is the first to name a text column, or failing that,
+    the first to name them all.
     """
     candidates = [
         index for index, row in enumerate(rows[:_MOST_ROWS_ABOVE]) if index == 0 or _could_be_names(row)
     ]
+    filled = Counter(column for row in rows for column in _filled(row))
+    # pandas and R leave the first column, of row numbers, unnamed.
+    in_use = {column for column, count in filled.items() if count >= len(rows) / 2} - {0}
+    complete = [index for index in candidates if in_use <= _filled(rows[index])]
+    if complete[:1] == [0] and len(_filled(rows[0])) > 2:
+        return 0
     for index in candidates:
         if names_texts(rows[index]) and not _is_title(rows, index) and not _is_data(rows, index):
             return index
-    filled = Counter(column for row in rows for column in _filled(row))
-    in_use = {column for column, count in filled.items() if count >= len(rows) / 2}
-    for index in candidates:
-        # pandas and R leave the column of row numbers unnamed.
-        if in_use - {0} <= _filled(rows[index]) and not _is_comment(rows[index]):
-            return index
-    return 0
+    return next((index for index in complete if not _is_comment(rows[index])), 0)
 
 
 def column_names(header: Row, unnamed_in_use: Collection[int]) -> dict[int, str]:
@@ -65,10 +64,10 @@ def column_names(header: Row, unnamed_in_use: Collection[int]) -> dict[int, str]
 
 def report_layout(source: object, rows_above: int, header: Row, names: dict[int, str]) -> None:
     if rows_above:
-        log.info("Passing over %d row(s) above the header of %s.", rows_above, source)
+        note(f"Passing over {rows_above} row(s) above the header of {source}.")
     for index in _filled(header):
         if names[index] != as_text(header[index]).strip():
-            log.warning('%s repeats a column name; column %d is now "%s".', source, index + 1, names[index])
+            warn(f'{source} repeats a column name; column {index + 1} is now "{names[index]}".')
 
 
 def _filled(row: Row) -> set[int]:

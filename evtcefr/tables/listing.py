@@ -57,7 +57,8 @@ def _split_glob(source: Location) -> tuple[Location, list[str]]:
     while _WILDCARD.search(root.path) and not root.is_folder():
         root, pattern = root.parent, [root.name, *pattern]
     if not pattern:
-        raise UserError(f"There is no file or folder {source}. Check the path.")
+        access = "; for a private or gated data set, set HF_TOKEN" if source.scheme == "hf" else ""
+        raise UserError(f"There is no file or folder {source}. Check the path{access}.")
     return root, pattern
 
 

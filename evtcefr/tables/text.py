@@ -59,7 +59,7 @@ class TextFile:
             blocks = iter(lambda: stream.read(MIB), b"")
             block = bytearray(next((each for each in blocks if not each.isascii()), b" "))
             # End the block between two characters.
-            while not block[-2:].isascii() and len(block) < 2 * MIB and (more := stream.read(2)):
+            while block[-1] > 127 and len(block) < MAX_RECORD_CHARACTERS and (more := stream.read(2)):
                 block += more
         return bytes(block)
 

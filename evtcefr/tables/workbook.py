@@ -1,7 +1,6 @@
 """Reading one sheet of an Excel workbook."""
 
 import io
-import logging
 import re
 import zipfile
 from dataclasses import dataclass
@@ -22,9 +21,8 @@ from evtcefr.tables.limits import (
     check_archive,
     read_whole,
 )
+from evtcefr.tables.notes import note
 from evtcefr.tables.storage import Location
-
-log = logging.getLogger(__name__)
 
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]{0,200}(?<!/)>""")
 
@@ -109,7 +107,7 @@ def _only_table(book: CalamineWorkbook, file: Location) -> _Sheet:
             "Name one with --sheet."
         )
     if len(sheets) > 1:
-        log.info('Reading sheet "%s" of %s; --sheet chooses another.', tables[0].name, file)
+        note(f'Reading sheet "{tables[0].name}" of {file}; --sheet chooses another.')
     return tables[0]
 
 

@@ -1,0 +1,58 @@
+import subprocess
+
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+from evtcefr.labeling import label
+from evtcefr.tables.storage import locate
+from evtcefr.tables.writing import write_table
+from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
+from tests.ray_nodes import BIN, kill_tree, wait_until
+
+ROWS = 40_000
+
+
+@pytest.fixture(scope="module")
+def cluster_for_s3(s3_bucket, request):
+    return request.getfixturevalue("ray_cluster")
+
+
+@pytest.fixture(scope="module")
+def undisturbed(evt_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    write_table(numbered_texts(ROWS), folder / "in.parquet")
+    label(folder / "in.parquet", model=evt_model, out=folder / "out.parquet", precision="fp32")
+    return pq.read_table(folder / "out.parquet")
+
+
+@pytest.mark.parametrize("storage", ["disk", "s3"])
+@pytest.mark.usefixtures("cluster_for_s3")
+def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, storage, s3_bucket, tmp_path):
+    root = locate(tmp_path) if storage == "disk" else locate(s3_bucket.uri) / "killed-driver"
+    table = numbered_texts(ROWS)
+    write_table(table[: ROWS // 2], root / "in/a.parquet")
+    write_table(table[ROWS // 2 :], root / "in/b.jsonl")
+    command = ["label", root / "in", "--model", evt_model, "--out", root / "out", "--precision", "fp32"]
+
+    with subprocess.Popen([BIN / "evtcefr", *map(str, command)]) as driver:
+        try:
+            wait_until(
+                lambda: len(parts_of(root / "out")) >= 2 or driver.poll() is not None, what="two parts"
+            )
+            its_ray = psutil.Process(driver.pid).children(recursive=True)
+            driver.kill()
+            for process in its_ray:
+                kill_tree(process.pid)
+        finally:
+            kill_tree(driver.pid)
+    before = parts_of(root / "out")
+    assert (root / "out/_manifest.json").read_json()["finished"] is None
+
+    again = cli(*command)
+    assert again.status == 0, again.stderr
+    assert "by an earlier run" in again.stdout
+    assert 2 <= len(before) < len(parts_of(root / "out"))
+    assert before.items() <= parts_of(root / "out").items()
+    assert_same_labels(root / "out", undisturbed)
+    assert not [file for file in (root / "out").children() if file.name.startswith((".", "_staging"))]

@@ -1,0 +1,140 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from evtcefr.errors import UserError
+from evtcefr.tables import limits
+from evtcefr.tables.reading import open_table, read_table
+
+ROWS = [
+    {"id": "007", "text": 'She said "no"; I left,\nat once.', "range": "1-5"},
+    {"id": "NA", "text": "A café’s price: 3 €", "range": None},
+    {"id": "None", "text": "  indented", "range": "1.50"},
+]
+
+
+def saved(separator=",", end="\n", quoting=csv.QUOTE_MINIMAL):
+    lines = io.StringIO()
+    writer = csv.DictWriter(lines, ROWS[0], delimiter=separator, lineterminator=end, quoting=quoting)
+    writer.writeheader()
+    writer.writerows(ROWS)
+    return lines.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="items.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name).to_pylist()
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_cells_stay_as_typed_in_any_encoding_and_with_any_separator(read, separator, encoding):
+    assert read(saved(separator).encode(encoding)) == ROWS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        saved(end="\r\n"),
+        saved(end="\r", quoting=csv.QUOTE_ALL),
+        "Motivation study\n\n" + saved(),
+        "Items,,\n,,\n" + saved(),
+        "Exported:,2024-01-31\n# Source: a study, in two waves\n" + saved(),
+        "Details,,Values\n" + saved(),
+        "Maths, physics, and more\n" + saved(";"),
+        "sep=;\n" + saved(";"),
+        "\n" + saved().replace("\nNA", "\n\n   \n,,\nNA") + ",,\n\n",
+        saved(end=",\n", quoting=csv.QUOTE_ALL),
+        saved().replace("id,text,range", "id ,text ,range "),
+        "```csv\n" + saved() + "```\n",
+    ],
+)
+def test_layout_changes_nothing(read, content):
+    assert read(content) == ROWS
+
+
+def test_a_space_after_each_separator_is_not_part_of_the_cells(read):
+    assert read('"a, b", text\n1, "x, y"\n') == [{"a, b": "1", "text": "x, y"}]
+
+
+def test_a_title_is_passed_over_when_no_column_has_a_known_name(read):
+    assert read("Study 1\nnr,stimulus\n1,I like it.\n") == [{"nr": "1", "stimulus": "I like it."}]
+
+
+def test_a_value_that_looks_like_a_column_name_is_not_the_header(read):
+    rows = read("code,kind,stimulus\na,essay,My town\nb,letter,Dear Sam\n")
+    assert [row["kind"] for row in rows] == ["essay", "letter"]
+
+
+def test_unnamed_and_repeated_columns_are_kept(read, caplog):
+    assert read(",text,n,n,\n0,a,1,2,\n") == [{"column_1": "0", "text": "a", "n": "1", "n_2": "2"}]
+    assert 'column 4 is now "n_2"' in caplog.text
+
+
+def test_one_column_keeps_its_commas(read):
+    assert read("text\nYes, I do\nNo, never\nWell, maybe; or not\n")[2] == {"text": "Well, maybe; or not"}
+    assert read('text\n"Yes, I do"\nNo\n') == [{"text": "Yes, I do"}, {"text": "No"}]
+
+
+@pytest.mark.parametrize("texts", [['"Stop," I said.', '"Go"'], ['"Unclosed', "between", 'closed"']])
+def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read, texts):
+    rows = read("text\tlabel\n" + "".join(f"{text}\tA1\n" for text in texts), "corpus.tsv")
+    assert rows == [{"text": text, "label": "A1"} for text in texts]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("shift", [0, 1])
+def test_the_encoding_is_found_however_late_it_shows(read, encoding, shift):
+    texts = ["a" * (1_100_000 + shift), "é" * 1_100_000]
+    assert [row["text"] for row in read("\n".join(["text", *texts]).encode(encoding))] == texts
+
+
+def test_random_tables_are_read_as_the_standard_library_wrote_them(read):
+    rng = random.Random(0)
+    pieces = [",", ";", "\t", "|", '"', "\n", "\r\n", " ", "é", "word", "007", "NA", "text", "#"]
+    for _ in range(200):
+        names = rng.sample(["id", "scale", "Source"], rng.randint(0, 3))
+        names.insert(rng.randint(0, len(names)), "text")
+        rows = [{name: "x" + "".join(rng.choices(pieces, k=4)) for name in names} for _ in range(3)]
+        lines = io.StringIO()
+        writer = csv.DictWriter(lines, names, delimiter=rng.choice(",;\t"))
+        writer.writeheader()
+        writer.writerows(rows)
+        assert read(lines.getvalue()) == rows
+
+
+def test_a_large_file_is_streamed_and_may_be_compressed(tmp_path):
+    content = "id,text\n" + "".join(f"{number},row {number}\n" for number in range(20_000))
+    (tmp_path / "big.csv.gz").write_bytes(gzip.compress(content.encode()))
+    sizes = [len(batch) for batch in open_table(tmp_path / "big.csv.gz")]
+    assert sum(sizes) == 20_000
+    assert max(sizes) == limits.BATCH_ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,text\n1,fine\n2,one, two\n", "Line 3 .* has 3 cells, but the header names 2"),
+        ('id,text\n1,"open\n2,swallowed\n', "begins on line 2 .* quotation mark"),
+        ("\n\n", "is empty"),
+        ("id,text\n1,a\n".encode("utf-16-le"), "not the text that its name promises"),
+        (("text\né" + "a" * 1_100_000).encode() + b"\xe9\n", "mixes text encodings"),
+        ("text\n" + "a" * (limits.MAX_RECORD_CHARACTERS + 1), "Line 2 .* longer than the limit"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_cannot_be_read_safely_is_refused_with_the_cause(read, content, message):
+    with pytest.raises(UserError, match=message):
+        read(content)
+
+
+def test_a_compressed_file_that_expands_too_far_is_refused(read):
+    with pytest.raises(UserError, match="more than 200 times its size"):
+        read(gzip.compress(b"text\n" + b"a\n" * 20_000_000), "bomb.csv.gz")

@@ -53,10 +53,10 @@ def read_tokenizer(name: str | Path, config: PreTrainedConfig) -> PreTrainedToke
 
 @contextmanager
 def _loading(what: str, name: str | Path) -> Iterator[None]:
-    verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
-    if Path(name).exists():
-        transformers_logging.disable_progress_bar()
+    # This hides transformers' own bars. The Hub still shows one for a download.
+    hook = transformers_logging.set_tqdm_hook(lambda make, args, kwargs: make(*args, **{**kwargs, "disable": True}))
     try:
         yield
     except (OSError, ValueError) as error:
@@ -66,5 +66,4 @@ def _loading(what: str, name: str | Path) -> Iterator[None]:
         ) from error
     finally:
         transformers_logging.set_verbosity(verbosity)
-        if bars:
-            transformers_logging.enable_progress_bar()
+        transformers_logging.set_tqdm_hook(hook)

@@ -41,6 +41,8 @@ class Task(ABC):
     """The default probability below which the answer is `none_label`."""
     long: Long
     """The default treatment of a text beyond the token limit."""
+    limits: str
+    """What a model card says that such a model cannot do."""
     published_model: str
     """The Hub id of the checkpoint that the model card describes."""
     max_tokens: int
@@ -57,6 +59,10 @@ class Task(ABC):
     def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
         """For each text, the reasons to doubt that this task's answer means anything."""
         return [()] * len(texts)
+
+    def is_fragment(self, text: str) -> bool:
+        """Whether a recipe with ``drop_fragments`` leaves this text out of training."""
+        return False
 
     @property
     def folder(self) -> Path:

@@ -20,6 +20,10 @@ class CefrTask(Task):
     synonyms = MappingProxyType({level + part: level for level in labels for part in ("+", ".1", ".2")})
     ordinal = True
     long = "windows"
+    limits = (
+        "The model is meant for learners' writing: native, literary and specialist prose is outside its "
+        "domain. Where prompts and levels go together in its data, it may have learnt the prompts."
+    )
     published_model = "MohammadKhosravi/roberta-large-cefr-classifier-JointLoss"
     max_tokens = 512
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from evtcefr.tasks.evt.fragments import is_participial_fragment
 from evtcefr.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -29,12 +30,19 @@ class EvtTask(Task):
     none_label = "OTHER"
     threshold = 0.5
     long = "truncate"
+    limits = (
+        "The model reads English only, and codes items, never people. An item from an unrelated theory may be "
+        "given a construct. Its outputs are scores, not chances: the loss inflates them."
+    )
     published_model = "christiqn/mpnet-EVT-classifier"
     max_tokens = 192
 
     def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:
         is_mpnet = config.get("model_type", "mpnet") == "mpnet"
         return "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
+
+    def is_fragment(self, text: str) -> bool:
+        return is_participial_fragment(text)
 
     def network_type(self) -> type["Network"]:
         from evtcefr.tasks.evt.network import EvtNetwork

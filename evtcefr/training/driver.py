@@ -1,0 +1,204 @@
+"""A run from beginning to end, as the driver sees it. The driver needs no GPU and runs no model."""
+
+import importlib.util
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.cluster import ray_session, refuse_relative
+from evtcefr.errors import UserError
+from evtcefr.tables.storage import PathLike, locate
+from evtcefr.tables.writing import write_table
+from evtcefr.tasks import task_named
+from evtcefr.tasks.model_info import SETTINGS_FILE, ModelInfo, describe_model
+from evtcefr.training.examples import Examples, choose_examples
+from evtcefr.training.job import Job
+from evtcefr.training.labelled_table import read_labelled
+from evtcefr.training.recipe import load_recipe
+from evtcefr.training.run_folder import RunFolder
+from evtcefr.training.splits import SPLITS, TEST, TRAIN, VALIDATION
+
+if TYPE_CHECKING:
+    from evtcefr.assessment import Assessment
+
+log = logging.getLogger(__name__)
+
+_TRIAL_ROWS = 256
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    model: str
+    """The model folder, for `evtcefr.load`."""
+    evaluation: "Assessment | None"
+    """On the held-out split. None if a resumed run had finished already."""
+
+
+def train(
+    recipe: PathLike,
+    *,
+    out: PathLike,
+    data: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    resume: bool = False,
+    overwrite: bool = False,
+    max_steps: int | None = None,
+    keep_checkpoints: bool = False,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    stem_column: str | None = None,
+    group_column: str | None = None,
+    split_column: str | None = None,
+    sheet: str | None = None,
+    level_base: int | None = None,
+    verbose: bool = False,
+) -> TrainedModel:
+    """Fine-tune `recipe` on `data`, or on the starter data. The arguments are ``evtcefr train``'s."""
+    refuse_relative(out)
+    if importlib.util.find_spec("deepspeed") is None:
+        raise UserError("Training needs DeepSpeed, which is installed on Linux only. Use Linux, WSL or a cluster.")
+    for flag, value in (("--workers", workers), ("--max-steps", max_steps)):
+        if value is not None and value < 1:
+            raise UserError(f"{flag} must be at least 1.")
+    run = RunFolder(locate(out))
+    run.check_free(resume=resume, overwrite=overwrite)
+    resolved = load_recipe(recipe, settings)
+    table = read_labelled(
+        data,
+        task_named(resolved.task),
+        text_column=text_column,
+        label_column=label_column,
+        stem_column=stem_column,
+        group_column=group_column,
+        split_column=split_column,
+        sheet=sheet,
+        level_base=level_base,
+    )
+    examples = choose_examples(table, resolved)
+    _describe(examples)
+
+    earlier = run.record() if resume else None
+    if earlier is not None:
+        run.check_same(earlier, resolved, examples.fingerprint)
+        if earlier["status"] == "finished":
+            log.info("This run has finished already.")
+            return TrainedModel(str(run.model), None)
+    job = Job(resolved, run, examples.fingerprint, table.is_starter, max_steps)
+    is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
+    return _run(job, examples, is_prepared, workers, device, keep_checkpoints, verbose)
+
+
+def _run(
+    job: Job, examples: Examples, is_prepared: bool, workers: int | None, device: str, keep: bool, verbose: bool
+) -> TrainedModel:
+    # These bring in torch and Ray, which a mistake in the arguments should not have to wait for.
+    from evtcefr.training.model_card import model_card
+    from evtcefr.training.monitor import Monitor
+    from evtcefr.training.preparation import StartingPoint
+    from evtcefr.training.schedule import Schedule
+    from evtcefr.training.trainer import run_workers, scaling
+
+    recipe, run, began = job.recipe, job.run, time.monotonic()
+    start = None if is_prepared else StartingPoint(recipe, examples)
+    schedule = Schedule(recipe, len(examples.rows(TRAIN)))
+    steps = min(schedule.total_steps, job.max_steps or schedule.total_steps)
+    held_out, rows = _held_out(examples, is_trial=steps < schedule.total_steps)
+    if schedule.is_head_only(steps - 1):
+        log.warning("These steps train the head alone. To train the encoder too, add --set head_only_epochs=0.")
+    record: dict[str, Any] = {
+        "status": "started",
+        "recipe": recipe.as_dict(),
+        "data": {"name": examples.data.name, "fingerprint": examples.fingerprint, "rows": examples.counts()},
+    }
+
+    with ray_session(log_file=run.root / "ray.log", verbose=verbose) as cluster:
+        config = scaling(cluster, workers, use_gpus=cluster.gpus > 0 if device == "auto" else device == "cuda")
+        cluster.check_storage(run.root, gpus=config.num_gpus_per_worker)
+        if start is not None:
+            run.clear()
+        run.write_record(record)
+        (run.root / "recipe.yaml").write_bytes(recipe.as_yaml().encode())
+        write_table(examples.split_table(), run.root / "splits.csv")
+        run.held_out_texts.write_json([examples.data.texts[row] for row in rows])
+        if start is not None:
+            start.write(run)
+            del start
+        with Monitor(run.root / "tensorboard", total_steps=steps) as monitor:
+            finished = run_workers(job, config, monitor)
+
+    examples.seen().write(run.model)
+    info, state = describe_model(run.model), finished.state
+    evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)
+    (run.model / "README.md").write_bytes(model_card(info, recipe, examples, state, evaluation.markdown()).encode())
+    assert monitor.started is not None
+    run.write_record(
+        {
+            **record,
+            "status": "trial" if info.trial else "finished",
+            "steps": state.step,
+            "epochs": [asdict(epoch) for epoch in state.history],
+            "averaged_epochs": [] if info.trial else state.best_epochs(recipe),
+            "precision": monitor.started.precision,
+            "workers": [asdict(worker) for worker in monitor.started.workers],
+            "restarts": monitor.restarts,
+            "seconds": round(time.monotonic() - began),
+        }
+    )
+    if not info.trial:
+        run.work.remove()
+        if not keep:
+            run.checkpoints.remove()
+    return TrainedModel(str(run.model), evaluation)
+
+
+def _describe(examples: Examples) -> None:
+    sizes = ", ".join(f"{sum(counts.values()):,} {split}" for split, counts in examples.counts().items())
+    log.info("Rows from %s: %s.", examples.data.name, sizes)
+    for reason, count in examples.left_out().most_common():
+        log.warning("Left out %s row%s: %s. See splits.csv.", f"{count:,}", "s" * (count > 1), reason)
+
+
+def _held_out(examples: Examples, *, is_trial: bool) -> tuple[int, NDArray[np.int64]]:
+    """The split and rows to end on. A trial is to be quick, and must not use up the test split."""
+    if is_trial:
+        rows = examples.rows(VALIDATION)
+        return VALIDATION, rows[:: -(-len(rows) // _TRIAL_ROWS)]
+    split = TEST if TEST in examples.splits else VALIDATION
+    return split, examples.rows(split)
+
+
+def _assess(
+    examples: Examples,
+    rows: NDArray[np.int64],
+    split: int,
+    info: ModelInfo,
+    probabilities: NDArray[np.float32],
+    run: RunFolder,
+) -> "Assessment":
+    from evtcefr.assessment import assess_held_out
+
+    data = examples.data
+    columns = {
+        **{name: data.table[name].take(rows) for name in data.cluster_columns},
+        "data_row": rows + 1,
+        "text": [data.texts[row] for row in rows],
+        "label": [data.task.labels[label] for label in data.labels[rows]],
+    }
+    return assess_held_out(
+        pa.table(columns),
+        info=info,
+        probabilities=probabilities,
+        text_column="text",
+        label_column="label",
+        group_column=data.group_column,
+        split_name=SPLITS[split],
+        out=run.root / "evaluation",
+    )

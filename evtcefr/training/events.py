@@ -1,0 +1,44 @@
+"""What the workers tell the driver."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtcefr.errors import EvtCefrError
+from evtcefr.training.state import Epoch, State
+
+
+@dataclass(frozen=True)
+class Worker:
+    node: str
+    gpu_ids: list[str]
+    """What Ray gave it."""
+    device: str
+    """What PyTorch computes on."""
+
+
+@dataclass(frozen=True)
+class Started:
+    """Sent again after each restart."""
+
+    workers: list[Worker]
+    precision: str
+    state: State
+
+
+@dataclass(frozen=True)
+class Stepped:
+    step: int
+    loss: float
+    learning_rate: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    state: State
+    probabilities: NDArray[np.float32]
+    """The saved model's, for the held-out texts."""
+
+
+Event = Started | Stepped | Epoch | Finished | EvtCefrError

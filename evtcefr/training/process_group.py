@@ -1,0 +1,55 @@
+"""Ray Train's torch backend, with two changes to how the ranks find each other.
+
+PyTorch's rendezvous would listen on every interface, without a password; here it listens on the node's Ray
+address, which for an embedded Ray is loopback. And NCCL is chosen only if every rank can use its GPU.
+"""
+
+import os
+import socket
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import ray
+import torch
+import torch.distributed as dist
+from ray.train.torch import TorchConfig
+from ray.train.torch.config import _TorchBackend
+
+
+@dataclass
+class PrivateTorchConfig(TorchConfig):
+    @property
+    def backend_cls(self) -> type["_PrivateBackend"]:
+        return _PrivateBackend
+
+
+class _PrivateBackend(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+        backend = "nccl" if all(worker_group.execute(_has_gpu)) else "gloo"
+        host, port, listener = worker_group.execute_single(0, _listen)
+        ranks, timeout = len(worker_group), timedelta(seconds=backend_config.timeout_s)
+        ray.get(
+            [
+                worker_group.execute_single_async(rank, _join, backend, host, port, listener, rank, ranks, timeout)
+                for rank in range(ranks)
+            ]
+        )
+
+
+def _has_gpu() -> bool:
+    return bool(ray.get_gpu_ids()) and torch.cuda.is_available()
+
+
+def _listen() -> tuple[str, int, int]:
+    host = ray.util.get_node_ip_address()
+    listener = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    return host, listener.getsockname()[1], listener.detach()
+
+
+def _join(backend: str, host: str, port: int, listener: int, rank: int, ranks: int, timeout: timedelta) -> None:
+    os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port), RANK=str(rank), WORLD_SIZE=str(ranks))
+    store = dist.TCPStore(
+        host, port, ranks, is_master=rank == 0, timeout=timeout, master_listen_fd=listener if rank == 0 else None
+    )
+    dist.init_process_group(backend, store=store, rank=rank, world_size=ranks, timeout=timeout)

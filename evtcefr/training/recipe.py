@@ -1,0 +1,154 @@
+"""A recipe: every setting that shapes a trained model. Each is described in docs/training.md."""
+
+import dataclasses
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from evtcefr.errors import UserError
+from evtcefr.tables.storage import PathLike, locate
+from evtcefr.tasks import TASKS, task_named
+
+if TYPE_CHECKING:
+    from evtcefr.tasks.network import Loss
+
+FORMAT_VERSION = 1
+
+# These change how an update is computed, never what it is, so a resumed run may change them.
+MECHANICS = ("micro_batch_size", "micro_batch_tokens", "gradient_checkpointing", "zero_stage", "checkpoint_steps")
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(allow_inf_nan=False))
+class Recipe:
+    task: str
+    encoder: str
+    max_tokens: Annotated[int, Field(ge=8)]
+    dropout: Share | None = None
+
+    validation_share: Annotated[float, Field(gt=0, lt=1)]
+    test_share: Share = 0.0
+    max_per_label: PositiveInt | None = None
+    drop_fragments: bool = False
+
+    epochs: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: Annotated[float, Field(gt=0)]
+    weight_decay: NonNegativeFloat = 0.0
+    warmup_share: Share = 0.0
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    max_grad_norm: NonNegativeFloat = 1.0
+    head_only_epochs: NonNegativeInt = 0
+    fgm_epsilon: NonNegativeFloat = 0.0
+    class_weights: bool = False
+    loss: dict[str, float] = dataclasses.field(default_factory=dict)
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 42
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+
+    monitor: Literal["kappa", "qwk", "accuracy", "macro_f1"] = "kappa"
+    patience: PositiveInt | None = None
+    average_best: NonNegativeInt = 0
+
+    micro_batch_size: PositiveInt | None = None
+    micro_batch_tokens: PositiveInt = 4096
+    gradient_checkpointing: bool = False
+    zero_stage: Annotated[int, Field(ge=0, le=2)] | None = None
+    checkpoint_steps: PositiveInt = 200
+
+    def __post_init__(self) -> None:
+        if self.validation_share + self.test_share >= 1:
+            raise ValueError("validation_share and test_share leave nothing to train on")
+        if self.monitor == "qwk" and not task_named(self.task).ordinal:
+            raise ValueError("monitor cannot be qwk, since these labels have no order")
+
+    def loss_function(self) -> "Loss":
+        return _checked(task_named(self.task).network_type().loss_type, self.loss, prefix="loss.")
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+
+    def as_yaml(self) -> str:
+        return yaml.safe_dump(self.as_dict(), sort_keys=False, allow_unicode=True)
+
+
+def bundled_recipes() -> dict[str, Path]:
+    files = (file for task in TASKS.values() for file in (task.folder / "recipes").glob("*.yaml"))
+    return {file.stem: file for file in sorted(files, key=lambda file: file.stem)}
+
+
+def load_recipe(name: PathLike, settings: Mapping[str, Any] | None = None) -> Recipe:
+    """A bundled recipe or a YAML file, with `settings` such as ``{"loss.margin": 0}`` laid over it."""
+    values = _read(os.fspath(name), inherited_by=())
+    for key, value in (settings or {}).items():
+        section, _, inner = key.partition(".")
+        values = _merge(values, {section: {inner: value} if inner else value})
+    recipe = _checked(Recipe, values)
+    loss: Any = recipe.loss_function()
+    return dataclasses.replace(recipe, task=task_named(recipe.task).name, loss=dataclasses.asdict(loss))
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, str | None]:
+    """``KEY=VALUE`` arguments. The values stay text, for the recipe to read as each setting's type."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = map(str.strip, assignment.partition("="))
+        if not (key and equals):
+            raise UserError(f'--set takes KEY=VALUE, such as --set epochs=3, and not "{assignment}".')
+        settings[key] = None if value.lower() in ("null", "none") else value
+    return settings
+
+
+def _read(name: str, inherited_by: tuple[str, ...]) -> dict[str, Any]:
+    file = locate(bundled_recipes().get(name.lower(), name))
+    if str(file) in inherited_by:
+        raise UserError(f"The recipe {name} is its own base. Name another, such as one of the bundled ones.")
+    if not file.exists() or file.is_folder():
+        raise UserError(f'There is no recipe "{name}". Name a YAML file, or one of {", ".join(bundled_recipes())}.')
+    try:
+        values = yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{name} is not valid YAML: {error}") from error
+    if not isinstance(values, dict):
+        raise UserError(f'{name} is not a recipe. It should hold lines such as "base: evt" and "epochs: 3".')
+    if values.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise UserError(f"{name} has a format version that this evtcefr does not know. Upgrade evtcefr.")
+    if "base" not in values:
+        return values
+    base = str(values.pop("base"))
+    beside = file.parent / base
+    base = base if base.lower() in bundled_recipes() or not beside.exists() else str(beside)
+    return _merge(_read(base, (*inherited_by, str(file))), values)
+
+
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**base, **changes}
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = {**base[key], **value}
+    return merged
+
+
+def _checked(kind: type[T], values: Mapping[str, Any], *, prefix: str = "") -> T:
+    known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    for key in values:
+        if key not in known:
+            hint = "".join(f" Did you mean {prefix}{near}?" for near in difflib.get_close_matches(str(key), known, 1))
+            names = ", ".join(prefix + name for name in known)
+            raise UserError(f'The recipe has no setting "{prefix}{key}".{hint} The settings are: {names}.')
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, cause = prefix + ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        if first["type"] == "missing":
+            raise UserError(f'The recipe lacks {key}. Give it, or begin with a line such as "base: evt".') from error
+        subject = f"{key} cannot be {first['input']}" if first["loc"] else f"{prefix[:-1] or 'settings'} will not do"
+        raise UserError(f"The recipe's {subject}: {cause[0].lower()}{cause[1:]}.") from error

@@ -1,0 +1,95 @@
+"""What a run keeps where, and whether a folder may be started, resumed or replaced."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from evtcefr.errors import UserError
+from evtcefr.tables.storage import Location
+from evtcefr.training.recipe import MECHANICS, Recipe
+
+FORMAT_VERSION = 1
+
+_ENTRIES = ("model", "evaluation", "checkpoints", "work", "tensorboard", "recipe.yaml", "splits.csv", "run.json")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    root: Location
+
+    @property
+    def model(self) -> Location:
+        return self.root / "model"
+
+    @property
+    def checkpoints(self) -> Location:
+        return self.root / "checkpoints"
+
+    @property
+    def work(self) -> Location:
+        """What driver and workers hand each other. It is deleted when the run has finished."""
+        return self.root / "work"
+
+    @property
+    def initial_model(self) -> Location:
+        return self.work / "initial"
+
+    @property
+    def tokens(self) -> Location:
+        return self.work / "tokens.arrow"
+
+    @property
+    def held_out_texts(self) -> Location:
+        return self.work / "held_out.json"
+
+    def record(self) -> dict[str, Any] | None:
+        """``run.json``, or None if the folder holds no run."""
+        file = self.root / "run.json"
+        if not file.exists():
+            return None
+        record = file.read_json()
+        if not isinstance(record, dict) or not {"format_version", "recipe", "status"} <= record.keys():
+            raise UserError(f"{file} is not an evtcefr run's. Name another folder with --out.")
+        if record["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{self.root} was written by a later evtcefr. Upgrade evtcefr.")
+        return record
+
+    def write_record(self, record: Mapping[str, Any]) -> None:
+        (self.root / "run.json").write_json({"format_version": FORMAT_VERSION, **record})
+
+    def check_free(self, *, resume: bool, overwrite: bool) -> None:
+        """Refuse a folder in which a new run would replace something unasked."""
+        if resume and overwrite:
+            raise UserError("--resume and --overwrite contradict each other. Give one of them.")
+        if self.root.exists() and not self.root.is_folder():
+            raise UserError(f"{self.root} is a file. Name a folder with --out.")
+        if self.record() is None:
+            if taken := [name for name in _ENTRIES if (self.root / name).exists()]:
+                raise UserError(f'{self.root} is not a run, but holds "{taken[0]}". Name another folder with --out.')
+        elif not (resume or overwrite):
+            raise UserError(
+                f"{self.root} already holds a run. Go on with it with --resume, replace it with --overwrite, "
+                "or name another folder with --out."
+            )
+
+    def check_same(self, record: Mapping[str, Any], recipe: Recipe, data_fingerprint: str) -> None:
+        """Refuse to resume `record` as something else."""
+        remedy = "start a new run with another --out, or replace this one with --overwrite."
+        now = recipe.as_dict()
+        changes = [
+            f"{key} was {value} and is now {now[key]}"
+            for key, value in record["recipe"].items()
+            if key not in MECHANICS and value != now[key]
+        ]
+        if changes:
+            raise UserError(f"{self.root} has another recipe: {'; '.join(changes)}. Restore it, {remedy}")
+        if record["data"]["fingerprint"] != data_fingerprint:
+            raise UserError(
+                f"{self.root} has other data: its texts, labels or splits differ. Give the same data and "
+                f"columns, {remedy}"
+            )
+
+    def clear(self) -> None:
+        """Delete what a run wrote, and nothing else. The record goes last, so this can be repeated."""
+        for name in _ENTRIES:
+            (self.root / name).remove()

@@ -1,0 +1,53 @@
+"""The tokenised rows. The driver writes them once, and every rank maps the same file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.tables.storage import Location
+from evtcefr.tasks.encoding.batch import lengths_of
+from evtcefr.tasks.encoding.tokens import Tokenizer
+from evtcefr.training.examples import Examples
+from evtcefr.training.splits import TRAIN, VALIDATION
+
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class TokenRows:
+    ids: pa.LargeListArray
+    labels: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return lengths_of(self.ids)
+
+
+def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> int:
+    """Write the training and validation splits, and return how many of their texts were cut at the limit."""
+    schema = pa.schema({"ids": pa.large_list(pa.int32()), "label": pa.int64()})
+    cut = 0
+    with file.replacing() as stream, pa.ipc.new_file(stream, schema) as writer:
+        for split in (TRAIN, VALIDATION):
+            rows = examples.rows(split)
+            chunks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+            windows = [tokenizer([examples.data.texts[row] for row in chunk]) for chunk in chunks]
+            cut += sum(int(each.overlong.sum()) for each in windows)
+            ids = pa.concat_arrays([each.ids for each in windows])
+            writer.write_batch(pa.record_batch([ids, examples.data.labels[rows]], schema=schema))
+    return cut
+
+
+def read_tokens(file: Location) -> tuple[TokenRows, TokenRows]:
+    """The training and the validation split."""
+    reader = pa.ipc.open_file(pa.memory_map(file.path) if file.is_local else file.read_bytes())
+    training, validation = (
+        TokenRows(batch["ids"], batch["label"].to_numpy()) for batch in map(reader.get_batch, (TRAIN, VALIDATION))
+    )
+    return training, validation

@@ -1,0 +1,3 @@
+from evtcefr.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""The command line. A command imports what it needs when it runs, so that ``--help`` is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from evtcefr import terminal
+from evtcefr.cli.predict import predict
+from evtcefr.errors import EvtCefrError
+from evtcefr.versions import __version__
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (predict,):
+    app.command()(command)
+for name in ("quickstart", "train", "label", "evaluate", "serve"):  # TEMPORARY
+    if os.path.exists(f"{__path__[0]}/{name}.py"):
+        app.command()(getattr(__import__(f"evtcefr.cli.{name}", fromlist=[name]), name))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        terminal.say(f"evtcefr {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _evtcefr(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tag questionnaire items with their Expectancy-Value Theory construct (EVT), and rate English writing
+    from A1 to C2 (CEFR).
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with 2 after a user's mistake, 1 after a failure, 130 after Ctrl-C."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    terminal.show_notes()
+    try:
+        app(arguments, prog_name="evtcefr")
+    except EvtCefrError as error:
+        terminal.stderr.print(terminal.printable(f"Error: {error}"), style="red", soft_wrap=True)
+        sys.exit(error.exit_status)

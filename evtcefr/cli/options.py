@@ -1,0 +1,45 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+Model = Annotated[
+    str, Option("--model", metavar="M", help="A run folder, a model folder, the URI of either, or a Hub id.")
+]
+TextColumn = Annotated[
+    str | None, Option("--text-column", metavar="COLUMN", help="The column of texts. Default: the obvious one.")
+]
+LabelColumn = Annotated[
+    str | None,
+    Option("--label-column", metavar="COLUMN", help="The column of labels. Default: the obvious one."),
+]
+StemColumn = Annotated[
+    str | None,
+    Option("--stem-column", metavar="COLUMN", help="A column of stems, each read together with its item."),
+]
+GroupColumn = Annotated[
+    str | None,
+    Option("--group-column", metavar="COLUMN", help="What rows cluster by: learner, prompt or instrument."),
+]
+Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")]
+LevelBase = Annotated[
+    int | None,
+    Option("--level-base", metavar="0|1", help="For levels given as numbers: the number that means A1."),
+]
+Threshold = Annotated[
+    float | None,
+    Option("--threshold", metavar="T", help="EVT: below this score the label is OTHER. Default: the model's."),
+]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16", "fp16", "int8"],
+    Option("--precision", help="The encoder's number type. auto takes the fastest float type that is native."),
+]
+Long = Annotated[
+    Literal["windows", "truncate"] | None,
+    Option(
+        "--long",
+        help="Read a text beyond the token limit whole, in windows (CEFR's default), or cut it (EVT's).",
+    ),
+]
+Verbose = Annotated[bool, Option("--verbose", help="Show Ray's and DeepSpeed's logs, which else go to a file.")]

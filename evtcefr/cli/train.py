@@ -1,0 +1,72 @@
+"""evtcefr train"""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from evtcefr import terminal
+from evtcefr.cli import options
+
+
+def train(
+    recipe: Annotated[
+        str, Argument(metavar="RECIPE", help="evt, cefr, cefr-wce, evt-small, cefr-small, or a YAML file.")
+    ],
+    out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],
+    data: Annotated[
+        str | None, Option("--data", metavar="PATH", help="Labelled texts. Default: the bundled starter data.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe. Repeatable.")
+    ] = None,
+    workers: Annotated[int | None, Option("--workers", metavar="N", help="Default: one for each GPU, else one.")] = None,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"], Option("--device", help="auto takes GPUs if the cluster has or can add any.")
+    ] = "auto",
+    resume: Annotated[bool, Option("--resume", help="Go on from the run's last checkpoint, if it has one.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run that is in the folder.")] = False,
+    max_steps: Annotated[
+        int | None, Option("--max-steps", metavar="N", help="A trial: stop after step N. --resume goes on from it.")
+    ] = None,
+    keep_checkpoints: Annotated[
+        bool, Option("--keep-checkpoints", help="Keep the last checkpoint and the best epochs when finished.")
+    ] = False,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    stem_column: options.StemColumn = None,
+    group_column: options.GroupColumn = None,
+    split_column: Annotated[
+        str | None,
+        Option("--split-column", metavar="COLUMN", help="Says train, validation or test. Default: one named split."),
+    ] = None,
+    sheet: options.Sheet = None,
+    level_base: options.LevelBase = None,
+    verbose: options.Verbose = False,
+) -> None:
+    """Fine-tune a model, and evaluate it on held-out rows."""
+    from evtcefr import training
+    from evtcefr.training.recipe import parse_settings
+
+    trained = training.train(
+        recipe,
+        out=out,
+        data=data,
+        settings=parse_settings(assignments or ()),
+        workers=workers,
+        device=device,
+        resume=resume,
+        overwrite=overwrite,
+        max_steps=max_steps,
+        keep_checkpoints=keep_checkpoints,
+        text_column=text_column,
+        label_column=label_column,
+        stem_column=stem_column,
+        group_column=group_column,
+        split_column=split_column,
+        sheet=sheet,
+        level_base=level_base,
+        verbose=verbose,
+    )
+    if trained.evaluation is not None:
+        trained.evaluation.show()
+    terminal.say(f"Model: {trained.model}")

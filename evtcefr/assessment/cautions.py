@@ -72,11 +72,21 @@ def cautions(task: Task, figures: Figures) -> list[str]:
         for column, n in leaks["seen_groups"].items()
         if n
     ]
-    found += [
-        f'"{column}" alone predicts {share:.0%} of the reference labels, so a model can score well by '
-        f'recognising it. Train with --group-column "{column}", and evaluate on held-out groups.'
-        for column, share in leaks["determined_by"].items()
-    ]
+    for column, share in leaks["determined_by"].items():
+        remedy = (
+            "This model was trained on none of the evaluated groups, which is the fair test."
+            if leaks["seen_groups"].get(column) == 0
+            else f'Train with --group-column "{column}", and evaluate on held-out groups.'
+        )
+        found.append(
+            f'"{column}" alone predicts {share:.0%} of the reference labels, so a model can score well by '
+            f"recognising it. {remedy}"
+        )
+    if intervals["ungrouped"]:
+        found.append(
+            f'"{intervals["group_column"]}" is empty for {intervals["ungrouped"]:,} of the {evaluated}, and '
+            "each of those is a group of its own. If they belong together, the intervals are too narrow."
+        )
     if intervals["groups"] is not None and intervals["groups"] < _ENOUGH_GROUPS:
         found.append(
             f'"{intervals["group_column"]}" has only {count(intervals["groups"], "group")}. With fewer than '

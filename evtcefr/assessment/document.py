@@ -21,13 +21,13 @@ from evtcefr.versions import library_versions
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT, FORMAT_VERSION = "evtcefr-evaluation", 1
 
 
 def build_document(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
     """It holds no text of the input, so that it can be shared."""
     task, sample = plan.task, ratings.sample
-    figures = {"format_version": FORMAT_VERSION, "task": task.name} | agreement(sample)
+    figures = {"format": FORMAT, "format_version": FORMAT_VERSION, "task": task.name} | agreement(sample)
     figures |= {"flags": flags(figures["metrics"]), "limits": LIMITS if task.ordinal else {}}
     if plan.by:
         subgroups = rows.select(plan.by).take(ratings.positions)
@@ -102,6 +102,7 @@ def _record(plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
             **asdict(plan.bootstrap),
             "group_column": plan.group_column,
             "groups": None if groups is None else len(np.unique(groups)),
+            "ungrouped": None if groups is None else int((groups < 0).sum()),
         },
         "versions": library_versions("numpy", "scipy"),
     }

@@ -9,7 +9,7 @@ from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import read_given
 from evtcefr.assessment.result import Assessment
 from evtcefr.assessment.rows import CORPUS_ROWS, Rows
-from evtcefr.cluster import refuse_relative
+from evtcefr.cluster import in_ray_job, refuse_relative
 from evtcefr.errors import UserError
 from evtcefr.evaluation.bootstrap import Bootstrap
 from evtcefr.inference.columns import added_fields
@@ -51,7 +51,8 @@ def evaluate(
     """Compare the reference labels of `source` with a `model`'s, or with `predicted_column` of a `task`.
 
     Writes metrics.json, report.html and the predictions into the folder `out`. The arguments are the
-    options of ``evtcefr evaluate``. With `ray` left at None, only a corpus is labelled through Ray Data.
+    options of ``evtcefr evaluate``. With `ray` left at None, Ray Data labels a corpus, and any input of a
+    Ray job.
     """
     refuse_relative(out)
     bootstrap, source, out = Bootstrap(resamples, seed), locate(source), locate(out)
@@ -102,7 +103,8 @@ def evaluate(
 
     # Whatever can be refused is refused before the model runs.
     (given, _), seen, work = read_given(rows, plan), read_seen(info), out / WORK_FOLDER
-    through_ray = len(given) > CORPUS_ROWS if ray is None else ray
+    # A job's driver is on the head node, which is not meant to run models.
+    through_ray = (in_ray_job() or len(given) > CORPUS_ROWS) if ray is None else ray
     labelled = label(
         source,
         model=info.source,

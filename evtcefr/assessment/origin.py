@@ -28,6 +28,7 @@ class Origin:
         return cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS}, seen)
 
     def write(self, predictions: Location, predicted_column: str) -> None:
+        """Without a model, this removes the manifest that an earlier evaluation left."""
         if self.model is None:
             _beside(predictions).remove()
         else:

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.assessment.document import build_document
+from evtcefr.assessment.document import FORMAT, build_document
 from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Outcome, Ratings, read_ratings
@@ -21,12 +21,13 @@ from evtcefr.tables.writing import write_table
 
 WORK_FOLDER = "_labeling"
 _METRICS, _REPORT, _CSV, _PARQUET = "metrics.json", "report.html", "predictions.csv", "predictions.parquet"
+_OUTPUTS = _METRICS, _REPORT, _CSV, _PARQUET
 _MOST_MISTAKES = 20
 
 
 def check_destination(source: Location, out: Location) -> None:
-    """Refuse a folder whose outputs would replace the input, or become part of it."""
-    taken = [out / name for name in (_METRICS, _REPORT, _CSV, _PARQUET, WORK_FOLDER)]
+    """Refuse a folder in which the outputs would replace anything but an evaluation, or join the input."""
+    taken = [out / name for name in (*_OUTPUTS, WORK_FOLDER)]
     if out.exists() and not out.is_folder():
         raise UserError(f"--out {out} is a file. Name a folder.")
     if _within(out, source):
@@ -38,6 +39,17 @@ def check_destination(source: Location, out: Location) -> None:
             raise UserError(
                 f"The outputs would overwrite the input {file.location}. Give --out another folder."
             )
+    found = [out / name for name in _OUTPUTS if (out / name).exists()]
+    if found and not _holds_an_evaluation(out):
+        raise UserError(
+            f"{found[0]} would be overwritten, and is no part of a finished evaluation. Move it, or give "
+            "--out another folder."
+        )
+
+
+def _holds_an_evaluation(out: Location) -> bool:
+    document = (out / _METRICS).read_json() if (out / _METRICS).exists() else None
+    return isinstance(document, dict) and document.get("format") == FORMAT
 
 
 def _within(inner: Location, outer: Location) -> bool:
@@ -53,10 +65,13 @@ def assess(rows: Rows, plan: Plan, origin: Origin, out: Location) -> Assessment:
     ratings = read_ratings(rows, plan)
     document = build_document(rows, plan, ratings, origin)
     page = evaluation_report(plan.task, document, _mistakes(rows, plan, ratings, "calibration" in document))
-    predictions = out / (_PARQUET if len(ratings.outcomes) > CORPUS_ROWS else _CSV)
+    is_corpus = len(ratings.outcomes) > CORPUS_ROWS
+    predictions, stale = (out / _PARQUET, out / _CSV) if is_corpus else (out / _CSV, out / _PARQUET)
     write_table(_with_outcomes(rows, f"{plan.task.name}_outcome", ratings), predictions)
     try:
         origin.write(predictions, plan.predicted_column)
+        stale.remove()
+        Origin().write(stale, plan.predicted_column)
         (out / _REPORT).write_bytes(page)
         (out / _METRICS).write_json(document)
     except OSError as error:

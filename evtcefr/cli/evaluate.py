@@ -49,13 +49,14 @@ def evaluate(
     ] = None,
     resamples: Annotated[
         int | None,
-        Option("--resamples", metavar="N", help="Bootstrap resamples, if not the model card's number."),
+        Option("--resamples", metavar="N", help="Bootstrap resamples. Default: 10,000."),
     ] = None,
     seed: Annotated[
-        int | None, Option("--seed", metavar="N", help="Another seed for the bootstrap and --balanced.")
+        int | None, Option("--seed", metavar="N", help="For the bootstrap and --balanced. Default: 42.")
     ] = None,
     ray: Annotated[
-        bool | None, Option("--ray/--no-ray", help="Label through Ray Data. Default: only a large input.")
+        bool | None,
+        Option("--ray/--no-ray", help="Label through Ray Data. Default: a large input, or in a Ray job."),
     ] = None,
     verbose: options.Verbose = False,
 ) -> None:

@@ -18,8 +18,6 @@ ORDINAL = (
     *(s.kappa, s.linear_kappa, s.krippendorff_alpha, s.ordinal_alpha, s.pabak, s.cramers_v),
 )
 PER_LABEL = (s.precision, s.recall, s.error_rate, s.f1, s.kappa, s.excess)
-# Here the none-of-these label can only be wrong. Means over labels would count its F1 of 0.
-_ONE_SIDED = (s.kappa, s.krippendorff_alpha, s.accuracy, s.weighted_f1)
 _LANDIS_KOCH = {0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial", 1.0: "almost perfect"}
 
 
@@ -34,7 +32,9 @@ def agreement(sample: Sample) -> Figures:
     if task.none_label is not None:
         none = task.labels.index(task.none_label)
         views["both"] = View(NOMINAL, lambda counts: Confusion(counts).without(none))
-        views["reference"] = View(_ONE_SIDED, lambda counts: Confusion(counts).without_reference(none))
+        # Here the none-of-these label can only be wrong, and its F1 of 0 would say nothing.
+        one_sided = [s.macro_f1_without(none) if each is s.macro_f1 else each for each in NOMINAL]
+        views["reference"] = View(one_sided, lambda counts: Confusion(counts).without_reference(none))
     found = estimate(tally, views, sample.bootstrap)
 
     figures = _worded(found["all"][0]) | {

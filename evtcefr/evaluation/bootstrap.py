@@ -16,6 +16,8 @@ CONFIDENCE = 0.95
 _RESAMPLES_ALLOWED = range(200, 100_001)
 # Different matrices with one value of a statistic can differ in its last digits.
 _TIE = 1e-12
+_TAIL = (1 - CONFIDENCE) / 2
+_OFTEN_UNDEFINED = f"It is undefined in over {_TAIL:.1%} of the resamples; the interval rests on the others."
 
 Figures = dict[str, Any]
 """A part of metrics.json."""
@@ -38,7 +40,7 @@ class Bootstrap:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A statistic and its 95% interval. Where one is None, `reason` says why."""
+    """A statistic and its 95% interval. `reason` says why one of them is None or in doubt."""
 
     value: float | None
     low: float | None = None
@@ -105,7 +107,8 @@ def _acceleration(tally: Tally, measure: Callable[[Floats], Floats], values: Flo
 def _bca(value: float, replicates: Floats, acceleration: float) -> Estimate | None:
     if np.isnan(value):
         return None
-    value, replicates = float(value), replicates[~np.isnan(replicates)]
+    undefined = np.isnan(replicates)
+    value, replicates = float(value), replicates[~undefined]
     if not replicates.size:
         return Estimate(value, reason="There is only one row or group to resample.")
     # Zero width would claim a certainty that a small sample with perfect agreement does not give.
@@ -117,6 +120,7 @@ def _bca(value: float, replicates: Floats, acceleration: float) -> Estimate | No
         reason = "Every resample falls on one side of the value, so its bias cannot be corrected."
         return Estimate(value, reason=reason, resamples=replicates.size)
     bias = ndtri(below)
-    z = bias + ndtri(np.array([1 - CONFIDENCE, 1 + CONFIDENCE]) / 2)
+    z = bias + ndtri(np.array([_TAIL, 1 - _TAIL]))
     low, high = np.quantile(replicates, ndtr(bias + z / np.maximum(1 - acceleration * z, _TIE)))
-    return Estimate(value, float(low), float(high), resamples=replicates.size)
+    doubt = _OFTEN_UNDEFINED if undefined.mean() > _TAIL else None
+    return Estimate(value, float(low), float(high), doubt, replicates.size)

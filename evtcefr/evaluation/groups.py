@@ -24,8 +24,8 @@ def encode(values: Column) -> tuple[Integers, list[str]]:
 
 
 def group_codes(values: Column) -> Integers:
-    """A number for each row's group. A row with an empty cell is a group of its own."""
+    """A number for each row's group. A row with an empty cell is a group of its own, and negative."""
     codes, names = encode(values)
     if "" not in names:
         return codes
-    return np.where(codes == names.index(""), len(names) + np.arange(len(codes)), codes)
+    return np.where(codes == names.index(""), -1 - np.arange(len(codes)), codes)

@@ -104,10 +104,20 @@ def _f1_by_label(m: Confusion) -> Floats:
     return 2 * m.hits / np.maximum(m.reference + m.predicted, 1)
 
 
+def _mean_f1(m: Confusion, counted: Floats) -> Floats:
+    used = counted * np.sign(m.reference + m.predicted)
+    return ratio(np.vecdot(_f1_by_label(m), used), used.sum(axis=-1))
+
+
 @statistic()
 def macro_f1(m: Confusion) -> Floats:
     """The mean F1 of the labels that either side used, as in scikit-learn."""
-    return ratio(_f1_by_label(m).sum(axis=-1), np.sign(m.reference + m.predicted).sum(axis=-1))
+    return _mean_f1(m, np.ones(m.size))
+
+
+def macro_f1_without(label: int) -> Statistic:
+    """`macro_f1` over the other labels. Predicting `label` still costs them recall."""
+    return Statistic(macro_f1.name, lambda m: _mean_f1(m, 1 - np.eye(m.size)[label]))
 
 
 @statistic()
@@ -149,6 +159,15 @@ def smd(m: Confusion) -> Floats:
     """(mean predicted − mean reference level) ÷ the reference's standard deviation, as in RSMTool 7+."""
     (reference, deviation), (predicted, _) = map(_mean_and_deviation, (m.reference, m.predicted))
     return ratio(predicted - reference, deviation)
+
+
+def _pooled_smd(m: Confusion) -> Floats:
+    """`smd` over the root mean of both sides' variances, which is RSMTool's form for two raters."""
+    (first, deviation_1), (second, deviation_2) = map(_mean_and_deviation, (m.reference, m.predicted))
+    return ratio(second - first, np.sqrt((deviation_1**2 + deviation_2**2) / 2))
+
+
+pooled_smd = Statistic(smd.name, _pooled_smd, "Each rater gave all rows one level.")
 
 
 @statistic("One side gave the same level to every row of the whole evaluation.")

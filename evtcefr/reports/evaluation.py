@@ -26,7 +26,7 @@ class Mistake(NamedTuple):
 
 def evaluation_report(task: Task, figures: Figures, mistakes: Sequence[Mistake]) -> bytes:
     """The page for the contents of a metrics.json, and for the `mistakes`, whose texts that file lacks."""
-    overall = [grids.Row(TITLES[name], (), {name: each}) for name, each in figures["metrics"].items()]
+    reasons = (each["reason"] for each in figures["metrics"].values())
     return render_page(
         "evaluation.html",
         task=task,
@@ -35,7 +35,7 @@ def evaluation_report(task: Task, figures: Figures, mistakes: Sequence[Mistake])
         notices=figures["warnings"],
         compared=compared(task, figures),
         past_limits=past_limits,
-        reasons=grids.Grid("", (), list(figures["metrics"]), overall).reasons,
+        reasons=list(dict.fromkeys(filter(None, reasons))),
         short_labels=[task.abbreviations.get(label, label) for label in task.labels],
         grids=grids,
         charts=_charts(task, figures),

@@ -34,10 +34,8 @@ class Grid:
 
     @property
     def reasons(self) -> list[str]:
-        """Why values or intervals are missing, each reason once."""
-        given = (
-            row.metrics[name]["reason"] for row in self.rows for name in self.names if name in row.metrics
-        )
+        """Why values or intervals are missing or in doubt, each reason once."""
+        given = (row.metrics[name]["reason"] for row in self.rows for name in self.names)
         return list(dict.fromkeys(filter(None, given)))
 
 

@@ -13,6 +13,7 @@ def methods_paragraph(task: Task, figures: Figures) -> str:
         _design,
         _exclusions,
         _ordinal_results if task.ordinal else _nominal_results,
+        _raters,
         _intervals,
         _caveats,
     )
@@ -60,13 +61,15 @@ def _nominal_results(task: Task, figures: Figures) -> list[str]:
         f"Krippendorff's α was {_stated(figures, 'krippendorff_alpha')}, accuracy "
         f"{_stated(figures, 'accuracy')} and macro F1 {_stated(figures, 'macro_f1')}.",
     ]
-    both = figures.get("scenarios", {}).get("both_labelled")
-    if both and both["n"]:
-        sentences.append(
-            f"On the {count(both['n'], task.unit)} that neither side labelled {task.none_label}, κ was "
-            f"{_stated(both, 'kappa')}."
-        )
-    return sentences
+    rows = {
+        "both_labelled": f"that neither side labelled {task.none_label}",
+        "reference_labelled": f"to which the reference gave a {task.label_noun}",
+    }
+    return sentences + [
+        f"On the {count(scenario['n'], task.unit)} {rows[name]}, κ was {_stated(scenario, 'kappa')}."
+        for name, scenario in figures.get("scenarios", {}).items()
+        if scenario["n"]
+    ]
 
 
 def _ordinal_results(task: Task, figures: Figures) -> list[str]:
@@ -76,6 +79,24 @@ def _ordinal_results(task: Task, figures: Figures) -> list[str]:
         f"{_stated(figures, 'adjacent_accuracy')} and macro F1 {_stated(figures, 'macro_f1')}.",
         f"The mean absolute error was {_stated(figures, 'mae')}, Pearson's r {_stated(figures, 'pearson_r')} "
         f"and the standardised mean difference {_stated(figures, 'smd')}.",
+    ]
+
+
+def _raters(task: Task, figures: Figures) -> list[str]:
+    name, title = ("qwk", "quadratic weighted κ") if task.ordinal else ("kappa", "κ")
+    pairs = sorted(
+        (
+            pair
+            for pair in figures.get("raters", {}).get("between", ())
+            if pair["metrics"][name]["value"] is not None
+        ),
+        key=lambda pair: pair["metrics"][name]["value"],
+    )
+    if len(pairs) < 2:
+        return [f"Between two raters, {title} was {_stated(pair, name)}." for pair in pairs]
+    return [
+        f"Over {len(pairs)} pairs of raters, {title} ran from {_stated(pairs[0], name)} to "
+        f"{_stated(pairs[-1], name)}."
     ]
 
 

@@ -88,8 +88,7 @@ def _print_grid(grid: grids.Grid) -> None:
     grid = replace(grid, names=grid.names[:_MOST_STATISTICS_ACROSS])
 
     def cell(row: grids.Row, name: str) -> str:
-        value = number(row.metrics[name]["value"], name) if name in row.metrics else ""
-        return ("* " if name in row.flags else "") + value
+        return ("* " if name in row.flags else "") + number(row.metrics[name]["value"], name)
 
     rows = [
         [row.title, *(f"{n:,}" for n in row.counts), *(cell(row, name) for name in grid.names)]

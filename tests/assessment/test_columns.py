@@ -1,6 +1,7 @@
 """Comparing two columns of labels."""
 
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -41,6 +42,7 @@ def test_the_command_gives_the_cards_figures_without_importing_torch_or_ray(save
     interval = f"[{kappa['low']:.3f}, {kappa['high']:.3f}]"
     assert f"0.712   {interval}" in done.stdout
     assert f"0.712 (95% CI {interval}), which Landis and Koch (1977) call substantial" in figures["methods"]
+    assert re.search(r"reference gave a construct +1,046 +0.752 +0.751 +0.802 +0.826\n", done.stdout)
     assert {file.name for file in out.iterdir()} == {"metrics.json", "report.html", "predictions.csv"}
 
 
@@ -106,9 +108,18 @@ def test_groups_subgroups_and_raters_reach_every_output(save, run, out):
     assert '"prompt" alone predicts 100%' in by_rows.stderr
     assert [each["flags"] for each in figures["subgroups"]["school"]] == [["qwk", "smd", "dsm"], ["dsm"]]
     assert [(pair["first"], pair["second"]) for pair in figures["raters"]["between"]] == [("label", "second")]
+    between = figures["raters"]["between"][0]["metrics"]["qwk"]["value"]
+    assert f"Between two raters, quadratic weighted κ was {between:.3f}" in figures["methods"]
     for expected in ("north", "label and second", "second and tool"):
         assert expected in outcome.stdout
         assert expected in page
+
+
+def test_a_group_named_only_in_its_first_row_is_pointed_out(save, run):
+    outcome = run(
+        save(LEVELS | {"class": ["7a", None, None, "7b", " ", None]}), *TWO, "--group-column", "class"
+    )
+    assert '"class" is empty for 4 of the 6 evaluated texts' in outcome.stderr
 
 
 def test_the_function_takes_one_column_or_several_and_repeats_exactly(save, tmp_path):
@@ -172,6 +183,30 @@ def test_the_input_is_never_overwritten_or_added_to(save, cli, tmp_path, source,
     assert outcome.status == 2
     assert "--out" in outcome.stderr
     assert (list(file.parent.iterdir()), file.read_bytes()) == ([file], before)
+
+
+@pytest.mark.parametrize("name", ["predictions.csv", "report.html", "metrics.json"])
+def test_a_file_that_no_evaluation_wrote_is_never_overwritten(save, cli, out, name):
+    out.mkdir()
+    (out / name).write_text('{"mine": 1}')
+    outcome = cli("evaluate", save(LEVELS), "--out", out, *TWO)
+    assert (outcome.status, (out / name).read_text()) == (2, '{"mine": 1}')
+    assert f"{name} would be overwritten" in outcome.stderr
+
+
+def test_a_new_evaluation_leaves_nothing_of_the_last(save, run, out):
+    run(save({name: cells * 4000 for name, cells in LEVELS.items()}), *TWO)
+    assert len(read_table(out / "predictions.parquet")) == 24_000
+    run(save(LEVELS), *TWO)
+    assert {file.name for file in out.iterdir()} == {"metrics.json", "report.html", "predictions.csv"}
+
+
+def test_a_ray_job_refuses_an_out_that_would_vanish_with_it(save, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")
+    monkeypatch.chdir(tmp_path)
+    outcome = cli("evaluate", save(LEVELS), "--out", "results", *TWO)
+    assert (outcome.status, (tmp_path / "results").exists()) == (2, False)
+    assert "--out results is relative" in outcome.stderr
 
 
 def test_input_and_outputs_can_be_on_s3(s3_bucket):

@@ -54,6 +54,18 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
     assert "The training data held 10" in figures["methods"]
 
 
+def test_a_telling_group_that_training_held_out_is_not_blamed_on_the_model(save, run, trained):
+    outcome = run(
+        save(ITEMS | {"scale": [20 + i % 6 for i in range(60)]}),
+        "--model",
+        trained,
+        "--group-column",
+        "scale",
+    )
+    assert '"scale" alone predicts 100%' in outcome.stderr
+    assert "trained on none of the evaluated groups" in outcome.stderr
+
+
 def test_a_model_without_hashes_is_not_called_free_of_leakage(save, run, out, cefr_model):
     essays = {"essay": TEXTS, "cefr": [CEFR.labels[i % 6] for i in range(60)]}
     outcome = run(save(essays), "--model", cefr_model)

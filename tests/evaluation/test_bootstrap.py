@@ -99,7 +99,7 @@ def test_in_tiny_samples_whatever_is_missing_has_a_reason(task, seed):
     found = agreement(Sample(task, x, y, rng.integers(3, size=len(x)) if seed % 2 else None, QUICK))
     for part in (found, *found["per_label"].values(), *found.get("scenarios", {}).values()):
         for each in part["metrics"].values():
-            assert (each["reason"] is None) == (each["low"] is not None)
+            assert (each["reason"] is None) == (each["low"] is not None and each["resamples"] >= 0.975 * 500)
             assert each["low"] is None or (np.isfinite(each["value"]) and each["low"] <= each["high"])
 
 
@@ -109,6 +109,14 @@ def test_a_single_class_has_no_kappa_and_perfect_agreement_has_no_interval():
     assert "same label" in found["kappa"]["reason"]
     assert (found["accuracy"]["value"], found["accuracy"]["low"]) == (1, None)
     assert "Every resample gives the same value" in found["accuracy"]["reason"]
+
+
+def test_an_interval_that_lacks_many_resamples_says_so():
+    reference, predicted = np.array([0, 0] + [1] * 38), np.array([0, 1] + [1] * 38)
+    recall = agreement(Sample(CEFR, reference, predicted))["per_label"]["A1"]["metrics"]["recall"]
+    assert (recall["value"], recall["low"], recall["high"]) == (0.5, 0, 1)
+    assert recall["resamples"] / 10_000 == pytest.approx(1 - (38 / 40) ** 40, abs=0.01)
+    assert "rests on the others" in recall["reason"]
 
 
 def test_one_group_gives_values_without_intervals():

@@ -73,6 +73,14 @@ def test_each_pair_of_raters_is_compared_on_the_rows_that_both_rated():
     assert pairs["a", "absent"]["metrics"]["qwk"]["reason"] == "There are no rows to compare."
 
 
+def test_as_in_rsmtool_only_two_raters_share_the_deviation_of_their_mean_difference():
+    first, second = np.array([0, 2, 4, 5]), np.array([3, 3, 4, 5])
+    found = rater_agreement(Sample(CEFR, first, second, None, QUICK), {"a": first, "b": second}, "model")
+    between, predicted = (found[kind][0]["metrics"]["smd"]["value"] for kind in ("between", "predicted"))
+    assert between == pytest.approx(1 / np.sqrt((first.var(ddof=1) + second.var(ddof=1)) / 2))
+    assert predicted == pytest.approx(1 / first.std(ddof=1))
+
+
 def test_the_sweep_equals_deciding_again_at_each_threshold(scored):
     sample, probabilities = scored
     steps = threshold_sweep(sample, probabilities, in_use=0.42)

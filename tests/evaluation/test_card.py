@@ -1,10 +1,16 @@
 """From the EVT card's confusion matrix alone: its values within 0.001, its intervals within 0.005."""
 
+import numpy as np
 import pytest
+from scipy.stats.contingency import association
+from sklearn.metrics import f1_score
 
+from evtcefr.evaluation import statistics as s
 from evtcefr.evaluation.agreement import agreement
 from evtcefr.evaluation.bootstrap import Bootstrap
+from evtcefr.evaluation.confusion import Confusion
 from evtcefr.evaluation.sample import Sample
+from evtcefr.evaluation.tally import Tally
 from evtcefr.tasks import EVT
 from tests.evaluation.card import MATRIX, PREDICTED, REFERENCE
 
@@ -51,13 +57,29 @@ def test_scenario_figures_are_the_published_ones(figures, scenario, name):
 
 @pytest.mark.parametrize(("name", "resamples"), [("recall", 10_000), ("f1", 10_000), ("precision", 100_000)])
 def test_per_label_figures_are_the_published_ones(name, resamples):
-    # The card's interval for precision lies 0.004 from where BCa converges, so resampling noise decides
-    # whether a run comes within 0.005. At 10,000 resamples most seeds do not, with SciPy either.
+    # The card's interval for precision lies 0.004 from where BCa converges (see the next test), so at 10,000
+    # resamples noise decides whether a run comes within 0.005. Most seeds do not, the default among them.
     found = agreement(Sample(EVT, REFERENCE, PREDICTED, bootstrap=Bootstrap(resamples)))
     estimate = found["per_label"]["ATTAINMENT_VALUE"]["metrics"][name]
     value, *interval = ATTAINMENT[name]
     assert estimate["value"] == pytest.approx(value, abs=0.001)
     assert [estimate["low"], estimate["high"]] == pytest.approx(interval, abs=0.005)
+
+
+@pytest.mark.parametrize("statistic", [s.precision, s.recall, s.f1], ids=lambda each: each.name)
+def test_the_cards_per_label_intervals_are_the_plain_percentiles_of_our_resamples(statistic):
+    resamples = np.concatenate([*Tally((REFERENCE, PREDICTED), MATRIX.shape, None).resample(10_000, seed=42)])
+    values = statistic(Confusion(resamples).one_against_rest())[:, 0]
+    assert np.quantile(values, [0.025, 0.975]) == pytest.approx(ATTAINMENT[statistic.name][1:], abs=0.003)
+
+
+def test_where_the_reference_gave_a_construct_macro_f1_is_the_mean_of_the_five(figures):
+    other = EVT.labels.index("OTHER")
+    x, y = REFERENCE[other != REFERENCE], PREDICTED[other != REFERENCE]
+    found = figures["scenarios"]["reference_labelled"]["metrics"]
+    assert found.keys() == figures["metrics"].keys()
+    assert found["macro_f1"]["value"] == pytest.approx(f1_score(x, y, labels=np.unique(x), average="macro"))
+    assert found["cramers_v"]["value"] == pytest.approx(association(np.delete(MATRIX, other, axis=0)))
 
 
 def test_counts_and_per_label_values_are_the_published_ones(figures):

@@ -1,6 +1,6 @@
 """Rate and latency of `evtcefr serve` beside a plain FastAPI server and infinity-emb, on real mpnet.
 
-    python benchmarks/serving.py [--infinity ENV/bin/infinity_emb] [--items FILE]
+    python benchmarks/serving.py [--infinity ENV/bin/infinity_emb] [--items FILE] [OPTION OF evtcefr serve]...
 
 Each client sends one item, waits for the answer and sends the next. The servers run one at a time, on the
 same machine as the clients.
@@ -100,7 +100,7 @@ def server(*command: str | Path, ready_path: str, folder: Path) -> Iterator[str]
 async def _answers(url: str) -> bool:
     try:
         async with aiohttp.request("GET", url) as response:
-            return response.ok
+            return response.ok and "UPDATING" not in await response.text()
     except aiohttp.ClientError:
         return False
 
@@ -127,10 +127,12 @@ def time_infinity(load: Load, folder: Path, program: Path, dtype: str) -> Timing
 
 
 def time_evtcefr(load: Load, folder: Path, model: Path, options: Sequence[str]) -> Timing:
-    command = [Path(sys.executable).with_name("evtcefr"), "serve", "--evt", model.resolve(), *options]
-    with server(*command, ready_path="/v1/models", folder=folder) as url:
-        # The load makes it add a replica. The warm-up outlasts that, as it does each peer's start.
-        return load.time(f"{url}/v1/evt", texts_body, warm_up_s=35)
+    # It starts with the two replicas to which this load would take it, as start-up is timed for no server.
+    command = ["serve", "--evt", str(model), "--set", "min_replicas=2", *options]
+    with server(
+        Path(sys.executable).with_name("evtcefr"), *command, ready_path="/v1/models", folder=folder
+    ) as url:
+        return load.time(f"{url}/v1/evt", texts_body)
 
 
 def save_untrained_model(folder: Path) -> Path:
@@ -164,7 +166,7 @@ def main() -> None:
     parser.add_argument("--infinity", type=Path, help="infinity_emb, installed in its own environment")
     parser.add_argument("--items", type=Path, help="one item a line (default: the starter items)")
     parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--seconds", type=float, default=12, help="how long each server is timed")
+    parser.add_argument("--seconds", type=float, default=15, help="how long each server is timed")
     arguments, serve_options = parser.parse_known_args()
     load = Load(read_items(arguments.items), arguments.clients, arguments.seconds)
 

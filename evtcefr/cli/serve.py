@@ -26,13 +26,16 @@ def serve(
             "--set",
             metavar="KEY=VALUE",
             help="A setting for both models, as in max_replicas=4, or for one, as in cefr.min_replicas=0. "
-            "Also cpus, gpus, max_queued and more.",
+            "Also cpus, gpus, max_queued, batch_tokens, target_load, upscale_delay_s, downscale_delay_s.",
         ),
     ] = None,
     open_to_all: Annotated[bool, Option("--open", help="Answer other hosts although no key is set.")] = False,
     cors_origins: Annotated[
         list[str] | None,
         Option("--cors-origin", metavar="ORIGIN", help="A web site whose pages may call this server."),
+    ] = None,
+    metrics_port: Annotated[
+        int | None, Option(min=1, max=65535, metavar="PORT", help="For Prometheus. Default: any free port.")
     ] = None,
     verbose: options.Verbose = False,
 ) -> None:
@@ -53,7 +56,7 @@ def serve(
 
     from evtcefr.serving.foreground import running, watch
 
-    with running(settings, host=host, port=port, verbose=verbose) as server:
+    with running(settings, host=host, port=port, metrics_port=metrics_port, verbose=verbose) as server:
         for task, info in server.models.items():
             terminal.say(f"POST {server.url}/v1/{task}  {info.name}, fingerprint {info.fingerprint}")
             if info.notice:

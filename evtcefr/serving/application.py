@@ -28,7 +28,6 @@ _EVERY_DEPLOYMENT: dict[str, Any] = {
     "graceful_shutdown_timeout_s": BATCH_TIMEOUT_S,
     "graceful_shutdown_wait_loop_s": 0.5,
     "health_check_period_s": 2,
-    "max_constructor_retry_count": 3,
 }
 
 
@@ -51,19 +50,13 @@ def describe_models(settings: ServeSettings) -> dict[str, ModelInfo]:
 
 
 def assemble(settings: ServeSettings, infos: Mapping[str, ModelInfo], cluster: Cluster) -> serve.Application:
-    models = {name: _resolved(model, infos[name], cluster) for name, model in settings.models.items()}
-    _check_room(list(models.values()), cluster)
-    served = {
-        name: ServedModel(
-            infos[name].summary(),
-            infos[name].max_tokens,
-            model.batch_tokens or (GPU_BATCH_TOKENS if model.gpus else CPU_BATCH_TOKENS),
-        )
-        for name, model in models.items()
-    }
-    handles = {
-        name: _deployment(name, model).bind(model, infos[name].fingerprint) for name, model in models.items()
-    }
+    models = place(settings.models, cluster)
+    served, handles = {}, {}
+    for name, model in models.items():
+        info = infos[name]
+        batch_tokens = model.batch_tokens or (GPU_BATCH_TOKENS if model.gpus else CPU_BATCH_TOKENS)
+        served[name] = ServedModel(info.summary(), info.max_tokens, batch_tokens)
+        handles[name] = _deployment(name, model).bind(replace(model, model=info.source), info.fingerprint)
     ingress = serve.deployment(
         Ingress,
         name="ingress",
@@ -78,22 +71,22 @@ def assemble(settings: ServeSettings, infos: Mapping[str, ModelInfo], cluster: C
     return ingress.bind(settings, served, handles, key_digest_from_environment())
 
 
-def _resolved(model: ModelSettings, info: ModelInfo, cluster: Cluster) -> ModelSettings:
-    gpus = GPU_SHARE if cluster.gpus and model.precision != "int8" else 0
-    return replace(model, model=info.source, gpus=gpus if model.gpus is None else model.gpus)
-
-
-def _check_room(models: list[ModelSettings], cluster: Cluster) -> None:
-    """Serve itself would wait for ever for replicas that cannot fit."""
-    counted = [(max(model.min_replicas, 1), model.cpus, model.gpus or 0) for model in models]
-    for count, cpus, gpus in counted:
-        cluster.require(count, cpus=cpus, gpus=gpus)
-    cpus, gpus = sum(n * cpus for n, cpus, _ in counted), sum(n * gpus for n, _, gpus in counted)
-    if cluster.limits_known and (cpus > cluster.cpus or gpus > cluster.gpus):
+def place(models: Mapping[str, ModelSettings], cluster: Cluster) -> dict[str, ModelSettings]:
+    """Settle each model's share of a GPU, and refuse replicas for which Serve would wait for ever."""
+    placed = {}
+    all_cpus = all_gpus = 0.0
+    for name, model in models.items():
+        default = GPU_SHARE if cluster.gpus and model.precision != "int8" else 0
+        count, gpus = max(model.min_replicas, 1), default if model.gpus is None else model.gpus
+        cluster.require(count, cpus=model.cpus, gpus=gpus)
+        all_cpus, all_gpus = all_cpus + count * model.cpus, all_gpus + count * gpus
+        placed[name] = replace(model, gpus=gpus)
+    if cluster.limits_known and (all_cpus > cluster.cpus or all_gpus > cluster.gpus):
         raise UserError(
-            f"Together the models need {cpus:g} CPUs and {gpus:g} GPUs, and there are at most {cluster.cpus} and "
-            f"{cluster.gpus}. Ask for fewer or smaller replicas."
+            f"Together the models need {all_cpus:g} CPUs and {all_gpus:g} GPUs, and there are at most "
+            f"{cluster.cpus} and {cluster.gpus}. Ask for fewer or smaller replicas."
         )
+    return placed
 
 
 def _deployment(name: str, model: ModelSettings) -> serve.Deployment:

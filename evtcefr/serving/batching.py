@@ -5,6 +5,7 @@ few milliseconds of CPU, which a whole batch then pays once. Nothing here knows 
 """
 
 import asyncio
+import contextvars
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -105,7 +106,8 @@ class Batcher:
             full = self._unsent_tokens >= self._batch_tokens
             if len(self._in_flight) >= max(self.replicas, 1) * (BATCHES_PER_REPLICA if full else 1):
                 return
-            task = asyncio.create_task(self._run(self._take_batch()))
+            # In no request's context: Serve cancels the calls of a request whose client has left.
+            task = asyncio.create_task(self._run(self._take_batch()), context=contextvars.Context())
             self._in_flight.add(task)
             task.add_done_callback(self._landed)
 

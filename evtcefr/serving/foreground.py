@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import re
 import signal
 import socket
@@ -16,7 +17,6 @@ from ray.exceptions import RayError
 
 from evtcefr.cluster import ray_session
 from evtcefr.errors import RunError, UserError
-from evtcefr.serving import proxy
 from evtcefr.serving.application import assemble, describe_models
 from evtcefr.serving.settings import ServeSettings
 from evtcefr.tasks.model_info import ModelInfo
@@ -24,6 +24,11 @@ from evtcefr.tasks.model_info import ModelInfo
 log = logging.getLogger(__name__)
 
 APPLICATION = "evtcefr"
+_CONTROLLER_ENVIRONMENT = {
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "evtcefr.serving.proxy.middlewares",
+    # Somebody is waiting at the terminal, and would rather hear of the first failure than the third.
+    "RAY_SERVE_MAX_PER_REPLICA_RETRY_COUNT": "1",
+}
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,17 @@ class Server:
 
 
 @contextmanager
-def running(settings: ServeSettings, *, host: str, port: int, verbose: bool = False) -> Iterator[Server]:
+def running(
+    settings: ServeSettings, *, host: str, port: int, metrics_port: int | None = None, verbose: bool = False
+) -> Iterator[Server]:
     """Serve while the block runs. When it ends, the requests already taken are answered first."""
-    _check_address(host, port)
+    _check_address(host, port, flag="--port")
+    if metrics_port:
+        _check_address("127.0.0.1", metrics_port, flag="--metrics-port")
     infos = describe_models(settings)
-    with ray_session(verbose=verbose) as cluster, _sigterm_as_ctrl_c():
+    # Prometheus cannot know an embedded Ray's token. Its metrics hold no texts and stay on loopback.
+    os.environ.setdefault("RAY_AUTH_SKIP_METRICS", "1")
+    with ray_session(verbose=verbose, metrics_port=metrics_port) as cluster, _sigterm_as_ctrl_c():
         application = assemble(settings, infos, cluster)
         if (status := serve.status()).proxies or status.applications:
             raise UserError(
@@ -52,7 +63,7 @@ def running(settings: ServeSettings, *, host: str, port: int, verbose: bool = Fa
                 proxy_location="HeadOnly",
                 http_options={"host": host, "port": port},
                 logging_config={"enable_access_log": verbose},
-                controller_options={"runtime_env": {"env_vars": proxy.ENVIRONMENT}},
+                controller_options={"runtime_env": {"env_vars": _CONTROLLER_ENVIRONMENT}},
             )
             try:
                 ingress = serve.run(
@@ -92,17 +103,17 @@ def _sigterm_as_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGTERM, earlier)
 
 
-def _check_address(host: str, port: int) -> None:
+def _check_address(host: str, port: int, *, flag: str) -> None:
     # Ray's proxy binds with SO_REUSEPORT, so two servers would share a port's requests in silence.
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise UserError(
-                f"Port {port} is taken. End what uses it, or name another with --port."
+                f"Port {port} is taken. End what uses it, or name another with {flag}."
             ) from error
         raise UserError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and {flag}."
         ) from error
 
 

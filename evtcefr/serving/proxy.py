@@ -5,12 +5,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evtcefr.serving.refusals import Refusal, reply_to
 
-# The proxy takes its environment from Serve's controller. jobs/serve.yaml sets the same.
-ENVIRONMENT = {
-    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middlewares",
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-}
-
 
 class RetryUnanswered:
     def __init__(self, app: ASGIApp) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +18,8 @@ from evtcefr.tasks.model_info import describe_model
 
 log = logging.getLogger("ray.serve")
 
+_MOST_SHARED_THREADS = 8
+"""So that replicas which share a large node do not each start a thread for every core."""
 _WARM_UP_TEXTS = ("A short text.", "This sentence is here to fill a longer text. " * 6)
 
 
@@ -40,7 +41,7 @@ class ModelReplica:
         self._metrics = BatchMetrics()
         self._suspect = False
         # One thread runs every batch, so the event loop stays free and torch keeps one pool of threads.
-        threads = int(os.environ.get("XT", settings.cpus if settings.cpus >= 1 else _cpus_of_this_node()))
+        threads = int(settings.cpus) or min(_cpus_of_this_node(), _MOST_SHARED_THREADS)
         self._thread = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(threads,))
         self._thread.submit(self._predictor.score, _WARM_UP_TEXTS).result()
 
@@ -85,6 +86,7 @@ class ModelReplica:
         return [answers[index] for index in range(len(questions))]
 
 
-def _cpus_of_this_node() -> float:
+def _cpus_of_this_node() -> int:
     here = ray.get_runtime_context().get_node_id()
-    return max(1, next(node for node in ray.nodes() if node["NodeID"] == here)["Resources"].get("CPU", 1))
+    (node,) = (node for node in ray.nodes() if node["NodeID"] == here)
+    return max(1, int(node["Resources"].get("CPU", 0)))

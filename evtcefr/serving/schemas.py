@@ -100,6 +100,8 @@ def explain(error: Mapping[str, Any]) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
     cause = {
         "too_long": f"a request holds at most {MAX_TEXTS:,} texts; send fewer at a time",
+        "too_short": "send at least one text",
+        "missing": "it is missing",
         "string_too_long": f"a text holds at most {MAX_CHARACTERS:,} characters; split it",
         "string_unicode": "it is not valid Unicode, as it holds a lone surrogate",
         "model_attributes_type": "it must be a JSON object",

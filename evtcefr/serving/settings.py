@@ -20,7 +20,7 @@ class ModelSettings:
     min_replicas: int = 1
     max_replicas: int = 2
     cpus: float = 0.25
-    """What a replica reserves. From 1 up it runs that many threads; below, it shares all its node's cores."""
+    """What a replica reserves. From 1 up it runs that many threads; below, it shares its node's cores."""
     gpus: float | None = None
     """What a replica reserves. Unset: a quarter of a GPU if the cluster has or can get one."""
     batch_tokens: int | None = None

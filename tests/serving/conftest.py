@@ -1,0 +1,57 @@
+import shutil
+
+import pytest
+
+from tests import tiny
+from tests.ray_nodes import wait_until
+from tests.serving.servers import alive, serve_command
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="package")
+def models(tmp_path_factory, cefr_model):
+    folder = tmp_path_factory.mktemp("served") / "evt"
+    return {"evt": tiny.model(folder, "evt", starter_data_only=True), "cefr": cefr_model}
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory, models):
+    """`evtcefr serve` with both models and no key. Ctrl-C ends it, and must leave no process."""
+    options = ["--evt", models["evt"], "--cefr", models["cefr"], "--precision=fp32", "--set=max_replicas=1"]
+    with serve_command(
+        tmp_path_factory.mktemp("server"), *options, RAY_metrics_report_interval_ms="1000"
+    ) as server:
+        server.wait_until_ready()
+        yield server
+        processes = server.processes()
+        server.press_ctrl_c()
+        assert server.process.wait(120) == 0, server.output
+        wait_until(lambda: not alive(processes), seconds=10, what="every process to end")
+        assert "Traceback" not in server.output
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module at a time, because Playwright holds the thread's event loop."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("needs chromium on PATH")
+    no_network = [
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=no_network)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        context.set_default_timeout(120_000)
+        yield context.new_page()

@@ -15,23 +15,38 @@ from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.versions import __version__
 
 if TYPE_CHECKING:
+    from evtcefr.assessment import Assessment, evaluate
     from evtcefr.inference.prediction import Prediction
     from evtcefr.inference.predictor import Predictor, load
+    from evtcefr.labeling import LabelSummary, label
+    from evtcefr.training import TrainedModel, train
 
 __all__ = [
+    "Assessment",
     "EvtCefrError",
+    "LabelSummary",
     "Prediction",
     "Predictor",
     "RunError",
+    "TrainedModel",
     "UserError",
     "__version__",
+    "evaluate",
+    "label",
     "load",
+    "train",
 ]
 
 _HOMES = {
+    "Assessment": "evtcefr.assessment",
+    "LabelSummary": "evtcefr.labeling",
     "Prediction": "evtcefr.inference.prediction",
     "Predictor": "evtcefr.inference.predictor",
+    "TrainedModel": "evtcefr.training",
+    "evaluate": "evtcefr.assessment",
+    "label": "evtcefr.labeling",
     "load": "evtcefr.inference.predictor",
+    "train": "evtcefr.training",
 }
 
 

@@ -9,7 +9,7 @@ os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", AWS_EC2_META
 os.environ.update(COLUMNS="200", OMP_WAIT_POLICY="PASSIVE")
 os.environ.pop("RAY_ADDRESS", None)
 
-pytest_plugins = ["tests.s3"] if os.path.exists(os.path.dirname(__file__) + "/s3.py") else []
+pytest_plugins = ["tests.s3"]
 
 
 def pytest_runtest_setup(item):

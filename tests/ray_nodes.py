@@ -59,7 +59,10 @@ class Nodes:
         """Start a node, and return its process once it has joined. The first is the head."""
         self._count += 1
         if self._count == 1:
-            ports = [f"--port={self.address.split(':')[1]}", f"--dashboard-port={self.dashboard.split(':')[2]}"]
+            ports = [
+                f"--port={self.address.split(':')[1]}",
+                f"--dashboard-port={self.dashboard.split(':')[2]}",
+            ]
             role = ["--head", *ports, "--dashboard-host=127.0.0.1", f"--temp-dir={self.folder / 'ray'}"]
         else:
             role = [f"--address={self.address}"]
@@ -95,7 +98,9 @@ class Nodes:
 
     def _dashboard_answers(self):
         token = self.environment["RAY_AUTH_TOKEN"]
-        request = urllib.request.Request(f"{self.dashboard}/api/version", headers={"Authorization": f"Bearer {token}"})
+        request = urllib.request.Request(
+            f"{self.dashboard}/api/version", headers={"Authorization": f"Bearer {token}"}
+        )
         try:
             with urllib.request.urlopen(request, timeout=30):
                 return True
@@ -107,5 +112,8 @@ class Nodes:
 def ray_nodes(**variables):
     """No node runs until `Nodes.start`. All end with the block. Every node and client gets `variables`."""
     # Not pytest's folder: the path of a Unix socket must be short.
-    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder, ExitStack() as stack:
+    with (
+        tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder,
+        ExitStack() as stack,
+    ):
         yield Nodes(Path(folder), stack, variables)

@@ -8,18 +8,19 @@ from typing import Annotated
 import typer
 
 from evtcefr import terminal
+from evtcefr.cli.evaluate import evaluate
+from evtcefr.cli.label import label
 from evtcefr.cli.predict import predict
+from evtcefr.cli.serve import serve
+from evtcefr.cli.train import train
 from evtcefr.errors import EvtCefrError
 from evtcefr.versions import __version__
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (predict,):
+for command in (train, predict, label, evaluate, serve):
     app.command()(command)
-for name in ("quickstart", "train", "label", "evaluate", "serve"):  # TEMPORARY
-    if os.path.exists(f"{__path__[0]}/{name}.py"):
-        app.command()(getattr(__import__(f"evtcefr.cli.{name}", fromlist=[name]), name))
 
 
 def _print_version(asked: bool) -> None:

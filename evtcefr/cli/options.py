@@ -8,7 +8,8 @@ Model = Annotated[
     str, Option("--model", metavar="M", help="A run folder, a model folder, the URI of either, or a Hub id.")
 ]
 TextColumn = Annotated[
-    str | None, Option("--text-column", metavar="COLUMN", help="The column of texts. Default: the obvious one.")
+    str | None,
+    Option("--text-column", metavar="COLUMN", help="The column of texts. Default: the obvious one."),
 ]
 LabelColumn = Annotated[
     str | None,
@@ -29,11 +30,15 @@ LevelBase = Annotated[
 ]
 Threshold = Annotated[
     float | None,
-    Option("--threshold", metavar="T", help="EVT: below this score the label is OTHER. Default: the model's."),
+    Option(
+        "--threshold", metavar="T", help="EVT: below this score the label is OTHER. Default: the model's."
+    ),
 ]
 Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16", "int8"],
-    Option("--precision", help="The encoder's number type. auto takes the fastest float type that is native."),
+    Option(
+        "--precision", help="The encoder's number type. auto takes the fastest float type that is native."
+    ),
 ]
 Long = Annotated[
     Literal["windows", "truncate"] | None,
@@ -42,4 +47,6 @@ Long = Annotated[
         help="Read a text beyond the token limit whole, in windows (CEFR's default), or cut it (EVT's).",
     ),
 ]
-Verbose = Annotated[bool, Option("--verbose", help="Show Ray's and DeepSpeed's logs, which else go to a file.")]
+Verbose = Annotated[
+    bool, Option("--verbose", help="Show Ray's and DeepSpeed's logs, which else go to a file.")
+]

@@ -28,7 +28,9 @@ def predict(
 
     predictions = Predictor(info, precision=precision).predict(texts, threshold=threshold, long=long)
     if as_json:
-        print(json.dumps({"model": info.summary(), "results": [asdict(each) for each in predictions]}, indent=2))
+        print(
+            json.dumps({"model": info.summary(), "results": [asdict(each) for each in predictions]}, indent=2)
+        )
         return
     terminal.stdout.print(
         terminal.table(

@@ -14,19 +14,27 @@ def train(
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],
     data: Annotated[
-        str | None, Option("--data", metavar="PATH", help="Labelled texts. Default: the bundled starter data.")
+        str | None,
+        Option("--data", metavar="PATH", help="Labelled texts. Default: the bundled starter data."),
     ] = None,
     assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe. Repeatable.")
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe. Repeatable."),
     ] = None,
-    workers: Annotated[int | None, Option("--workers", metavar="N", help="Default: one for each GPU, else one.")] = None,
+    workers: Annotated[
+        int | None, Option("--workers", metavar="N", help="Default: one for each GPU, else one.")
+    ] = None,
     device: Annotated[
-        Literal["auto", "cpu", "cuda"], Option("--device", help="auto takes GPUs if the cluster has or can add any.")
+        Literal["auto", "cpu", "cuda"],
+        Option("--device", help="auto takes GPUs if the cluster has or can add any."),
     ] = "auto",
-    resume: Annotated[bool, Option("--resume", help="Go on from the run's last checkpoint, if it has one.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the run's last checkpoint, if it has one.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run that is in the folder.")] = False,
     max_steps: Annotated[
-        int | None, Option("--max-steps", metavar="N", help="A trial: stop after step N. --resume goes on from it.")
+        int | None,
+        Option("--max-steps", metavar="N", help="A trial: stop after step N. --resume goes on from it."),
     ] = None,
     keep_checkpoints: Annotated[
         bool, Option("--keep-checkpoints", help="Keep the last checkpoint and the best epochs when finished.")
@@ -37,7 +45,11 @@ def train(
     group_column: options.GroupColumn = None,
     split_column: Annotated[
         str | None,
-        Option("--split-column", metavar="COLUMN", help="Says train, validation or test. Default: one named split."),
+        Option(
+            "--split-column",
+            metavar="COLUMN",
+            help="Says train, validation or test. Default: one named split.",
+        ),
     ] = None,
     sheet: options.Sheet = None,
     level_base: options.LevelBase = None,

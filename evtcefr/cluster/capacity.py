@@ -61,13 +61,16 @@ class Cluster:
         size = f"{cpus:g} CPU" + (f" and {gpus:g} GPU" if gpus else "")
         possible = self.holds(cpus=cpus, gpus=gpus)
         if count > possible and self.limits_known:
+            place = "this machine" if self.embedded else "the cluster"
             raise UserError(
-                f"{count} × ({size}) can never run here: {'this machine' if self.embedded else 'the cluster'} "
+                f"{count} × ({size}) can never run here: {place} "
                 f"has at most {self.cpus} CPUs and {self.gpus} GPUs, room for {possible}. Ask for fewer or "
                 "smaller workers."
             )
         if count > sum(node.holds(cpus, gpus) for node in self.running):
-            log.info("Waiting for the autoscaler to add nodes for %d × (%s). That can take minutes.", count, size)
+            log.info(
+                "Waiting for the autoscaler to add nodes for %d × (%s). That can take minutes.", count, size
+            )
         elif not self.embedded and count > Node.of(ray.available_resources()).holds(cpus, gpus):
             log.info("Waiting for other work on the cluster to free %d × (%s).", count, size)
 
@@ -101,7 +104,8 @@ class Cluster:
                 probe.remove()
         if fault := next(filter(None, faults), None):
             raise UserError(
-                f"A worker cannot use {folder}: {fault}. Give an s3:// address, or a path that every node shares."
+                f"A worker cannot use {folder}: {fault}. "
+                "Give an s3:// address, or a path that every node shares."
             )
 
 

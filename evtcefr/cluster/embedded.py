@@ -56,7 +56,9 @@ def embedded_ray(**options: Any) -> Iterator[None]:
             yield
         finally:
             # Ray stops its daemons, but a busy worker can outlive them, as can all after Ctrl-C at start-up.
-            processes = _with_descendants(set(psutil.Process().children()) - earlier if ours is None else ours)
+            processes = _with_descendants(
+                set(psutil.Process().children()) - earlier if ours is None else ours
+            )
             try:
                 ray.shutdown()
             finally:
@@ -69,7 +71,9 @@ def _token() -> dict[str, str]:
     if "RAY_AUTH_TOKEN" in os.environ or "RAY_AUTH_TOKEN_PATH" in os.environ:
         return {}
     stored = Path.home() / ".ray" / "auth_token"
-    return {"RAY_AUTH_TOKEN_PATH": str(stored)} if stored.exists() else {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    return (
+        {"RAY_AUTH_TOKEN_PATH": str(stored)} if stored.exists() else {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    )
 
 
 def _with_descendants(parents: set[psutil.Process]) -> list[psutil.Process]:

@@ -15,9 +15,13 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def ray_session(
-    *, log_file: LogFile | None = None, verbose: bool = False, dashboard: bool = False, metrics_port: int | None = None
+    *,
+    log_file: LogFile | None = None,
+    verbose: bool = False,
+    dashboard: bool = False,
+    metrics_port: int | None = None,
 ) -> Iterator[Cluster]:
-    """Work on the Ray that this process has joined, or that ``RAY_ADDRESS`` names, or else on an embedded one.
+    """Work on the Ray that this process has joined or ``RAY_ADDRESS`` names, or else on an embedded one.
 
     Ray's messages go to `log_file` unless `verbose`. Import Ray's libraries first, since each sets up its
     own logging when it is imported. An embedded Ray gets its dashboard and REST interface with `dashboard`,
@@ -35,7 +39,11 @@ def ray_session(
             stack.callback(ray.shutdown)
         else:
             log.info("Starting an embedded Ray.")
-            stack.enter_context(embedded_ray(include_dashboard=dashboard, _metrics_export_port=metrics_port, configure_logging=False))
+            stack.enter_context(
+                embedded_ray(
+                    include_dashboard=dashboard, _metrics_export_port=metrics_port, configure_logging=False
+                )
+            )
         yield survey()
 
 
@@ -52,16 +60,20 @@ def _join(address: str) -> None:
         ray.init(address=address, configure_logging=False)
     except (ConnectionError, AuthenticationError) as error:
         raise UserError(
-            f"Cannot join the Ray cluster at {address}: {str(error).strip().splitlines()[0]} Check the address "
-            "and the token, or unset RAY_ADDRESS to work on this machine."
+            f"Cannot join the Ray cluster at {address}: {str(error).strip().splitlines()[0]} "
+            "Check the address and the token, or unset RAY_ADDRESS to work on this machine."
         ) from error
+
+
+def in_ray_job() -> bool:
+    """Whether ``ray job submit`` started this process."""
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
 def refuse_relative(out: object) -> None:
     """Inside a Ray job, a relative path lies in a temporary folder that is deleted with the job."""
     path = str(out)
-    in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-    if in_job and "://" not in path and not os.path.isabs(os.path.expanduser(path)):
+    if in_ray_job() and "://" not in path and not os.path.isabs(os.path.expanduser(path)):
         raise UserError(
             f"--out {path} is relative, so it would vanish with the job's temporary folder. "
             "Give an s3:// address, or an absolute path that every node shares."

@@ -29,8 +29,8 @@ class LabelSettings:
         check_long(self.long)
         if self.prefix is not None and not re.fullmatch(r"[^\W_][\w.-]*", self.prefix):
             raise UserError(
-                f'--prefix "{self.prefix}" would make awkward column names. Begin with a letter or digit, and '
-                "use no spaces."
+                f'--prefix "{self.prefix}" would make awkward column names. Begin with a letter or digit, '
+                "and use no spaces."
             )
 
 

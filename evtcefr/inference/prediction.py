@@ -47,10 +47,17 @@ class Scores:
         labels, confidences = task.decide(self.probabilities, threshold)
         scores = self.expected_levels().tolist() if task.ordinal else [None] * len(labels)
         rows = zip(
-            labels.tolist(), confidences.tolist(), self.probabilities.tolist(), self.flags, scores, strict=True
+            labels.tolist(),
+            confidences.tolist(),
+            self.probabilities.tolist(),
+            self.flags,
+            scores,
+            strict=True,
         )
         return [
-            Prediction(task.labels[label], confidence, dict(zip(task.outputs, row, strict=True)), flags, score)
+            Prediction(
+                task.labels[label], confidence, dict(zip(task.outputs, row, strict=True)), flags, score
+            )
             if classified
             else Prediction(None, None, {}, flags)
             for classified, (label, confidence, row, flags, score) in zip(self.classified, rows, strict=True)

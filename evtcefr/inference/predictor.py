@@ -69,7 +69,9 @@ class Predictor:
             probabilities[chunk], tokens[chunk] = scores.probabilities, scores.tokens
             for place, found in zip(chunk, scores.flags, strict=True):
                 flags[place] = found
-        return Scores(probabilities[place_of_row], [flags[place] for place in place_of_row], tokens[place_of_row])
+        return Scores(
+            probabilities[place_of_row], [flags[place] for place in place_of_row], tokens[place_of_row]
+        )
 
     @torch.inference_mode()
     def _score_chunk(self, texts: list[str], whole: bool) -> Scores:
@@ -91,7 +93,10 @@ class Predictor:
         rows = zip(own_tokens.flatten().tolist(), windows.overlong, self.info.task.flags(texts), strict=True)
         return Scores(
             self._network.probabilities(logits).numpy(),
-            [(cut + doubts if overlong else doubts) if count else ("empty",) for count, overlong, doubts in rows],
+            [
+                (cut + doubts if overlong else doubts) if count else ("empty",)
+                for count, overlong, doubts in rows
+            ],
             np.bincount(windows.text, lengths_of(windows.ids)).astype(np.int64),
         )
 
@@ -99,7 +104,9 @@ class Predictor:
         while True:
             batches = list(longest_first(lengths_of(sequences), tokens=self._batch_tokens))
             try:
-                found = [self._network.logits(Batch.of(sequences.take(rows), self.device)) for rows in batches]
+                found = [
+                    self._network.logits(Batch.of(sequences.take(rows), self.device)) for rows in batches
+                ]
             except torch.OutOfMemoryError as error:
                 if all(len(rows) == 1 for rows in batches):
                     raise RunError(
@@ -115,14 +122,18 @@ class Predictor:
 def _as_strings(texts: Iterable[str | None]) -> Iterable[str]:
     if isinstance(texts, str):
         raise UserError("Pass a list of texts, even for one: predict([text]).")
-    for index, text in enumerate(texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else texts):
+    for index, text in enumerate(
+        texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else texts
+    ):
         if isinstance(text, str):
             # The tokenizer refuses a lone surrogate, which is what a broken encoding leaves in a string.
             yield text if text.isascii() else text.encode(errors="replace").decode()
         elif text is None or (isinstance(text, float) and np.isnan(text)):  # pandas' missing value
             yield ""
         else:
-            raise UserError(f"Text number {index + 1} is of type {type(text).__name__}. Pass strings, or None.")
+            raise UserError(
+                f"Text number {index + 1} is of type {type(text).__name__}. Pass strings, or None."
+            )
 
 
 def _reason_to_skip(text: str) -> tuple[str, ...]:

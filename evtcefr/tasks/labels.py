@@ -22,7 +22,9 @@ def parse_labels(
     Ordinal levels may be numbers if `level_base` says which number is the lowest level.
     """
     if level_base not in (None, 0, 1):
-        raise UserError(f"--level-base is the number of the lowest level, 0 or 1, and cannot be {level_base}.")
+        raise UserError(
+            f"--level-base is the number of the lowest level, 0 or 1, and cannot be {level_base}."
+        )
     cells = pc.fill_null(pc.cast(values, pa.large_string()), "")
     distinct = pc.unique(cells)
     spellings = [spelling.strip() for spelling in distinct.to_pylist()]

@@ -64,7 +64,10 @@ def save_model(
             "threshold": task.threshold,
             "files": digests,
             "recipe": provenance.recipe,
-            "data": {"fingerprint": provenance.data_fingerprint, "starter_only": provenance.starter_data_only},
+            "data": {
+                "fingerprint": provenance.data_fingerprint,
+                "starter_only": provenance.starter_data_only,
+            },
             "trial": provenance.trial,
             "versions": library_versions(),
         }
@@ -79,7 +82,9 @@ def load_model(info: ModelInfo) -> tuple[Network, PreTrainedTokenizerFast]:
     weights = _read_weights(folder / next(name for name in WEIGHT_FILES if name in info.digests))
     network_type = info.task.network_type()
     try:
-        config = network_type.published_config(folder, weights) if info.published_layout else read_config(folder)
+        config = (
+            network_type.published_config(folder, weights) if info.published_layout else read_config(folder)
+        )
     except KeyError as missing:
         raise _not_this_task(info, f"it lacks the weight {missing.args[0]}") from missing
     with no_init_weights():
@@ -88,7 +93,11 @@ def load_model(info: ModelInfo) -> tuple[Network, PreTrainedTokenizerFast]:
     needed = network.stored.state_dict()
     faults = [
         *(f"it lacks the weight {key}" for key in needed if key not in weights),
-        *(f"it has an unknown weight {key}" for key in weights if key not in needed and not key.endswith(_UNUSED)),
+        *(
+            f"it has an unknown weight {key}"
+            for key in weights
+            if key not in needed and not key.endswith(_UNUSED)
+        ),
         *(
             f"{key} has the shape {tuple(weights[key].shape)}, not {tuple(needed[key].shape)}"
             for key in needed
@@ -96,7 +105,9 @@ def load_model(info: ModelInfo) -> tuple[Network, PreTrainedTokenizerFast]:
         ),
     ]
     if faults:
-        raise _not_this_task(info, faults[0] + (f" (and {len(faults) - 1} more faults)" if faults[1:] else ""))
+        raise _not_this_task(
+            info, faults[0] + (f" (and {len(faults) - 1} more faults)" if faults[1:] else "")
+        )
     network.stored.load_state_dict({key: weights[key].to(needed[key].dtype) for key in needed}, assign=True)
     return network.eval(), read_tokenizer(folder, config)
 

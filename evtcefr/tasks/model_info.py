@@ -149,7 +149,8 @@ def _published(source: str, folder: Location) -> ModelInfo:
     deciding = [
         file
         for name, file in files.items()
-        if name in (weights, "config.json", "vocab.txt", "vocab.json", "merges.txt") or name.startswith("tokenizer")
+        if name in (weights, "config.json", "vocab.txt", "vocab.json", "merges.txt")
+        or name.startswith("tokenizer")
     ]
     task = tasks[0]
     return ModelInfo(

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 class Loss(Protocol):
     """A frozen dataclass whose fields are the recipe's ``loss`` settings."""
 
-    def __call__(self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor) -> Tensor:
+    def __call__(
+        self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor
+    ) -> Tensor:
         """These rows' part of the loss of a whole batch, so that the parts of any division add up to it.
 
         `logits` is (rows, outputs), `class_weights` (outputs,). `targets` (rows,) and the whole batch's

@@ -56,7 +56,9 @@ def _loading(what: str, name: str | Path) -> Iterator[None]:
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     # This hides transformers' own bars. The Hub still shows one for a download.
-    hook = transformers_logging.set_tqdm_hook(lambda make, args, kwargs: make(*args, **{**kwargs, "disable": True}))
+    hook = transformers_logging.set_tqdm_hook(
+        lambda make, args, kwargs: make(*args, **{**kwargs, "disable": True})
+    )
     try:
         yield
     except (OSError, ValueError) as error:

@@ -22,7 +22,7 @@ Values = pa.Array | pa.ChunkedArray | Iterable[object]
 
 
 def hashes(values: Values) -> NDArray[np.uint64]:
-    """A hash of each value that ignores letter case and spacing, and is 0 where the value is null or blank."""
+    """A hash of each value that ignores letter case and spacing, and is 0 for a null or blank one."""
     cells = values.to_pylist() if isinstance(values, pa.Array | pa.ChunkedArray) else values
     return np.fromiter(map(_hash, cells), dtype=np.uint64)
 
@@ -47,7 +47,9 @@ class Seen:
         def distinct(values: Values) -> NDArray[np.uint64]:
             return np.setdiff1d(hashes(values), np.zeros(1, dtype=np.uint64))
 
-        return cls(distinct(texts), {column.casefold(): distinct(values) for column, values in groups.items()})
+        return cls(
+            distinct(texts), {column.casefold(): distinct(values) for column, values in groups.items()}
+        )
 
     def has_texts(self, texts: Values) -> NDArray[np.bool_]:
         return np.isin(hashes(texts), self.texts)

@@ -36,7 +36,9 @@ class Checkpoints:
 
     def commit(self, state: State, *, keep_epochs: Collection[int]) -> None:
         """Declare this step's checkpoint whole. Only then delete what it makes needless."""
-        (self._step(state.step) / "state.json").write_json({"format_version": FORMAT_VERSION, "state": asdict(state)})
+        (self._step(state.step) / "state.json").write_json(
+            {"format_version": FORMAT_VERSION, "state": asdict(state)}
+        )
         kept = {self._step(state.step), *map(self._epoch, keep_epochs)}
         for each in set(self._folder.children()) - kept:
             each.remove()
@@ -61,4 +63,6 @@ def _read(file: Location) -> dict[str, Tensor]:
 
 def _write(file: Location, tensors: Mapping[str, Tensor]) -> None:
     # Under ZeRO, parameters are views of one buffer, which safetensors refuses.
-    file.write_bytes(safetensors.torch.save({key: each.detach().cpu().clone() for key, each in tensors.items()}))
+    file.write_bytes(
+        safetensors.torch.save({key: each.detach().cpu().clone() for key, each in tensors.items()})
+    )

@@ -64,7 +64,9 @@ def train(
     """Fine-tune `recipe` on `data`, or on the starter data. The arguments are ``evtcefr train``'s."""
     refuse_relative(out)
     if importlib.util.find_spec("deepspeed") is None:
-        raise UserError("Training needs DeepSpeed, which is installed on Linux only. Use Linux, WSL or a cluster.")
+        raise UserError(
+            "Training needs DeepSpeed, which is installed on Linux only. Use Linux, WSL or a cluster."
+        )
     for flag, value in (("--workers", workers), ("--max-steps", max_steps)):
         if value is not None and value < 1:
             raise UserError(f"{flag} must be at least 1.")
@@ -97,7 +99,13 @@ def train(
 
 
 def _run(
-    job: Job, examples: Examples, is_prepared: bool, workers: int | None, device: str, keep: bool, verbose: bool
+    job: Job,
+    examples: Examples,
+    is_prepared: bool,
+    workers: int | None,
+    device: str,
+    keep: bool,
+    verbose: bool,
 ) -> TrainedModel:
     # These bring in torch and Ray, which a mistake in the arguments should not have to wait for.
     from evtcefr.training.model_card import model_card
@@ -112,7 +120,9 @@ def _run(
     steps = min(schedule.total_steps, job.max_steps or schedule.total_steps)
     held_out, rows = _held_out(examples, is_trial=steps < schedule.total_steps)
     if schedule.is_head_only(steps - 1):
-        log.warning("These steps train the head alone. To train the encoder too, add --set head_only_epochs=0.")
+        log.warning(
+            "These steps train the head alone. To train the encoder too, add --set head_only_epochs=0."
+        )
     record: dict[str, Any] = {
         "status": "started",
         "recipe": recipe.as_dict(),
@@ -120,7 +130,9 @@ def _run(
     }
 
     with ray_session(log_file=run.root / "ray.log", verbose=verbose) as cluster:
-        config = scaling(cluster, workers, use_gpus=cluster.gpus > 0 if device == "auto" else device == "cuda")
+        config = scaling(
+            cluster, workers, use_gpus=cluster.gpus > 0 if device == "auto" else device == "cuda"
+        )
         cluster.check_storage(run.root, gpus=config.num_gpus_per_worker)
         if start is not None:
             run.clear()
@@ -137,7 +149,9 @@ def _run(
     examples.seen().write(run.model)
     info, state = describe_model(run.model), finished.state
     evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)
-    (run.model / "README.md").write_bytes(model_card(info, recipe, examples, state, evaluation.markdown()).encode())
+    (run.model / "README.md").write_bytes(
+        model_card(info, recipe, examples, state, evaluation.markdown()).encode()
+    )
     assert monitor.started is not None
     run.write_record(
         {

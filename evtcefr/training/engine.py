@@ -51,34 +51,44 @@ class Engine:
         return self._deepspeed(*inputs)
 
     def backward(self, loss: Tensor, *, loss_scale: float = 1.0) -> None:
-        """Add the gradient of this rank's part of the loss. DeepSpeed averages over ranks; we want the sum."""
+        """Add the gradient of this rank's part of the loss. DeepSpeed averages ranks; we want the sum."""
         self._loss_scale = loss_scale
         self._deepspeed.backward(loss * (loss_scale * self._ranks), scale_wrt_gas=False)
 
     def step(self, learning_rate_factor: float) -> bool:
-        """Clip and apply the gradients. If any is not finite, drop them all and return False, on every rank."""
+        """Clip and apply the gradients. If any is not finite, every rank drops them and returns False."""
         for group in self._adamw.param_groups:
             group["lr"] = group["peak_lr"] * learning_rate_factor
         if self._stage == 0:  # ZeRO makes this check itself
-            norm = torch.nn.utils.get_total_norm([each.grad for each in self._trained.values() if each.grad is not None])
+            norm = torch.nn.utils.get_total_norm(
+                [each.grad for each in self._trained.values() if each.grad is not None]
+            )
             dist.all_reduce(norm)
             if not norm.isfinite():
                 self._deepspeed.zero_grad()
                 return False
+        is_first = not any(self._adamw.state.values())
         self._deepspeed.step()
+        if self._stage and is_first:
+            # ZeRO looks for AdamW's state when one group has stepped, and so misses the other groups'.
+            self._deepspeed.optimizer._relink_hp_params_optimizer_state()
         return self._deepspeed.was_step_applied()
 
     def moments(self, name: str) -> dict[str, Tensor]:
         """One of AdamW's `MOMENTS` for each parameter, unsharded. All ranks must call; rank 0 gets it."""
         gathered = {}
         for key, parameter in self._trained.items():
-            moment = safe_get_full_optimizer_state(parameter, name) if self._stage else self._adamw.state[parameter][name]
+            moment = (
+                safe_get_full_optimizer_state(parameter, name)
+                if self._stage
+                else self._adamw.state[parameter][name]
+            )
             if dist.get_rank() == 0:
                 gathered[key] = moment.cpu()
         return gathered
 
     def set_moments(self, name: str, moments: Mapping[str, Tensor], *, age: int) -> None:
-        """The inverse, for any number of ranks. AdamW's state must exist, so one step must have been taken."""
+        """The inverse, for any number of ranks. AdamW's state must exist, so a step must have been taken."""
         for key, parameter in self._trained.items():
             if self._stage:
                 safe_set_full_optimizer_state(parameter, moments[key], name)

@@ -46,7 +46,9 @@ class Examples:
     def counts(self) -> dict[str, dict[str, int]]:
         """Rows by split and label."""
         names = self.data.task.labels
-        tallies = (np.bincount(self.data.labels[self.rows(split)], minlength=len(names)) for split in range(3))
+        tallies = (
+            np.bincount(self.data.labels[self.rows(split)], minlength=len(names)) for split in range(3)
+        )
         return {
             split: dict(zip(names, tally.tolist(), strict=True))
             for split, tally in zip(SPLITS, tallies, strict=True)
@@ -89,7 +91,9 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
         copies = np.isin(text_keys, text_keys[splits == held_out]) & (splits < held_out)
         leave_out(copies, f"same text as a {SPLITS[held_out]} row")
     if recipe.drop_fragments:
-        leave_out(np.array([data.task.is_fragment(text) for text in data.texts]) & (splits == TRAIN), "fragment")
+        leave_out(
+            np.array([data.task.is_fragment(text) for text in data.texts]) & (splits == TRAIN), "fragment"
+        )
     if recipe.max_per_label is not None:
         for label in range(len(data.task.labels)):
             rows = rng.permutation(np.flatnonzero((data.labels == label) & (splits == TRAIN)))
@@ -106,7 +110,9 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
         shares = {} if VALIDATION in splits else {VALIDATION: recipe.validation_share}
     if shares := {split: share for split, share in shares.items() if share}:
         _refuse_small_labels(data, data.labels[pool], text_keys[pool], len(shares) + 1)
-        splits[pool] = stratified_split(data.labels[pool], clusters_of([key[pool] for key in keys]), shares, rng)
+        splits[pool] = stratified_split(
+            data.labels[pool], clusters_of([key[pool] for key in keys]), shares, rng
+        )
         _check_held_out(data, splits, shares)
     return Examples(data, splits, reasons)
 
@@ -117,7 +123,9 @@ def _check_labels(data: LabelledTable, labels: NDArray[np.int64]) -> None:
         found = f"only {data.task.labels[labels[0]]}" if present else "no row with both a text and a label"
         raise UserError(f"{data.name} has {found} to train on. A classifier needs at least two labels.")
     if absent := [name for index, name in enumerate(data.task.labels) if index not in present]:
-        log.warning("No training row is labelled %s, so the model cannot learn that. Going on.", " or ".join(absent))
+        log.warning(
+            "No training row is labelled %s, so the model cannot learn that. Going on.", " or ".join(absent)
+        )
 
 
 def _refuse_small_labels(
@@ -127,17 +135,20 @@ def _refuse_small_labels(
         if (distinct := len(np.unique(text_keys[labels == label]))) < needed:
             raise UserError(
                 f"{data.task.labels[label]} has too few different texts to split: {distinct}, where {needed} "
-                "splits need one each. Add some, remove them, or give every row's split in a column named split."
+                "splits need one each. Add some, remove them, or give each row's split in a split column."
             )
 
 
-def _refuse_straddling_groups(data: LabelledTable, groups: NDArray[np.uint64], splits: NDArray[np.int64]) -> None:
+def _refuse_straddling_groups(
+    data: LabelledTable, groups: NDArray[np.uint64], splits: NDArray[np.int64]
+) -> None:
     for held_out in (TEST, VALIDATION):
         straddling = np.isin(groups, groups[splits == held_out]) & (groups != 0)
         if len(rows := np.flatnonzero(straddling & (splits != held_out) & (splits != LEFT_OUT))):
             raise UserError(
-                f'Data row {rows[0] + 1:,} is in the {SPLITS[splits[rows[0]]]} split, but its "{data.group_column}" '
-                f"is in the {SPLITS[held_out]} split too. Correct the split column, or leave out --group-column."
+                f"Data row {rows[0] + 1:,} is in the {SPLITS[splits[rows[0]]]} split, but its "
+                f'"{data.group_column}" is in the {SPLITS[held_out]} split too. '
+                "Correct the split column, or leave out --group-column."
             )
 
 

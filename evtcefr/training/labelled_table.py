@@ -75,7 +75,9 @@ def read_labelled(
     label_column = columns.label_column(
         names, label_column, source=name, preferred=(task.name, "label", task.label_noun)
     )
-    split_column = optional(split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column")
+    split_column = optional(
+        split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
+    )
     data = LabelledTable(
         task=task,
         name=name,
@@ -106,8 +108,8 @@ def _warn_of_telling_prompts(data: LabelledTable) -> None:
     for column in data.cluster_columns:
         if column != data.group_column and (share := group_determines_label(data.labels, data.table[column])):
             log.warning(
-                'Column "%s" alone predicts %.0f%% of the labels, so a model can score well by recognising the '
-                'topic, and fail on new ones. Hold whole prompts out with --group-column "%s".',
+                'Column "%s" alone predicts %.0f%% of the labels, so a model can score well by recognising '
+                'the topic, and fail on new ones. Hold whole prompts out with --group-column "%s".',
                 column,
                 100 * share,
                 column,

@@ -46,7 +46,9 @@ def fit(
 
         network.train()
         loss = update(engine, state)
-        report(Stepped(state.step + 1, loss, recipe.learning_rate * schedule.learning_rate_factor(state.step)))
+        report(
+            Stepped(state.step + 1, loss, recipe.learning_rate * schedule.learning_rate_factor(state.step))
+        )
         state.step += 1
         state.loss_sum += loss
 
@@ -55,7 +57,9 @@ def fit(
             predicted = _predict(network, recipe, validation)
             metrics = headline_metrics(task_named(recipe.task), validation.labels, predicted)
             mean_loss, state.loss_sum = state.loss_sum / schedule.steps_per_epoch, 0.0
-            state.history.append(Epoch(len(state.history) + 1, state.step, mean_loss, len(predicted), metrics))
+            state.history.append(
+                Epoch(len(state.history) + 1, state.step, mean_loss, len(predicted), metrics)
+            )
         if ends_epoch or state.step % recipe.checkpoint_steps == 0 or state.step == max_steps:
             _save(engine, recipe, state, checkpoints, ends_epoch=ends_epoch)
         if ends_epoch:
@@ -68,7 +72,12 @@ def fit(
 
 
 def _next_engine(
-    last: Engine | None, network: Network, recipe: Recipe, update: Update, state: State, checkpoints: Checkpoints
+    last: Engine | None,
+    network: Network,
+    recipe: Recipe,
+    update: Update,
+    state: State,
+    checkpoints: Checkpoints,
 ) -> Engine:
     if last is not None:
         last.close()
@@ -93,7 +102,9 @@ def _predict(network: Network, recipe: Recipe, rows: TokenRows) -> NDArray[np.in
     return task.decide(gather_rows(probabilities))[0]
 
 
-def _save(engine: Engine, recipe: Recipe, state: State, checkpoints: Checkpoints, *, ends_epoch: bool) -> None:
+def _save(
+    engine: Engine, recipe: Recipe, state: State, checkpoints: Checkpoints, *, ends_epoch: bool
+) -> None:
     leads = dist.get_rank() == 0
     for name in MOMENTS:
         moments = engine.moments(name)

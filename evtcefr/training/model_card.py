@@ -1,6 +1,5 @@
 """The README.md of a trained model."""
 
-import json
 from collections.abc import Iterable, Sequence
 
 from evtcefr.tasks.model_info import ModelInfo
@@ -17,24 +16,32 @@ def model_card(info: ModelInfo, recipe: Recipe, examples: Examples, state: State
     epochs = [epoch_cells(epoch) for epoch in state.history]
     averaged = sorted(state.best_epochs(recipe)) if state.is_finished(recipe) else []
     sections = [
-        f"---\nlanguage: en\npipeline_tag: text-classification\ntags: {json.dumps(['evtcefr', task.name])}\n---",
+        f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {task.name}]\n---",
         f"# {task.title}",
         info.notice and f"**{info.notice}**",
-        f"Gives each {task.unit} one of the labels {', '.join(task.labels)}. Its fingerprint is `{info.fingerprint}`.",
+        f"Gives each {task.unit} one of the labels {', '.join(task.labels)}. "
+        f"Its fingerprint is `{info.fingerprint}`.",
         '```python\nimport evtcefr\n\nevtcefr.load("path/to/this/folder").predict(["…"])\n```',
         "## Evaluation",
         evaluation,
         "## Data",
-        f"The data's fingerprint is `{examples.fingerprint}`." + (f" Rows left out: {left_out}." if left_out else ""),
-        _table(["Label", *counts], ([label, *(f"{each[label]:,}" for each in counts.values())] for label in task.labels)),
+        f"The data's fingerprint is `{examples.fingerprint}`."
+        + (f" Rows left out: {left_out}." if left_out else ""),
+        _table(
+            ["Label", *counts],
+            ([label, *(f"{each[label]:,}" for each in counts.values())] for label in task.labels),
+        ),
         "## Training",
-        epochs and "On the validation split:\n\n" + _table(list(epochs[0]), (list(each.values()) for each in epochs)),
+        epochs
+        and "On the validation split:\n\n"
+        + _table(list(epochs[0]), (list(each.values()) for each in epochs)),
         f"The weights are the mean of epochs {', '.join(map(str, averaged))}."
         if len(averaged) > 1
         else f"The weights are those after {f'epoch {averaged[0]}' if averaged else f'step {state.step:,}'}.",
         f"```yaml\n{recipe.as_yaml()}```",
         "## Limits",
-        f"{task.limits} It assists human judgement, and is not for high-stakes decisions about a person on its own.",
+        f"{task.limits} It assists human judgement, "
+        "and is not for high-stakes decisions about a person on its own.",
     ]
     return "\n\n".join(section.strip() for section in sections if section) + "\n"
 

@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 
 def epoch_cells(epoch: Epoch) -> dict[str, str]:
     """A row of the table of epochs, by heading."""
-    metrics = {TITLES[name]: "–" if value is None else f"{value:.3f}" for name, value in epoch.metrics.items()}
+    metrics = {
+        TITLES[name]: "–" if value is None else f"{value:.3f}" for name, value in epoch.metrics.items()
+    }
     return {"Epoch": str(epoch.number), "Training loss": f"{epoch.loss:.4f}", **metrics}
 
 
@@ -62,7 +64,13 @@ class Monitor:
         step, workers = event.state.step, event.workers
         if self.started is None:
             kind = "GPU" if workers[0].device.startswith("cuda") else "CPU"
-            log.info("Training on %d %s worker%s in %s.", len(workers), kind, "s" * (len(workers) > 1), event.precision)
+            log.info(
+                "Training on %d %s worker%s in %s.",
+                len(workers),
+                kind,
+                "s" * (len(workers) > 1),
+                event.precision,
+            )
             if kind == "CPU" and workers[0].gpu_ids:
                 log.warning("Ray gave the workers GPUs that PyTorch cannot use. Is it a build without CUDA?")
             if step:

@@ -14,12 +14,18 @@ def depths(network: Network) -> dict[nn.Parameter, int]:
     """Steps down from the head: 0 for the head, 1 for the top layer, and one past the last for embeddings."""
     encoder = network.encoder
     count = encoder.config.num_hidden_layers
-    stack = next((each for each in encoder.modules() if isinstance(each, nn.ModuleList) and len(each) == count), None)
+    stack = next(
+        (each for each in encoder.modules() if isinstance(each, nn.ModuleList) and len(each) == count), None
+    )
     if stack is None:
-        raise UserError(f"A {encoder.config.model_type} encoder has no plain stack of layers. Choose another.")
+        raise UserError(
+            f"A {encoder.config.model_type} encoder has no plain stack of layers. Choose another."
+        )
     found = dict.fromkeys(network.parameters(), 0)
     found |= {parameter: count + 1 for name, parameter in encoder.named_parameters() if "pooler" not in name}
-    found |= {parameter: count - index for index, layer in enumerate(stack) for parameter in layer.parameters()}
+    found |= {
+        parameter: count - index for index, layer in enumerate(stack) for parameter in layer.parameters()
+    }
     return found
 
 

@@ -24,7 +24,9 @@ class StartingPoint:
         self._recipe, self._examples = recipe, examples
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self._network = examples.data.task.network_type().from_encoder(recipe.encoder, dropout=recipe.dropout)
+            self._network = examples.data.task.network_type().from_encoder(
+                recipe.encoder, dropout=recipe.dropout
+            )
         depths(self._network)
         encoder = self._network.encoder
         self._tokenizer = read_tokenizer(recipe.encoder, encoder.config)
@@ -36,7 +38,9 @@ class StartingPoint:
     def write(self, run: RunFolder) -> None:
         recipe = self._recipe
         if cut := write_tokens(run.tokens, self._examples, Tokenizer(self._tokenizer, recipe.max_tokens)):
-            log.info("%s texts are longer than %d tokens; training reads that many.", f"{cut:,}", recipe.max_tokens)
+            log.info(
+                "%s texts are longer than %d tokens; training reads that many.", f"{cut:,}", recipe.max_tokens
+            )
         save_model(
             run.initial_model,
             task=self._examples.data.task,

@@ -31,7 +31,9 @@ class _PrivateBackend(_TorchBackend):
         ranks, timeout = len(worker_group), timedelta(seconds=backend_config.timeout_s)
         ray.get(
             [
-                worker_group.execute_single_async(rank, _join, backend, host, port, listener, rank, ranks, timeout)
+                worker_group.execute_single_async(
+                    rank, _join, backend, host, port, listener, rank, ranks, timeout
+                )
                 for rank in range(ranks)
             ]
         )
@@ -47,9 +49,16 @@ def _listen() -> tuple[str, int, int]:
     return host, listener.getsockname()[1], listener.detach()
 
 
-def _join(backend: str, host: str, port: int, listener: int, rank: int, ranks: int, timeout: timedelta) -> None:
+def _join(
+    backend: str, host: str, port: int, listener: int, rank: int, ranks: int, timeout: timedelta
+) -> None:
     os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port), RANK=str(rank), WORLD_SIZE=str(ranks))
     store = dist.TCPStore(
-        host, port, ranks, is_master=rank == 0, timeout=timeout, master_listen_fd=listener if rank == 0 else None
+        host,
+        port,
+        ranks,
+        is_master=rank == 0,
+        timeout=timeout,
+        master_listen_fd=listener if rank == 0 else None,
     )
     dist.init_process_group(backend, store=store, rank=rank, world_size=ranks, timeout=timeout)

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic.dataclasses import dataclass
 
 from evtcefr.errors import UserError
@@ -21,7 +29,13 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 # These change how an update is computed, never what it is, so a resumed run may change them.
-MECHANICS = ("micro_batch_size", "micro_batch_tokens", "gradient_checkpointing", "zero_stage", "checkpoint_steps")
+MECHANICS = (
+    "micro_batch_size",
+    "micro_batch_tokens",
+    "gradient_checkpointing",
+    "zero_stage",
+    "checkpoint_steps",
+)
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 T = TypeVar("T")
@@ -111,7 +125,9 @@ def _read(name: str, inherited_by: tuple[str, ...]) -> dict[str, Any]:
     if str(file) in inherited_by:
         raise UserError(f"The recipe {name} is its own base. Name another, such as one of the bundled ones.")
     if not file.exists() or file.is_folder():
-        raise UserError(f'There is no recipe "{name}". Name a YAML file, or one of {", ".join(bundled_recipes())}.')
+        raise UserError(
+            f'There is no recipe "{name}". Name a YAML file, or one of {", ".join(bundled_recipes())}.'
+        )
     try:
         values = yaml.safe_load(file.read_bytes())
     except yaml.YAMLError as error:
@@ -140,7 +156,9 @@ def _checked(kind: type[T], values: Mapping[str, Any], *, prefix: str = "") -> T
     known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
     for key in values:
         if key not in known:
-            hint = "".join(f" Did you mean {prefix}{near}?" for near in difflib.get_close_matches(str(key), known, 1))
+            hint = "".join(
+                f" Did you mean {prefix}{near}?" for near in difflib.get_close_matches(str(key), known, 1)
+            )
             names = ", ".join(prefix + name for name in known)
             raise UserError(f'The recipe has no setting "{prefix}{key}".{hint} The settings are: {names}.')
     try:
@@ -149,6 +167,12 @@ def _checked(kind: type[T], values: Mapping[str, Any], *, prefix: str = "") -> T
         first = error.errors()[0]
         key, cause = prefix + ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
         if first["type"] == "missing":
-            raise UserError(f'The recipe lacks {key}. Give it, or begin with a line such as "base: evt".') from error
-        subject = f"{key} cannot be {first['input']}" if first["loc"] else f"{prefix[:-1] or 'settings'} will not do"
+            raise UserError(
+                f'The recipe lacks {key}. Give it, or begin with a line such as "base: evt".'
+            ) from error
+        subject = (
+            f"{key} cannot be {first['input']}"
+            if first["loc"]
+            else f"{prefix[:-1] or 'settings'} will not do"
+        )
         raise UserError(f"The recipe's {subject}: {cause[0].lower()}{cause[1:]}.") from error

@@ -10,7 +10,16 @@ from evtcefr.training.recipe import MECHANICS, Recipe
 
 FORMAT_VERSION = 1
 
-_ENTRIES = ("model", "evaluation", "checkpoints", "work", "tensorboard", "recipe.yaml", "splits.csv", "run.json")
+_ENTRIES = (
+    "model",
+    "evaluation",
+    "checkpoints",
+    "work",
+    "tensorboard",
+    "recipe.yaml",
+    "splits.csv",
+    "run.json",
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,9 @@ class RunFolder:
             raise UserError(f"{self.root} is a file. Name a folder with --out.")
         if self.record() is None:
             if taken := [name for name in _ENTRIES if (self.root / name).exists()]:
-                raise UserError(f'{self.root} is not a run, but holds "{taken[0]}". Name another folder with --out.')
+                raise UserError(
+                    f'{self.root} is not a run, but holds "{taken[0]}". Name another folder with --out.'
+                )
         elif not (resume or overwrite):
             raise UserError(
                 f"{self.root} already holds a run. Go on with it with --resume, replace it with --overwrite, "

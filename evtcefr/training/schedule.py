@@ -45,9 +45,13 @@ class Schedule:
         return int(np.random.SeedSequence([self._recipe.seed, step, rank]).generate_state(1)[0])
 
 
-def micro_batches(lengths: NDArray[np.int64], recipe: Recipe, *, rank: int, ranks: int) -> Iterator[NDArray[np.int64]]:
+def micro_batches(
+    lengths: NDArray[np.int64], recipe: Recipe, *, rank: int, ranks: int
+) -> Iterator[NDArray[np.int64]]:
     """This rank's share of rows with these `lengths`, sorted by length. All ranks get as many, some empty."""
-    for rows in longest_first(lengths, tokens=recipe.micro_batch_tokens, rows=recipe.micro_batch_size, ways=ranks):
+    for rows in longest_first(
+        lengths, tokens=recipe.micro_batch_tokens, rows=recipe.micro_batch_size, ways=ranks
+    ):
         yield rows[rank::ranks]
 
 

@@ -24,7 +24,10 @@ def clusters_of(keys: Sequence[NDArray[np.uint64]]) -> NDArray[np.int64]:
 
 
 def stratified_split(
-    labels: NDArray[np.int64], clusters: NDArray[np.int64], shares: Mapping[int, float], rng: np.random.Generator
+    labels: NDArray[np.int64],
+    clusters: NDArray[np.int64],
+    shares: Mapping[int, float],
+    rng: np.random.Generator,
 ) -> NDArray[np.int64]:
     """Each row's split. `shares` says how much of every label each held-out split should get.
 

@@ -48,6 +48,7 @@ def read_tokens(file: Location) -> tuple[TokenRows, TokenRows]:
     """The training and the validation split."""
     reader = pa.ipc.open_file(pa.memory_map(file.path) if file.is_local else file.read_bytes())
     training, validation = (
-        TokenRows(batch["ids"], batch["label"].to_numpy()) for batch in map(reader.get_batch, (TRAIN, VALIDATION))
+        TokenRows(batch["ids"], batch["label"].to_numpy())
+        for batch in map(reader.get_batch, (TRAIN, VALIDATION))
     )
     return training, validation

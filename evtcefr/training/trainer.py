@@ -31,7 +31,9 @@ def scaling(cluster: Cluster, workers: int | None, *, use_gpus: bool) -> Scaling
     most = _CPUS_FOR_A_GPU if use_gpus else int(max(node.cpus for node in cluster.at_most))
     cpus = next((cpus for cpus in range(most, 1, -1) if cluster.holds(cpus=cpus, gpus=gpus) >= workers), 1)
     cluster.require(workers, cpus=cpus, gpus=gpus)
-    return ScalingConfig(num_workers=workers, use_gpu=use_gpus, resources_per_worker={"CPU": cpus, "GPU": gpus})
+    return ScalingConfig(
+        num_workers=workers, use_gpu=use_gpus, resources_per_worker={"CPU": cpus, "GPU": gpus}
+    )
 
 
 def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]) -> Finished:

@@ -31,9 +31,13 @@ class Update:
         self.schedule = Schedule(recipe, len(rows))
         self._recipe, self._rows, self._device = recipe, rows, device
         self._loss = recipe.loss_function()
-        output_of_label = [task.outputs.index(label) if label in task.outputs else -1 for label in task.labels]
+        output_of_label = [
+            task.outputs.index(label) if label in task.outputs else -1 for label in task.labels
+        ]
         targets = np.array(output_of_label)[rows.labels]
-        weights = class_weights(targets, len(task.outputs)) if recipe.class_weights else np.ones(len(task.outputs))
+        weights = (
+            class_weights(targets, len(task.outputs)) if recipe.class_weights else np.ones(len(task.outputs))
+        )
         self._targets = torch.as_tensor(targets, device=device)
         self._class_weights = torch.as_tensor(weights, dtype=torch.float32, device=device)
 
@@ -44,7 +48,9 @@ class Update:
             state.loss_scale *= 2
         while True:
             torch.manual_seed(self.schedule.dropout_seed(state.step, dist.get_rank()))
-            loss = self._add_gradients(engine, self.schedule.rows(state.step), state.loss_scale if scaled else 1.0)
+            loss = self._add_gradients(
+                engine, self.schedule.rows(state.step), state.loss_scale if scaled else 1.0
+            )
             if not loss.isfinite():
                 raise _diverged("loss", state)
             if engine.step(self.schedule.learning_rate_factor(state.step)):
@@ -91,6 +97,7 @@ class Update:
 
 def _diverged(what: str, state: State) -> RunError:
     return RunError(
-        f"The {what} is not finite at step {state.step + 1:,}, so training stopped. The last good checkpoint, "
-        "if there was one, is kept. Start again with a lower learning_rate, or with precision=fp32."
+        f"The {what} is not finite at step {state.step + 1:,}, so training stopped. "
+        "The last good checkpoint, if there was one, is kept. "
+        "Start again with a lower learning_rate, or with precision=fp32."
     )

@@ -1,9 +1,10 @@
 """CEFR: at which level, A1 to C2, is this English writing?"""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from evtcefr.tasks.cefr.doubts import doubts_about
 from evtcefr.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ class CefrTask(Task):
             str(names.get(str(index))).upper() in (level, f"LABEL_{index}", str(index))
             for index, level in enumerate(self.labels)
         )
+
+    def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
+        return [doubts_about(text) for text in texts]
 
     def network_type(self) -> type["Network"]:
         from evtcefr.tasks.cefr.network import CefrNetwork

@@ -20,11 +20,12 @@ class JointLoss:
         if not self.ordinal_weight >= 0:
             raise ValueError("ordinal_weight cannot be negative")
 
-    def __call__(self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor) -> Tensor:
+    def __call__(
+        self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor
+    ) -> Tensor:
         cross_entropy = F.cross_entropy(logits, targets, weight=class_weights, reduction="sum")
         levels = torch.arange(logits.shape[1], device=logits.device)
         squared_error = ((logits.softmax(dim=1) * levels).sum(dim=1) - targets).square().sum()
-        return (
-            cross_entropy / class_weights[batch_targets].sum()
-            + self.ordinal_weight * squared_error / len(batch_targets)
+        return cross_entropy / class_weights[batch_targets].sum() + self.ordinal_weight * squared_error / len(
+            batch_targets
         )

@@ -40,7 +40,9 @@ class CefrNetwork(Network):
     @classmethod
     def from_config(cls, config: PreTrainedConfig) -> Self:
         return cls(
-            AutoModelForSequenceClassification.from_config(config, dtype=torch.float32, trust_remote_code=False)
+            AutoModelForSequenceClassification.from_config(
+                config, dtype=torch.float32, trust_remote_code=False
+            )
         )
 
     @classmethod

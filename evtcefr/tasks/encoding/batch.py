@@ -62,7 +62,11 @@ class Batch:
     def unpad(self, padded: Tensor) -> Tensor:
         """(B, L, ...) to (T, H)."""
         rows = padded.reshape(len(self) * self.longest, -1)
-        return rows if self.is_rectangular else rows.index_select(0, self.sequence * self.longest + self.position)
+        return (
+            rows
+            if self.is_rectangular
+            else rows.index_select(0, self.sequence * self.longest + self.position)
+        )
 
     def sum(self, packed: Tensor) -> Tensor:
         """(T, H) to (B, H): the sum over each sequence's tokens."""

@@ -68,7 +68,7 @@ class PackedEncoder:
         """Keep only each layer's input for the backward pass (gradient checkpointing)."""
 
     def __call__(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Tensor:
-        """The last layer's states (T, H) from word embeddings (T, H); if `first_only`, just the first tokens'."""
+        """The last layer's states (T, H) from word embeddings (T, H), or just the first tokens'."""
         hidden = self._embed(batch, words)
         bias = self._attention_bias(batch, hidden.dtype)
         for layer in self.layers:
@@ -99,7 +99,9 @@ class PackedEncoder:
         padding = torch.where(batch.mask(), 0.0, -torch.inf).to(dtype)[:, None, None, :]
         return padding if bias is None else bias + padding
 
-    def _apply(self, layer: Layer, batch: Batch, hidden: Tensor, bias: Tensor | None, first_only: bool) -> Tensor:
+    def _apply(
+        self, layer: Layer, batch: Batch, hidden: Tensor, bias: Tensor | None, first_only: bool
+    ) -> Tensor:
         training = self._encoder.training
         dropout = self._config.hidden_dropout_prob if training else 0.0
         attention_dropout = self._config.attention_probs_dropout_prob if training else 0.0

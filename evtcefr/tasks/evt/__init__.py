@@ -31,15 +31,17 @@ class EvtTask(Task):
     threshold = 0.5
     long = "truncate"
     limits = (
-        "The model reads English only, and codes items, never people. An item from an unrelated theory may be "
-        "given a construct. Its outputs are scores, not chances: the loss inflates them."
+        "The model reads English only, and codes items, never people. An item from an unrelated theory may "
+        "be given a construct. Its outputs are scores, not chances: the loss inflates them."
     )
     published_model = "christiqn/mpnet-EVT-classifier"
     max_tokens = 192
 
     def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:
         is_mpnet = config.get("model_type", "mpnet") == "mpnet"
-        return "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
+        return (
+            "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
+        )
 
     def is_fragment(self, text: str) -> bool:
         return is_participial_fragment(text)

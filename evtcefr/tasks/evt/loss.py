@@ -29,7 +29,9 @@ class AsymmetricLoss:
         if not 0 <= self.margin < 1:
             raise ValueError("margin must be at least 0 and below 1")
 
-    def __call__(self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor) -> Tensor:
+    def __call__(
+        self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor
+    ) -> Tensor:
         outputs = logits.shape[1]
         p = logits.sigmoid()
         q = (1 - p + self.margin).clamp(max=1)

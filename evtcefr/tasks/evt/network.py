@@ -81,7 +81,9 @@ class EvtNetwork(Network):
             if self.packed is not None:
                 hidden = self.packed(batch, words)
             else:
-                hidden = batch.unpad(self.base_model(inputs_embeds=batch.pad(words), attention_mask=batch.mask())[0])
+                hidden = batch.unpad(
+                    self.base_model(inputs_embeds=batch.pad(words), attention_mask=batch.mask())[0]
+                )
         hidden = hidden.float()
         pooled = torch.cat([batch.sum(hidden) / batch.lengths[:, None], batch.pad(hidden).amax(dim=1)], dim=1)
         return self.norm_head(self.dropout(F.gelu(self.dense(self.dropout(pooled)))))

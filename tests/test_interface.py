@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import pytest
+
+import evtcefr
+
+COMMANDS = ("quickstart", "train", "predict", "label", "evaluate", "serve")
+
+
+def test_help_imports_neither_torch_nor_ray():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "evtcefr", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "ray", "transformers", "deepspeed"}
+    assert all(command in done.stdout for command in COMMANDS)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_explains_itself(cli, command):
+    outcome = cli(command, "--help")
+    assert outcome.status == 0
+    assert f"evtcefr {command}" in outcome.stdout
+
+
+@pytest.mark.parametrize("name", evtcefr.__all__)
+def test_every_public_name_can_be_imported(name):
+    assert getattr(evtcefr, name)
+
+
+def test_a_mistake_gets_status_2_and_a_remedy(cli, tmp_path):
+    outcome = cli("predict", "--model", tmp_path / "nothing", "I like maths.")
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert "evtcefr quickstart" in outcome.stderr

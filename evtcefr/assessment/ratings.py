@@ -45,6 +45,8 @@ class Ratings:
 def read_given(rows: Rows, plan: Plan) -> tuple[pa.Table, dict[str, Integers]]:
     """The columns that do not come from a model, checked, and the label indices of reference and raters."""
     table = rows.select([plan.label_column, plan.group_column, *plan.by, *plan.raters])
+    if not len(table):
+        raise UserError(f"{plan.source} has column names but no rows, so there is nothing to compare.")
     labels = {name: _labels(table, name, plan) for name in (plan.label_column, *plan.raters)}
     if (labels[plan.label_column] == MISSING).all():
         raise UserError(

@@ -17,7 +17,10 @@ _RESAMPLES_ALLOWED = range(200, 100_001)
 # Different matrices with one value of a statistic can differ in its last digits.
 _TIE = 1e-12
 _TAIL = (1 - CONFIDENCE) / 2
-_OFTEN_UNDEFINED = f"It is undefined in over {_TAIL:.1%} of the resamples; the interval rests on the others."
+_OFTEN_UNDEFINED = (
+    f"It rests on so few rows or groups that over {_TAIL:.1%} of the resamples leave it undefined. "
+    "The interval comes from the others, and may be too narrow."
+)
 
 Figures = dict[str, Any]
 """A part of metrics.json."""
@@ -92,14 +95,16 @@ def estimate(tally: Tally, views: Mapping[str, View], bootstrap: Bootstrap) -> d
 
 
 def _acceleration(tally: Tally, measure: Callable[[Floats], Floats], values: Floats) -> Floats:
-    """A sixth of the skewness of the leave-one-out values' sum, from running sums of their powers."""
-    sums = np.zeros((4, len(values)))
+    """A sixth of the skewness of the leave-one-out values' sum, from running sums of their powers.
+
+    It is NaN for a figure that is undefined without some unit.
+    """
+    sums, n = np.zeros((3, len(values))), max(tally.units, 1)
     for counts, copies in tally.jackknife():
         influence = values - measure(counts)
-        defined, influence = ~np.isnan(influence), np.nan_to_num(influence)
-        sums += [copies @ power for power in (defined, influence, influence**2, influence**2 * influence)]
-    n, first, second, third = sums
-    mean = first / np.maximum(n, 1)
+        sums += [copies @ power for power in (influence, influence**2, influence**2 * influence)]
+    first, second, third = sums
+    mean = first / n
     squares, cubes = second - n * mean**2, third - 3 * mean * second + 2 * n * mean**3
     return cubes / (6 * np.where(squares > _TIE**2 + _TIE * second, squares, np.inf) ** 1.5)
 
@@ -109,8 +114,9 @@ def _bca(value: float, replicates: Floats, acceleration: float) -> Estimate | No
         return None
     undefined = np.isnan(replicates)
     value, replicates = float(value), replicates[~undefined]
-    if not replicates.size:
-        return Estimate(value, reason="There is only one row or group to resample.")
+    # Such as a subgroup that lies within one group: its resamples are copies, and would look precise.
+    if np.isnan(acceleration) or not replicates.size:
+        return Estimate(value, reason="It rests on only one row or group, which is too few for an interval.")
     # Zero width would claim a certainty that a small sample with perfect agreement does not give.
     if np.ptp(replicates) <= _TIE:
         reason = "Every resample gives the same value, so resampling says nothing of its uncertainty."

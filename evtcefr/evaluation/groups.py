@@ -13,11 +13,11 @@ Column = pa.Array | pa.ChunkedArray | ArrayLike
 def encode(values: Column) -> tuple[Integers, list[str]]:
     """Each row's index into the distinct values, and those as text; an empty cell is "".
 
-    Values that differ only in letter case, or in the spaces around them, are one value.
+    Values that differ only in letter case, spacing or Unicode form are one value.
     """
     cells = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
     cells = pc.utf8_trim_whitespace(pc.fill_null(pc.cast(cells, pa.large_string()), ""))
-    folded = pc.utf8_lower(cells)
+    folded = pc.utf8_lower(pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKD"), r"\s+", " "))
     distinct = pc.unique(folded).sort()
     first_spellings = cells.take(pc.index_in(distinct, value_set=folded))
     return np.asarray(pc.index_in(folded, value_set=distinct), dtype=np.int64), first_spellings.to_pylist()

@@ -35,8 +35,9 @@ class Tally:
             (np.ones(len(members)), (kinds, members)), (len(sizes), math.prod(shape))
         )
         self._shape = shape
-        self._at_once = max(1, _NUMBERS_AT_ONCE // max(self._kinds.shape))
         self.units = int(self._copies.sum())
+        self._picks = self.units < len(sizes) * _PICKS_PER_BINOMIAL
+        self._at_once = max(1, _NUMBERS_AT_ONCE // max(*self._kinds.shape, self.units * self._picks))
         self.counts: Floats = (self._copies @ self._kinds).reshape(shape)
 
     def resample(self, times: int, seed: int) -> Iterator[Floats]:
@@ -49,11 +50,11 @@ class Tally:
     def _draw(self, times: int, rng: np.random.Generator) -> Integers:
         """How often each kind is drawn, (times, kinds), by the quicker of two equivalent ways."""
         kinds = len(self._copies)
-        if kinds * _PICKS_PER_BINOMIAL <= self.units:
+        if not self._picks:
             return rng.multinomial(self.units, self._copies / self.units, size=times)
-        kind_of_unit = np.repeat(np.arange(kinds), self._copies)
-        picks = (kind_of_unit[rng.integers(self.units, size=self.units)] for _ in range(times))
-        return np.stack([np.bincount(picked, minlength=kinds) for picked in picks])
+        picked = np.repeat(np.arange(kinds), self._copies)[rng.integers(self.units, size=(times, self.units))]
+        picked += kinds * np.arange(times)[:, None]
+        return np.bincount(picked.ravel(), minlength=times * kinds).reshape(times, kinds)
 
     def jackknife(self) -> Iterator[tuple[Floats, Integers]]:
         """Stacks of the counts without one unit of each kind, and how many units are of those kinds."""

@@ -149,7 +149,7 @@ def test_the_function_takes_one_column_or_several_and_repeats_exactly(save, tmp_
         ({"tool": ["B7"] * 6}, TWO, '"B7" (6×)'),
         ({"tool": [None] * 6}, TWO, "nothing to compare"),
         ({"label": [None] * 6}, TWO, 'no label in column "label"'),
-        ({"label": [], "tool": []}, TWO, 'no label in column "label"'),
+        ({"label": [], "tool": []}, TWO, "but no rows"),
         ({"tool": [["A1"]] * 6}, TWO, "not one value a row"),
         (
             {"label": ["A1"] * 201, "tool": ["A1"] * 201, "id": range(201)},

@@ -116,7 +116,7 @@ def test_an_interval_that_lacks_many_resamples_says_so():
     recall = agreement(Sample(CEFR, reference, predicted))["per_label"]["A1"]["metrics"]["recall"]
     assert (recall["value"], recall["low"], recall["high"]) == (0.5, 0, 1)
     assert recall["resamples"] / 10_000 == pytest.approx(1 - (38 / 40) ** 40, abs=0.01)
-    assert "rests on the others" in recall["reason"]
+    assert "comes from the others" in recall["reason"]
 
 
 def test_one_group_gives_values_without_intervals():

@@ -47,6 +47,17 @@ def test_only_the_subgroup_that_is_marked_up_gets_a_positive_difference():
     assert ("smd" in eighth["flags"], "smd" in tenth["flags"]) == (True, False)
 
 
+def test_a_subgroup_that_lies_within_one_group_gets_no_interval():
+    reference, predicted = np.random.default_rng(0).integers(6, size=(2, 400))
+    school = np.arange(400) // 20
+    sample = Sample(CEFR, reference, predicted, school, QUICK)
+    rural, urban = by_subgroup(sample, np.where(school == 0, "rural", "urban"))
+    for name, estimate in rural["metrics"].items():
+        assert (estimate["value"] is None, estimate["low"]) == (False, None)
+        assert "only one row or group" in estimate["reason"]
+        assert urban["metrics"][name]["reason"] is None
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [

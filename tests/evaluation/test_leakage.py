@@ -51,5 +51,11 @@ def test_spaces_and_letter_case_do_not_split_a_group_and_empty_cells_do_not_form
     assert len({a, b, *empty}) == 5
 
 
+def test_a_name_is_one_group_however_its_accents_and_spaces_were_typed():
+    spellings = ["Lycée Nord", "Lyce\u0301e  nord", "LYCÉE\u00a0\uff2eORD", "Lycee Nord"]
+    codes = group_codes(spellings)
+    assert (codes == codes[0]).tolist() == [True, True, True, False]
+
+
 def test_prompt_columns_are_found_by_name():
     assert prompt_columns(["text", "Essay Prompt", "topic_id", "learner"]) == ["Essay Prompt", "topic_id"]

@@ -69,10 +69,13 @@ def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator
         quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
         strict=strict,
     )
-    line = 1
+    line, begun = 1, False
     try:
         for row in reader:
-            if any(map(str.strip, row)) and not (fenced and row == [_FENCE]):
+            # In a table of one column, "" is how a missing text is told from an empty line.
+            missing_text = begun and row == [""] and dialect.separator == _ONE_COLUMN
+            if missing_text or (any(map(str.strip, row)) and not (fenced and row == [_FENCE])):
+                begun = True
                 yield line, row
             line = reader.line_num + 1
     except csv.Error as error:

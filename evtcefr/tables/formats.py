@@ -93,7 +93,9 @@ def blaming(file: Location) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise UserError(f"{file} mixes text encodings, or has an unusual one. Save it as UTF-8.") from error
+        raise UserError(
+            f"{file} is not text, or has mixed or unusual encodings. Save it as UTF-8."
+        ) from error
     except _DAMAGE as error:
         raise UserError(
             f"Cannot read {file}: {str(error).strip().rstrip('.')}. Check that it is whole, readable "

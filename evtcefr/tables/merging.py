@@ -1,6 +1,7 @@
 """One schema for many files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -69,6 +70,14 @@ def conform(batch: pa.RecordBatch, file: InputFile, merged: pa.Schema) -> pa.Rec
                 "type in the other files. Give it one type, or read these files separately."
             ) from error
     return pa.record_batch(conformed, schema=merged)
+
+
+def joined(table: pa.Table) -> pa.RecordBatchReader:
+    """The rows of many small files as one batch, which makes one Parquet row group."""
+    # The files' categories together may be more than their index type can number.
+    with suppress(pa.ArrowInvalid):
+        table = table.combine_chunks()
+    return table.to_reader()
 
 
 def _merged(first: pa.Field, second: pa.Field) -> pa.Field:

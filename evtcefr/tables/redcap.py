@@ -39,6 +39,8 @@ def _items(fields: Iterator[dict[str, str]]) -> Iterator[dict[str, Any]]:
     form = section = ""
     stems: dict[str, str] = {}
     for field in fields:
+        if not (field["form"] or field["text"]):  # a note or a total that somebody added in a spreadsheet
+            continue
         heading = strip_html(field["section"])
         section = heading or (section if field["form"] == form else "")
         form = field["form"]

@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -117,9 +118,11 @@ class Location:
             for child in self.children():
                 child.copy_to(destination / child.name)
             return
-        with self.fs.open_input_stream(self.path, compression=None) as source:
-            with destination.replacing() as sink:
-                sink.upload(source, buffer_size=8 << 20)
+        with (
+            self.fs.open_input_stream(self.path, compression=None) as source,
+            destination.replacing() as sink,
+        ):
+            sink.upload(source, buffer_size=8 << 20)
 
 
 def locate(where: PathLike | Location) -> Location:
@@ -131,8 +134,11 @@ def locate(where: PathLike | Location) -> Location:
     if not separator or scheme == "file":
         local = Path(rest if separator else text).expanduser()
         return Location(arrow_fs.LocalFileSystem(), Path(os.path.abspath(local)).as_posix())
+    # A key is taken as it is typed, as `aws s3` takes it, though a URI could not hold its spaces or brackets.
+    address, *options = re.split(r"\?(?=\w+=)", rest, maxsplit=1)
+    (host, _, key), query = address.partition("/"), "".join(options)
     try:
-        filesystem, path = arrow_fs.FileSystem.from_uri(text)
+        filesystem, top = arrow_fs.FileSystem.from_uri(f"{scheme}://{host}" + (query and f"?{query}"))
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"Cannot open {text}: {error}") from error
-    return Location(filesystem, path.rstrip("/"), scheme, rest.partition("?")[2])
+    return Location(filesystem, f"{top}/{key}".rstrip("/"), scheme, query)

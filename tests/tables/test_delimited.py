@@ -33,7 +33,7 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("separator", ",;\t|")
 def test_cells_stay_as_typed_in_any_encoding_and_with_any_separator(read, separator, encoding):
     assert read(saved(separator).encode(encoding)) == ROWS
@@ -83,6 +83,10 @@ def test_one_column_keeps_its_commas(read):
     assert read('text\n"Yes, I do"\nNo\n') == [{"text": "Yes, I do"}, {"text": "No"}]
 
 
+def test_one_column_keeps_the_row_of_a_missing_text_but_not_an_empty_line(read):
+    assert read('""\ntext\na\n""\n\nb\n') == [{"text": "a"}, {"text": None}, {"text": "b"}]
+
+
 @pytest.mark.parametrize("texts", [['"Stop," I said.', '"Go"'], ['"Unclosed', "between", 'closed"']])
 def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read, texts):
     rows = read("text\tlabel\n" + "".join(f"{text}\tA1\n" for text in texts), "corpus.tsv")
@@ -91,9 +95,25 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read, texts):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("shift", [0, 1])
-def test_the_encoding_is_found_however_late_it_shows(read, encoding, shift):
-    texts = ["a" * (1_100_000 + shift), "é" * 1_100_000]
+def test_the_encoding_is_found_when_it_shows_late_and_the_sample_ends_inside_a_character(
+    read, encoding, shift
+):
+    texts = ["a" * (1_100_000 + shift), "é" * 4_000_000]
     assert [row["text"] for row in read("\n".join(["text", *texts]).encode(encoding))] == texts
+
+
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "\x1b[0m"])
+def test_text_that_begins_as_a_binary_format_does_is_still_text(read, name):
+    assert read(f"{name},text\n1,café\n") == [{name: "1", "text": "café"}]
+
+
+def test_only_a_guessed_encoding_is_mentioned(read, caplog):
+    caplog.set_level("INFO")
+    for encoding in ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        read("text\ncafé\n".encode(encoding, "replace"), f"{encoding}.csv")
+        read("".encode(encoding), f"empty-{encoding}.txt")
+    (message,) = caplog.messages
+    assert message.endswith("cp1252.csv is not UTF-8, and is read as Windows-1252.")
 
 
 def test_random_tables_are_read_as_the_standard_library_wrote_them(read):
@@ -124,8 +144,8 @@ def test_a_large_file_is_streamed_and_may_be_compressed(tmp_path):
         ("id,text\n1,fine\n2,one, two\n", "Line 3 .* has 3 cells, but the header names 2"),
         ('id,text\n1,"open\n2,swallowed\n', "begins on line 2 .* quotation mark"),
         ("\n\n", "is empty"),
-        ("id,text\n1,a\n".encode("utf-16-le"), "not the text that its name promises"),
-        (("text\né" + "a" * 1_100_000).encode() + b"\xe9\n", "mixes text encodings"),
+        (b"PK\x03\x04" + random.Random(0).randbytes(500), "is not text"),
+        (b"text\n" + b"a" * 9_000_000 + b"\xe9\n", "mixed or unusual encodings"),
         ("text\n" + "a" * (limits.MAX_RECORD_CHARACTERS + 1), "Line 2 .* longer than the limit"),
     ],
     ids=range(6),

@@ -146,3 +146,14 @@ def test_every_format_is_written_to_and_read_from_s3(s3_bucket):
         "wave": [1] * 5,
     }
     assert read_table(f"{folder}/*/*.tsv")["text"].to_pylist() == ["tsv"]
+
+
+def test_an_s3_key_is_taken_as_it_is_typed(s3_bucket):
+    names = ["100% é.csv", "a #1.csv", "a%20b+c.csv"]
+    for name in names:
+        file = f"{s3_bucket.uri}/my essays/{name}"
+        write_table(pa.table({"text": [name]}), file)
+        assert str(locate(file)) == file
+    assert [file.name for file in locate(f"{s3_bucket.uri}/my essays/").children()] == names
+    pattern = f"{s3_bucket.uri}/my?essays/[a]*.csv?region=us-east-1"
+    assert read_table(pattern)["text"].to_pylist() == names[1:]

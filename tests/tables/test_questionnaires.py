@@ -107,6 +107,7 @@ def test_a_redcap_dictionary_gives_the_fields_that_people_answer(tmp_path, heade
         ["hard", "evt", "", "radio", "hard.", "maths"],
         ["sum", "evt", "", "calc", "Total", ""],
         ["age", "about", "", "text", "Age", ""],
+        ["Total", "", "", "", "", ""],
     ]
     assert items(saved(tmp_path / "dictionary.csv", [header, *rows]), "field", "section", "stem", "text") == [
         ("fun", "Maths is…", "Maths is…", "fun."),

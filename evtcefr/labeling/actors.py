@@ -1,13 +1,13 @@
 """The Ray Data actor pool. Only unit numbers pass through Ray: an actor reads, labels and writes its unit."""
 
+import logging
 import os
-import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 import ray.data
@@ -18,22 +18,31 @@ from evtcefr.inference.columns import label_batch
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.folder import OutputFolder
+from evtcefr.labeling.native_messages import native_messages_hidden
+from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.pool import Pool
 from evtcefr.labeling.shards import Shard, ShardReader
-from evtcefr.tasks.model_info import describe_model
+from evtcefr.tables.storage import Location
+from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.terminal import ProgressBar
+
+if TYPE_CHECKING:
+    from evtcefr.inference.predictor import Predictor
+
+log = logging.getLogger(__name__)
 
 # Enough for a run on spot instances, yet a unit that kills every actor does not do so for ever.
 _RETRIES = 20
+_GO_ON = "The finished parts are kept, and the same command goes on from them."
 
 
 @dataclass(frozen=True)
 class Work:
     """All that an actor needs to know."""
 
-    run: str
+    plan: Plan
     corpus: Corpus
     shards: Sequence[Shard]
-    units: Sequence[range]
     folder: OutputFolder
     model: str
     model_fingerprint: str
@@ -44,42 +53,67 @@ class Labeler:
     """An actor. A fault that we can explain is returned, since Ray would bury it in its own tracebacks."""
 
     def __init__(self, work: Work, pool: Pool) -> None:
-        threads = max(1, int(pool.cpus))
-        os.environ["RAYON_NUM_THREADS"] = str(threads)  # the tokenizer's
-        import torch
-
-        from evtcefr.inference.predictor import Predictor
-
-        torch.set_num_threads(threads)
         self._work, self._reader = work, ShardReader(work.corpus, work.shards)
         self._fault: EvtCefrError | None = None
         try:
-            info = describe_model(work.model)
-            if info.fingerprint != work.model_fingerprint:
-                raise UserError(f"A worker finds another model at {work.model} than the run began with.")
-            self._predictor = Predictor(info, precision=work.precision, device=_device(pool))
+            self._predictor = _load(_sign_in(work), work.precision, pool)
         except EvtCefrError as error:
             self._fault = error
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[Any]]:
         (unit,) = batch["unit"].tolist()
-        fault = self._fault or self._label(unit)
+        part = self._work.folder.part(self._work.plan.run, unit)
+        fault = self._fault or self._label(unit, part)
+        # The same command, running twice, may have finished and cleared away what was staged.
+        with suppress(OSError):
+            fault = None if fault is None or part.exists() else fault
         return {"unit": [unit], "fault": [str(fault or "")], "users_fault": [isinstance(fault, UserError)]}
 
-    def _label(self, unit: int) -> EvtCefrError | None:
+    def _label(self, unit: int, part: Location) -> EvtCefrError | None:
         work = self._work
-        part = work.folder.part(work.run, unit)
         try:
             if not part.exists():
-                table = self._reader.read(work.units[unit])
-                work.folder.write_part(
-                    work.run, unit, label_batch(self._predictor, table, work.corpus.settings)
-                )
-        except (EvtCefrError, OSError) as error:
-            # The same command, running twice, may have finished and cleared away the staged input.
-            if not part.exists():
-                return error if isinstance(error, EvtCefrError) else RunError(f"Cannot write {part}: {error}")
+                table = self._reader.read(work.plan.units[unit])
+                labelled = label_batch(self._predictor, table, work.corpus.settings)
+                work.folder.write_part(work.plan.run, unit, labelled)
+        except EvtCefrError as error:
+            return error
+        except OSError as error:
+            return RunError(f"Cannot write {part}: {error}. {_GO_ON}")
         return None
+
+
+def _sign_in(work: Work) -> ModelInfo:
+    """Try the output, the input and the model from this node, which may only just have joined."""
+    ray_context = ray.get_runtime_context()
+    actor = {
+        "node": ray_context.get_node_id(),
+        "address": ray.util.get_node_ip_address(),
+        "gpus": ray_context.get_accelerator_ids().get("GPU", []),
+    }
+    try:
+        work.folder.check_claim(work.plan.run)
+        work.folder.record_actor(work.plan.run, actor)
+        work.shards[0].check_unchanged()
+        info = describe_model(work.model)
+    except OSError as error:
+        raise UserError(
+            f"The worker at {actor['address']} cannot use the storage: {error}. Give every node access to it."
+        ) from error
+    if info.fingerprint != work.model_fingerprint:
+        raise UserError(f"A worker finds another model at {work.model} than the run began with.")
+    return info
+
+
+def _load(info: ModelInfo, precision: str, pool: Pool) -> "Predictor":
+    threads = max(1, int(pool.cpus))
+    os.environ["RAYON_NUM_THREADS"] = str(threads)  # the tokenizer's
+    import torch
+
+    from evtcefr.inference.predictor import Predictor
+
+    torch.set_num_threads(threads)
+    return Predictor(info, precision=precision, device=_device(pool))
 
 
 def workers_precision(pool: Pool) -> str:
@@ -88,14 +122,30 @@ def workers_precision(pool: Pool) -> str:
     return ray.get(ask.remote("auto", _device(pool)))
 
 
-def run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Iterator[int]:
-    """Label `units`, and give each one's number when its part is written."""
+def label_units(work: Work, pool: Pool, units: Sequence[int]) -> None:
+    rows = sum(len(work.plan.units[unit]) for unit in units)
+    size = f"{pool.cpus:g} CPU" + (f" and {pool.gpus:g} GPU" if pool.gpus else "")
+    most = min(pool.max_actors, len(units))
+    log.info("Labeling %s rows in %d part(s), on up to %d × (%s).", f"{rows:,}", len(units), most, size)
+    earlier = work.plan.rows - rows
+    with (
+        ProgressBar("Labeling", unit="rows", total=work.plan.rows, done=earlier) as bar,
+        closing(_run_pool(work, pool, units)) as finished,
+    ):
+        # The rate is measured from the first part on, which leaves out the loading of models.
+        bar.restart(earlier + len(work.plan.units[next(finished)]))
+        for unit in finished:
+            bar.advance(len(work.plan.units[unit]))
+
+
+def _run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Generator[int, None, None]:
+    """Give each unit's number when its part is written."""
     batches = _dataset(work, pool, units).iter_batches(
         batch_size=None, batch_format="pyarrow", prefetch_batches=0
     )
     outcomes = (outcome for batch in batches for outcome in batch.to_pylist())
     try:
-        with _native_messages_hidden():
+        with native_messages_hidden():
             first = next(outcomes)
         for outcome in chain([first], outcomes):
             if outcome["fault"]:
@@ -103,8 +153,8 @@ def run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Iterator[int]:
             yield outcome["unit"]
     except RayError as error:
         raise RunError(
-            f"Labeling failed: {str(error).strip().splitlines()[-1]}\nThe finished parts are kept, and the "
-            f"same command goes on from them. Ray's log is {work.folder.log_file}."
+            f"Labeling failed: {str(error).strip().splitlines()[-1]}\n{_GO_ON} "
+            f"Ray's log is {work.folder.log_file}."
         ) from error
     finally:
         outcomes.close()  # stops the pool
@@ -114,6 +164,7 @@ def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.execution_no_progress_timeout_s = -1  # a cluster may be slow to grow, and a CPU slow to label
+    context.max_consecutive_actor_init_deaths = _RETRIES  # a node can be lost while a model loads
     with ray.data.DataContext.current(context), warnings.catch_warnings():
         # Ray Data would try for ever, and has no newer way to set a limit.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
@@ -132,21 +183,6 @@ def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
             max_restarts=_RETRIES,
             max_task_retries=_RETRIES,
         )
-
-
-@contextmanager
-def _native_messages_hidden() -> Iterator[None]:
-    """As any pool starts, Ray's C++ core prints a false alarm straight to the terminal (Ray issue 53727).
-
-    Python's own messages still get through, and the core keeps its own in Ray's log folder.
-    """
-    with open(os.dup(2), "w", buffering=1, errors="replace") as terminal, open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            with redirect_stderr(terminal if sys.stderr is sys.__stderr__ else sys.stderr):
-                yield
-        finally:
-            os.dup2(terminal.fileno(), 2)
 
 
 def _device(pool: Pool) -> str:

@@ -18,6 +18,7 @@ from evtcefr.tables.merging import conform, merge_schemas, spelling_in
 from evtcefr.tables.reading import for_each
 from evtcefr.tables.storage import Location
 from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.terminal import ProgressBar
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null())
 # A row with no text still takes some work, and so does carrying the other columns along.
@@ -54,6 +55,16 @@ class Corpus:
                 yield self.traced(batch, file, rows_before)
                 rows_before += len(batch)
 
+    def checked_batches(self, files: Sequence[InputFile], bar: ProgressBar) -> Iterator[pa.RecordBatch]:
+        """For the first pass, which finds a fault in the last row before the hours that labeling takes."""
+        for file in files:
+            for batch in self.batches([file]):
+                with blaming(file.location):  # a binary column may hold bytes that are not UTF-8
+                    for name in filter(None, (self.settings.text_column, self.settings.stem_column)):
+                        batch[name].cast(pa.large_string())
+                bar.advance(len(batch))
+                yield batch
+
     def traced(self, batch: pa.RecordBatch, file: InputFile, rows_before: int) -> pa.RecordBatch:
         """A batch of `file` in `schema`."""
         batch = conform(batch, file, self.columns)
@@ -72,9 +83,8 @@ class Corpus:
     def summary(self) -> dict[str, Any]:
         """Its fingerprint follows the files' names and contents, so a copy elsewhere is the same input."""
         files = for_each(lambda file: {"name": file.name, "sha256": _digest(file.location)}, self.files)
-        source = str(self.source).partition("?")[0]
         return {
-            "source": source,
+            "source": str(replace(self.source, query="")),
             "sheet": self.sheet,
             "fingerprint": digest_of([self.sheet, files]),
             "files": files,

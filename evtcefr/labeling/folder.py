@@ -4,6 +4,9 @@ A part appears whole or not at all, so it is its own marker. Its name holds the 
 that decides its content, so two runs with one id write the same parts and cannot harm each other.
 """
 
+import time
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +15,13 @@ import pyarrow.parquet as pq
 
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings
+from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.summary import Counts
 from evtcefr.tables.columns import listed
 from evtcefr.tables.manifests import FOLDER_MANIFEST, read_manifest, write_manifest
+from evtcefr.tables.merging import joined
 from evtcefr.tables.parquet import write_parquet
+from evtcefr.tables.reading import for_each
 from evtcefr.tables.storage import Location
 
 _CLAIM, _PART, _STAGING, _LOG = "_run-", "part-", "_staging", "_ray.log"
@@ -78,21 +84,48 @@ class OutputFolder:
 
     def check_claim(self, run: str) -> None:
         if not (self.location / f"{_CLAIM}{run}").exists():
-            raise UserError(f"Another run has taken over {self.location}. Choose another --out.")
+            raise UserError(
+                f"Another run has taken over {self.location}, or a worker does not share that folder. "
+                "Choose another --out."
+            )
 
     def write_part(self, run: str, unit: int, labelled: pa.Table) -> None:
         with self.part(run, unit).replacing() as sink:
-            write_parquet(labelled.combine_chunks().to_reader(), sink)
+            write_parquet(joined(labelled), sink)
             self.check_claim(run)
 
-    def count_part(self, run: str, unit: int, settings: LabelSettings) -> Counts | None:
-        """None if the part is damaged, as one can be after a power cut."""
-        part = self.part(run, unit)
+    def missing_units(self, plan: Plan) -> list[int]:
+        names = self.names()
+        return [unit for unit in range(len(plan.units)) if self.part(plan.run, unit).name not in names]
+
+    def count_parts(self, plan: Plan, settings: LabelSettings) -> Counts:
+        """Add up the finished parts. One that is damaged, as after a power cut, is removed."""
+
+        def count(unit: int) -> Counts:
+            part = self.part(plan.run, unit)
+            with suppress(pa.ArrowInvalid, FileNotFoundError), part.fs.open_input_file(part.path) as stream:
+                counts = Counts.of(pq.ParquetFile(stream).read(Counts.columns(settings)), settings)
+                if counts.rows == len(plan.units[unit]):
+                    return counts
+            part.remove()
+            return Counts()
+
+        total = Counts()
+        for counts in for_each(count, set(range(len(plan.units))).difference(self.missing_units(plan))):
+            total.add(counts)
+        return total
+
+    def record_actor(self, run: str, actor: dict[str, Any]) -> None:
+        """Each actor leaves its own record, which so outlasts a killed driver."""
+        (self.staging / f"actors-{run}" / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}").write_json(actor)
+
+    def actors(self, run: str) -> list[dict[str, Any]]:
+        """Every actor that has started on `run`, the earliest first."""
         try:
-            with part.fs.open_input_file(part.path) as stream:
-                return Counts.of(pq.ParquetFile(stream).read(Counts.columns(settings)), settings)
-        except pa.ArrowInvalid:
-            return None
+            records = [file for file in (self.staging / f"actors-{run}").children() if file.name[0] != "."]
+            return list(for_each(Location.read_json, records))
+        except FileNotFoundError:  # the same command, running twice, has finished and tidied up
+            return []
 
     def remove_other_parts(self, run: str) -> None:
         for name in self.names():
@@ -100,7 +133,7 @@ class OutputFolder:
                 (self.location / name).remove()
 
     def tidy(self, run: str) -> None:
-        """Remove the staged input, and the drafts that killed actors left."""
+        """Remove what was staged, and the drafts that killed actors left."""
         self.remove_other_parts(run)
         for name in self.names():
             if name == _STAGING or name.startswith(f".{_PART}"):

@@ -51,7 +51,9 @@ def label(
     asked = LabelSettings(text_column or "", stem_column, threshold, long, prefix)
     pool = PoolSettings(min_actors, max_actors, gpus_per_actor, cpus_per_actor)
     origin, destination = locate(source), locate(out)
-    to_folder = not destination.suffix or str(out).partition("?")[0].endswith(("/", os.sep))
+    to_folder = not destination.suffix or str(out).removesuffix(f"?{destination.query}").endswith(
+        ("/", os.sep)
+    )
     if not to_folder and destination.suffix not in WRITERS:
         raise UserError(
             f"Cannot write {destination.suffix} files. End --out with one of {', '.join(WRITERS)}, "

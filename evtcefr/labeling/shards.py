@@ -14,6 +14,7 @@ from evtcefr.tables.formats import InputFile, blaming
 from evtcefr.tables.parquet import read_parquet, write_parquet
 from evtcefr.tables.reading import for_each
 from evtcefr.tables.storage import Location
+from evtcefr.terminal import ProgressBar
 
 _FILES_A_COPY = 500
 
@@ -26,6 +27,18 @@ class Shard:
     size: int
     rows: int
     largest_row_group: int
+
+    def check_unchanged(self) -> None:
+        size = self.location.info().size
+        if size is None:
+            raise UserError(
+                f"A worker cannot find {self.location}. "
+                "Give an s3:// address, or a path that every node shares."
+            )
+        if size != self.size:
+            raise UserError(
+                f"{self.location} changed during the run. Put it back, or begin again with --overwrite."
+            )
 
 
 def make_shards(corpus: Corpus, staging: Location, fingerprint: str) -> tuple[list[Shard], list[Stretch]]:
@@ -45,17 +58,19 @@ def make_shards(corpus: Corpus, staging: Location, fingerprint: str) -> tuple[li
         groups[-1].append(file)
 
     def make(files: list[InputFile]) -> tuple[Shard, list[Stretch]]:
+        batches = corpus.checked_batches(files, bar)
         if stays(files[0]):
-            return _shard(files[0].location, files[0]), list(map(corpus.weigh, corpus.batches(files)))
+            return _shard(files[0].location, files[0]), list(map(corpus.weigh, batches))
         # Not named .parquet, which a reader of the output folder would pick up.
-        copy = staging / f"{digest_of([fingerprint, corpus.schema.names, files[0].name])}.staged"
+        copy = staging / f"{digest_of([fingerprint, corpus.schema.names, [f.name for f in files]])}.staged"
         if not copy.exists():
             with copy.replacing() as sink:
-                write_parquet(pa.RecordBatchReader.from_batches(corpus.schema, corpus.batches(files)), sink)
+                write_parquet(pa.RecordBatchReader.from_batches(corpus.schema, batches), sink)
         with blaming(copy):
             return _shard(copy, None), list(map(corpus.weigh, read_parquet(copy)))
 
-    made = for_each(make, groups)
+    with ProgressBar("Checking", unit="rows", total=None) as bar:
+        made = for_each(make, groups)
     return [shard for shard, _ in made], [stretch for _, stretches in made for stretch in stretches]
 
 
@@ -89,10 +104,9 @@ class ShardReader:
 
     def _piece(self, shard: Shard, start: int, most: int) -> pa.RecordBatch:
         with blaming(shard.location):
-            if shard is not self._open or not 0 <= start - self._row <= shard.largest_row_group + len(
-                self._batch
-            ):
-                _check_unchanged(shard)
+            within_reach = 0 <= start - self._row <= shard.largest_row_group + len(self._batch)
+            if shard is not self._open or not within_reach:
+                shard.check_unchanged()
                 self._batches = iter(read_parquet(shard.location, start=start))
                 self._open, self._batch, self._row = shard, pa.record_batch([]), start
             while start >= self._row + len(self._batch):
@@ -101,15 +115,3 @@ class ShardReader:
         if shard.original is None:
             return piece.cast(self._corpus.schema)
         return self._corpus.traced(piece, shard.original, start)
-
-
-def _check_unchanged(shard: Shard) -> None:
-    size = shard.location.info().size
-    if size is None:
-        raise UserError(
-            f"A worker cannot find {shard.location}. Give an s3:// address, or a path that every node shares."
-        )
-    if size != shard.size:
-        raise UserError(
-            f"{shard.location} changed during the run. Put it back, or begin again with --overwrite."
-        )

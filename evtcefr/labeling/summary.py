@@ -50,6 +50,7 @@ def begun_manifest(
         "counts": None,
         "model": info.summary(),
         "settings": {**asdict(settings), "precision": precision},
+        "precision_asked": precision,
         "versions": library_versions("ray"),
         "input": corpus,
     }

@@ -9,6 +9,7 @@ from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import Counts, LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units
 from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, write_manifest
+from evtcefr.tables.merging import joined
 from evtcefr.tables.spreadsheet import check_fits_sheet
 from evtcefr.tables.storage import Location
 from evtcefr.tables.writing import write_table
@@ -24,13 +25,13 @@ def manifest_beside(out: Location) -> Location:
 
 
 def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str) -> LabelSummary:
-    # A first pass finds a fault in the last row before the hours that it takes to label the others.
     stretches, rows = [], 0
-    for batch in corpus.batches(corpus.files):
-        if out.suffix == ".xlsx":
-            check_fits_sheet(batch, rows)
-        stretches.append(corpus.weigh(batch))
-        rows += len(batch)
+    with ProgressBar("Checking", unit="rows", total=None) as bar:
+        for batch in corpus.checked_batches(corpus.files, bar):
+            if out.suffix == ".xlsx":
+                check_fits_sheet(batch, rows)
+            stretches.append(corpus.weigh(batch))
+            rows += len(batch)
     manifest, counts = begun_manifest(info, corpus.summary(), corpus.settings, precision), Counts()
 
     def labelled() -> Iterator[pa.RecordBatch]:
@@ -38,14 +39,14 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
         from evtcefr.inference.predictor import Predictor
 
         predictor = Predictor(info, precision=precision)
-        manifest["settings"]["precision"] = predictor.precision
         steps = cut_into_units(stretches, _STEP_WEIGHT[predictor.device.type])
         with ProgressBar("Labeling", unit="rows", total=rows) as bar:
             for table in _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema):
                 table = label_batch(predictor, table, corpus.settings)
                 counts.add(Counts.of(table, corpus.settings))
                 bar.advance(len(table))
-                yield from table.combine_chunks().to_batches()
+                yield from joined(table)
+        manifest["settings"]["precision"] = predictor.precision
 
     added = added_fields(info.task, corpus.settings.prefix)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)

@@ -1,10 +1,11 @@
-"""What the tests of folder runs share."""
+"""What the labeling tests share."""
 
 import random
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from evtcefr.tables.storage import locate
 from tests.tiny import WORDS
@@ -13,6 +14,35 @@ from tests.tiny import WORDS
 def numbered_texts(rows):
     rng = random.Random(0)
     return pa.table({"id": range(rows), "text": [" ".join(rng.choices(WORDS, k=8)) for _ in range(rows)]})
+
+
+def parquet(table):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table(table), sink)
+    return sink.getvalue().to_pybytes()
+
+
+SOUND = parquet(numbered_texts(500))
+FAULTS = {
+    "types": (parquet({"text": ["a"], "id": ["x"]}), '"id" is int64 in'),
+    "no text": (parquet({"stimulus": ["a"]}), 'b.parquet has no column "text"'),
+    "taken": (parquet({"text": ["a"], "EVT_label": ["COST"]}), "already has the output's columns: EVT_label"),
+    "cut short": (b"PAR1", "b.parquet: "),
+}
+# The files' schemas do not show these.
+DEEP_FAULTS = {
+    "page": (SOUND[:500] + b"\xff" * 200 + SOUND[700:], "b.parquet: "),
+    "bytes": (parquet({"text": [b"caf\xe9"]}), "b.parquet: Invalid UTF8"),
+}
+
+
+def spoil(folder, fault):
+    """Fill `folder` with a sound file and one that has `fault`, and give the words that should name it."""
+    content, message = (FAULTS | DEEP_FAULTS)[fault]
+    folder.mkdir()
+    (folder / "a.parquet").write_bytes(SOUND)
+    (folder / "b.parquet").write_bytes(content)
+    return message
 
 
 def parts_of(folder):

@@ -1,4 +1,5 @@
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pyarrow.parquet as pq
@@ -8,7 +9,7 @@ from evtcefr.labeling import label
 from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
-from tests.ray_nodes import BIN, kill_tree, wait_until
+from tests.ray_nodes import BIN, wait_until
 
 ROWS = 40_000
 
@@ -26,6 +27,12 @@ def undisturbed(evt_model, tmp_path_factory):
     return pq.read_table(folder / "out.parquet")
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 @pytest.mark.parametrize("storage", ["disk", "s3"])
 @pytest.mark.usefixtures("cluster_for_s3")
 def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, storage, s3_bucket, tmp_path):
@@ -35,6 +42,7 @@ def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, sto
     write_table(table[ROWS // 2 :], root / "in/b.jsonl")
     command = ["label", root / "in", "--model", evt_model, "--out", root / "out", "--precision", "fp32"]
 
+    its_ray = []
     with subprocess.Popen([BIN / "evtcefr", *map(str, command)]) as driver:
         try:
             wait_until(
@@ -42,10 +50,11 @@ def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, sto
             )
             its_ray = psutil.Process(driver.pid).children(recursive=True)
             driver.kill()
-            for process in its_ray:
-                kill_tree(process.pid)
+            wait_until(lambda: not any(map(is_alive, its_ray)), what="its Ray to end by itself")
         finally:
-            kill_tree(driver.pid)
+            for process in [driver, *its_ray]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
     before = parts_of(root / "out")
     assert (root / "out/_manifest.json").read_json()["finished"] is None
 

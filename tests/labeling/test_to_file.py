@@ -1,5 +1,6 @@
 import json
 import os
+from itertools import product
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,6 +11,7 @@ from evtcefr.labeling import label
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.writing import WRITERS
 from tests import tiny
+from tests.labeling.corpora import DEEP_FAULTS, FAULTS, spoil
 
 
 @pytest.fixture
@@ -57,6 +59,17 @@ def test_many_files_keep_their_order_and_are_traced(tmp_path, evt_model):
     assert table["evt_source_row"].to_pylist() == [1, 2, 3, *range(1, 8998)]
 
 
+def test_small_files_may_have_more_categories_between_them_than_one_could_hold(tmp_path, evt_model):
+    kind, schools = pa.dictionary(pa.int8(), pa.string()), [f"{number:03d}" for number in range(150)]
+    (tmp_path / "in").mkdir()
+    for school in schools:
+        table = pa.table({"text": ["i like art"], "school": pa.array([school], kind)})
+        pq.write_table(table, tmp_path / "in" / f"{school}.parquet")
+    label(tmp_path / "in", model=evt_model, out=tmp_path / "out.parquet")
+    found = read_table(tmp_path / "out.parquet")["school"]
+    assert (found.type, found.to_pylist()) == (kind, schools)
+
+
 def test_the_manifest_records_model_input_settings_and_counts(items, tmp_path):
     model = tiny.model(tmp_path / "starter", "evt", starter_data_only=True)
     summary = label(items, model=model, out=tmp_path / "out.csv", threshold=1, precision="fp32")
@@ -99,6 +112,14 @@ def test_a_table_without_rows_gives_one_without_rows(tmp_path, evt_model):
 
 
 @pytest.mark.usefixtures("no_model_loads")
+def test_a_relative_output_is_refused_inside_a_ray_job(cli, items, evt_model, monkeypatch):
+    monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")
+    refused = cli("label", items, "--model", evt_model, "--out", "labels")
+    assert refused.status == 2
+    assert "would vanish with the job" in refused.stderr
+
+
+@pytest.mark.usefixtures("no_model_loads")
 def test_the_input_is_never_overwritten(cli, items, evt_model):
     content, folder = items.read_bytes(), items.parent
     os.symlink(items, folder / "soft.csv")
@@ -118,29 +139,12 @@ def test_the_input_is_never_overwritten(cli, items, evt_model):
     assert items.read_bytes() == content
 
 
-def damage_a_page(file):
-    pq.write_table(pa.table({"text": tiny.sentences(500)}), file)
-    content = file.read_bytes()
-    file.write_bytes(content[:500] + b"\xff" * 200 + content[700:])
-
-
 @pytest.mark.usefixtures("no_model_loads")
-@pytest.mark.parametrize("out", ["out.csv", "out"])
 @pytest.mark.parametrize(
-    ("second", "message"),
-    [
-        ({"text": ["a"], "id": ["x"]}, '"id" is int64 in'),
-        ({"stimulus": ["a"]}, 'b.parquet has no column "text"'),
-        ({"text": ["a"], "EVT_label": ["COST"]}, "already has the output's columns: EVT_label"),
-        (damage_a_page, "b.parquet: "),
-        (lambda file: file.write_bytes(b"PAR1"), "b.parquet: "),
-    ],
+    ("fault", "out"), [*product(FAULTS, ["out.csv", "out"]), *product(DEEP_FAULTS, ["out.csv"])]
 )
-def test_faults_in_the_input_are_named_before_a_model_loads(cli, tmp_path, evt_model, out, second, message):
-    (tmp_path / "in").mkdir()
-    pq.write_table(pa.table({"text": ["a"], "id": [1]}), tmp_path / "in/a.parquet")
-    file = tmp_path / "in/b.parquet"
-    second(file) if callable(second) else pq.write_table(pa.table(second), file)
+def test_faults_in_the_input_are_named_before_a_model_loads(cli, tmp_path, evt_model, out, fault):
+    message = spoil(tmp_path / "in", fault)
     refused = cli("label", tmp_path / "in", "--model", evt_model, "--out", tmp_path / out)
     assert refused.status == 2
     assert message in refused.stderr

@@ -1,8 +1,10 @@
 import datetime as dt
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 
 import duckdb
 import pandas as pd
@@ -10,12 +12,13 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import ray
 
 import evtcefr
 from evtcefr.labeling import label
 from evtcefr.tables.reading import read_table
 from tests import tiny
-from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
+from tests.labeling.corpora import DEEP_FAULTS, assert_same_labels, numbered_texts, parts_of, spoil
 from tests.ray_nodes import wait_until
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
@@ -69,7 +72,9 @@ def test_a_folder_holds_what_a_file_does_with_the_inputs_types(corpus, finished,
         "evt_source_file": "wave=2/0.parquet",
         "evt_source_row": 2,
     }
-    assert label(corpus, model=evt_model, out=finished).manifest["counts"] == in_file.manifest["counts"]
+    manifest = json.loads((finished / "_manifest.json").read_text())
+    assert manifest["counts"] == in_file.manifest["counts"]
+    assert manifest["actors"][0] == {"node": ray.nodes()[0]["NodeID"], "address": "127.0.0.1", "gpus": []}
 
 
 def test_pandas_and_duckdb_open_the_folder(finished):
@@ -81,7 +86,8 @@ def test_pandas_and_duckdb_open_the_folder(finished):
 def test_after_success_the_command_does_nothing_even_for_a_copy_of_the_input(cli, corpus, out, evt_model):
     before = {file: file.stat().st_mtime_ns for file in out.iterdir()}
     copy = shutil.copytree(corpus, out.with_name("copy"), copy_function=shutil.copy)
-    again = cli("label", copy, "--model", evt_model, "--out", out, "--text-column", "TEXT", "--overwrite")
+    options = ["--precision", "fp32", "--text-column", "TEXT", "--overwrite"]
+    again = cli("label", copy, "--model", evt_model, "--out", out, *options)
     assert "3,000 rows labelled by evt in fp32 (3,000 by an earlier run)" in again.stdout
     assert {file: file.stat().st_mtime_ns for file in out.iterdir()} == before
 
@@ -95,9 +101,10 @@ def test_results_are_never_mixed(cli, corpus, out, evt_model, tmp_path):
         (changed, evt_model, [], "another input"),
         (corpus, evt_model, ["--threshold", "0.3"], "--threshold 0.5"),
         (corpus, evt_model, ["--precision", "bf16"], "--precision fp32"),
+        (corpus, evt_model, ["--precision", "auto"], "--precision fp32"),
         (corpus, evt_model, ["--stem-column", "kind"], "no --stem-column"),
     ]:
-        refused = cli("label", source, "--model", model, "--out", out, *options)
+        refused = cli("label", source, "--model", model, "--out", out, "--precision", "fp32", *options)
         assert refused.status == 2
         assert f"was labelled with {cause}" in refused.stderr
         assert "--overwrite" in refused.stderr
@@ -110,6 +117,7 @@ def test_a_second_model_labels_the_first_ones_folder_over_older_results(finished
     assert table.select(first.schema.names).to_pylist() == first.to_pylist()
     assert table["cefr_label"].null_count == 4
     assert summary.manifest["settings"]["precision"] == evtcefr.load(cefr_model).precision
+    assert label(finished, model=cefr_model, out=out).labelled_now == 0
 
 
 def test_a_lost_or_damaged_part_is_made_again_while_the_command_runs_twice(corpus, finished, out, evt_model):
@@ -117,10 +125,30 @@ def test_a_lost_or_damaged_part_is_made_again_while_the_command_runs_twice(corpu
     (out / lost).unlink()
     (out / damaged).write_bytes(b"")
     with ThreadPoolExecutor() as threads:
-        runs = [threads.submit(label, corpus, model=evt_model, out=out, cpus_per_actor=1) for _ in range(2)]
+        command = partial(label, corpus, model=evt_model, out=out, precision="fp32", cpus_per_actor=1)
+        runs = [threads.submit(command) for _ in range(2)]
     assert [run.result().rows for run in runs] == [ROWS, ROWS]
     assert_same_labels(out, read_table(finished))
     assert all(parts_of(out)[name] == before[name] for name in kept)
+
+
+@pytest.mark.parametrize("fault", DEEP_FAULTS)
+def test_a_fault_deep_in_a_file_is_named_before_an_actor_starts(cli, evt_model, tmp_path, fault):
+    message = spoil(tmp_path / "in", fault)
+    refused = cli("label", tmp_path / "in", "--model", evt_model, "--out", tmp_path / "out")
+    assert refused.status == 2
+    assert message in refused.stderr
+    assert not (tmp_path / "out/_manifest.json").exists()
+
+
+def test_a_pool_that_can_never_run_is_refused_before_the_corpus_is_copied(cli, evt_model, tmp_path):
+    (tmp_path / "in.csv").write_text("text\na\n")
+    refused = cli(
+        "label", tmp_path / "in.csv", "--model", evt_model, "--out", tmp_path / "out", "--min-actors", 9999
+    )
+    assert refused.status == 2
+    assert "can never run here" in refused.stderr
+    assert not (tmp_path / "out/_staging").exists()
 
 
 def test_a_model_that_an_actor_cannot_load_is_the_users_mistake(cli, corpus, evt_model, tmp_path):
@@ -153,6 +181,7 @@ def test_a_killed_actor_costs_no_row_and_no_finished_part(evt_model, tmp_path):
         parts_at_the_kill = len(parts_of(out))
     assert run.result().rows == 40_000
     assert parts_at_the_kill < len(parts_of(out))
+    assert len(run.result().manifest["actors"]) > 1
     assert before.items() <= parts_of(out).items()
     label(source, model=evt_model, out=tmp_path / "undisturbed.parquet", precision="fp32")
     assert_same_labels(out, pq.read_table(tmp_path / "undisturbed.parquet"))

@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 
 from evtcefr.errors import UserError
 from evtcefr.serving import schemas
-from evtcefr.serving.access import MAX_BODY_BYTES, Access, Gate
+from evtcefr.serving.access import BODY_TIMEOUT_S, MAX_BODY_BYTES, Access, Gate
 from evtcefr.serving.batching import Answer, Question
 from evtcefr.serving.refusals import Refusal, reply_to
 from evtcefr.tasks import TASKS
@@ -31,9 +31,11 @@ _ERRORS = {
     400: "The body cannot be read as JSON.",
     401: "The key is missing or wrong.",
     403: "No key is set, and the request is from another host.",
+    408: f"The body took more than {BODY_TIMEOUT_S} seconds to arrive.",
     413: f"The body is over {MAX_BODY_BYTES >> 20} MB.",
     422: "The request is malformed or past a limit.",
     429: "The model's queue is full. Try again after Retry-After seconds.",
+    500: "The model failed on these texts.",
     503: "The model is unavailable. Try again after Retry-After seconds.",
 }
 

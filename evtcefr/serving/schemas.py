@@ -37,7 +37,7 @@ class LabelRequest(Options):
     def _refuse_unknown_fields(cls, body: Any) -> Any:
         # Pydantic would report each unknown field, however many, by its name, which may be a text.
         if isinstance(body, dict) and not body.keys() <= cls.model_fields.keys():
-            raise ValueError("it has an unknown field; the fields are texts, threshold and long")
+            raise ValueError("The body has an unknown field. Its fields are texts, threshold and long.")
         return body
 
 
@@ -59,8 +59,23 @@ class PredictRequest(BaseModel):
     parameters: Parameters | None = None
 
 
+class Model(BaseModel):
+    """It also has the model's task, labels, threshold and token limit."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    fingerprint: str = Field(description="Identifies its weights, tokenizer and settings.")
+    notice: str | None = Field(None, description="A caution to show beside its results.")
+
+
+class DeployedModel(Model):
+    status: str = Field(description="Ray Serve's status of its deployment.")
+    replicas: int = Field(description="How many are running.")
+
+
 class LabelReply(BaseModel):
-    model: dict[str, Any] = Field(description="The model that gave these results, with its fingerprint.")
+    model: Model
     results: list[Prediction]
 
 
@@ -70,7 +85,7 @@ class LabelScore(BaseModel):
 
 
 class ModelList(BaseModel):
-    models: list[dict[str, Any]]
+    models: list[DeployedModel]
 
 
 class Health(BaseModel):
@@ -96,6 +111,8 @@ def explain(error: Mapping[str, Any]) -> str:
         return f"The body is not valid JSON: {error['ctx']['error']} (character {error['loc'][1]})."
     if isinstance(error["input"], bytes):
         return 'Send the body as JSON, with the header "Content-Type: application/json".'
+    if error["type"] == "value_error":
+        return str(error["ctx"]["error"])
     steps = [step for step in error["loc"][1:] if step not in ("", "[]")]
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
     cause = {
@@ -105,5 +122,5 @@ def explain(error: Mapping[str, Any]) -> str:
         "string_too_long": f"a text holds at most {MAX_CHARACTERS:,} characters; split it",
         "string_unicode": "it is not valid Unicode, as it holds a lone surrogate",
         "model_attributes_type": "it must be a JSON object",
-    }.get(error["type"], error["msg"].removeprefix("Value error, "))
+    }.get(error["type"], error["msg"])
     return f"{place or 'The body'}: {cause}."

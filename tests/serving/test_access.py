@@ -18,7 +18,7 @@ SITE = "https://survey.example.org"
 
 class Models:
     async def ask(self, task, question):
-        return Answer({"fingerprint": "f"}, [Prediction("COST", 1.0, {"COST": 1.0})])
+        return Answer({"name": "n", "fingerprint": "f"}, [Prediction("COST", 1.0, {"COST": 1.0})])
 
     async def describe(self):
         return []

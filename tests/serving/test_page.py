@@ -39,7 +39,20 @@ def test_essay_is_one_text_and_shows_its_flags(page, visit):
     page.get_by_role("button", name="Label").click()
     page.get_by_text("1 result.").wait_for()
     assert page.get_by_role("meter").count() == 6
-    assert "windowed" in page.get_by_role("listitem").text_content()
+    assert "windowed: it is long" in page.get_by_role("listitem").text_content()
+
+
+def test_other_has_no_bar_and_says_why(page, visit):
+    def raise_threshold(route):
+        route.continue_(post_data={**route.request.post_data_json, "threshold": 1})
+
+    visit("/")
+    page.route("**/v1/evt", raise_threshold)
+    page.get_by_label("Items or essay").fill("i sit")
+    page.get_by_role("button", name="Label").click()
+    page.get_by_role("heading", name="OTHER").wait_for()
+    assert "No score reaches the threshold" in page.get_by_role("listitem").text_content()
+    assert page.get_by_role("meter").count() == 5
 
 
 def test_refusal_is_announced(page, visit):

@@ -5,6 +5,13 @@ const $ = (id) => document.getElementById(id);
 const copyOf = (template) => $(template).content.cloneNode(true);
 const chosenTask = () => document.querySelector("[name=task]:checked");
 const SHOWN_CHARACTERS = 300;
+const FLAGS = {
+  empty: "there is nothing to read",
+  truncated: "only its beginning was read",
+  windowed: "it is long, and was read in parts",
+  short: "it is too short to judge well",
+  not_english: "it does not seem to be English",
+};
 let latestRequest = 0;
 
 function suitTask() {
@@ -21,13 +28,18 @@ function drawBar(label, probability, decided) {
   return row;
 }
 
-function drawResult(text, { label, confidence, probabilities, flags }) {
+function drawResult(text, { label, confidence, probabilities, flags }, model) {
   const item = copyOf("result");
   const characters = [...text];
   item.querySelector(".text").textContent =
     characters.slice(0, SHOWN_CHARACTERS).join("") + (characters.length > SHOWN_CHARACTERS ? "…" : "");
   item.querySelector("h2").textContent = label ? `${label} (${confidence.toFixed(2)})` : "Not classified";
-  item.querySelector(".flags").textContent = flags.length ? `Flagged: ${flags.join(", ")}` : "";
+  if (label && !(label in probabilities)) {
+    item.querySelector(".quiet").textContent = `No score reaches the threshold, ${model.threshold.toFixed(2)}.`;
+  }
+  item.querySelector(".flags").textContent = flags
+    .map((flag) => (flag in FLAGS ? `Flagged ${flag}: ${FLAGS[flag]}.` : `Flagged ${flag}.`))
+    .join(" ");
   for (const [name, probability] of Object.entries(probabilities)) {
     item.querySelector("tbody").append(drawBar(name, probability, name === label));
   }
@@ -60,7 +72,7 @@ async function submit(event) {
     if (!texts.length) throw new Error("Type or paste a text first.");
     const { model, results } = await ask(texts);
     if (request !== latestRequest) return;
-    $("results").append(...results.map((result, index) => drawResult(texts[index], result)));
+    $("results").append(...results.map((result, index) => drawResult(texts[index], result, model)));
     const count = `${results.length} ${results.length === 1 ? "result" : "results"}.`;
     $("status").textContent = [count, model.notice].filter(Boolean).join(" ");
     $("model").textContent =

@@ -1,4 +1,4 @@
-"""A real Ray cluster on loopback, started node by node with ``ray start`` as an administrator would."""
+"""A real Ray cluster on loopback, started node by node."""
 
 import os
 import secrets
@@ -17,6 +17,19 @@ import psutil
 from evtcefr.cluster.embedded import private_environment
 
 BIN = Path(sys.executable).parent
+
+# `ray start` adds no worker to a cluster that is kept on loopback. This starts the same processes.
+_WORKER = """
+import signal, sys
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+ports = dict(min_worker_port=0, max_worker_port=0, dashboard_agent_listen_port=0)
+sizes = dict(num_cpus=int(sys.argv[2]), num_gpus=int(sys.argv[3]), object_store_memory=100 << 20)
+node = Node(RayParams(gcs_address=sys.argv[1], node_ip_address="127.0.0.1", **ports, **sizes))
+print("Ray runtime started")
+signal.pause()
+"""
 
 
 def free_port():
@@ -56,28 +69,32 @@ class Nodes:
         }
 
     def start(self, *options, **variables):
-        """Start a node, and return its process once it has joined. The first is the head."""
-        self._count += 1
-        if self._count == 1:
-            ports = [
-                f"--port={self.address.split(':')[1]}",
-                f"--dashboard-port={self.dashboard.split(':')[2]}",
-            ]
-            role = ["--head", *ports, "--dashboard-host=127.0.0.1", f"--temp-dir={self.folder / 'ray'}"]
-        else:
-            role = [f"--address={self.address}"]
-        shared = [
-            "--block",
-            "--disable-usage-stats",
+        """Start the head, and return its process once it answers."""
+        command = [
+            *(BIN / "ray", "start", "--head", "--block", "--disable-usage-stats"),
+            f"--port={self.address.split(':')[1]}",
+            f"--dashboard-port={self.dashboard.split(':')[2]}",
+            "--dashboard-host=127.0.0.1",
             "--node-ip-address=127.0.0.1",
+            f"--temp-dir={self.folder / 'ray'}",
             f"--object-store-memory={100 << 20}",
             f"--dashboard-agent-listen-port={free_port()}",
             "--min-worker-port=0",
             "--max-worker-port=0",
         ]
+        process = self._launch([*command, *options], variables)
+        wait_until(self._dashboard_answers, what="the dashboard")
+        return process
+
+    def start_worker(self, *, cpus, gpus, **variables):
+        """Add a node with that many declared CPUs and GPUs, and return its process once it has joined."""
+        return self._launch([sys.executable, "-c", _WORKER, self.address, str(cpus), str(gpus)], variables)
+
+    def _launch(self, command, variables):
+        self._count += 1
         log = self.folder / f"node-{self._count}.log"
         process = subprocess.Popen(
-            [BIN / "ray", "start", *role, *shared, *options],
+            command,
             env={**self.environment, "PYTHONUNBUFFERED": "1", **variables},
             cwd=self.folder,
             stdout=self._stack.enter_context(log.open("w")),
@@ -88,7 +105,6 @@ class Nodes:
         self._stack.callback(kill_tree, process.pid)
         wait_until(lambda: "Ray runtime started" in log.read_text() or process.poll() is not None, what="Ray")
         assert process.poll() is None, log.read_text()
-        wait_until(self._dashboard_answers, what="the dashboard")
         return process
 
     def run(self, *command, **options):

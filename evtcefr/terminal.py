@@ -30,6 +30,10 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
+def shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[: characters - 1]}…"
+
+
 def say(text: str = "") -> None:
     """Print a result, unwrapped, so that paths and commands can be copied."""
     stdout.print(printable(text), soft_wrap=True)

@@ -1,6 +1,7 @@
 """Tiny encoders of the real architectures, with real tokenizers, made without a network."""
 
 import json
+import shutil
 import string
 
 import torch
@@ -70,6 +71,14 @@ def encoder(folder, architecture, *, seed=0, width=32, layers=2):
     model.save_pretrained(folder)
     words.save_pretrained(folder)
     return folder
+
+
+def put_in_hub_cache(folder, hub_id, cache):
+    """Make `hub_id` mean `folder` to a client that is offline."""
+    repository, commit = cache / f"models--{hub_id.replace('/', '--')}", "0" * 40
+    shutil.copytree(folder, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
 
 
 def model(folder, task_name, *, architecture=None, seed=0, starter_data_only=False, **sizes):

@@ -11,6 +11,7 @@ from evtcefr import terminal
 from evtcefr.cli.evaluate import evaluate
 from evtcefr.cli.label import label
 from evtcefr.cli.predict import predict
+from evtcefr.cli.quickstart import quickstart
 from evtcefr.cli.serve import serve
 from evtcefr.cli.train import train
 from evtcefr.errors import EvtCefrError
@@ -19,7 +20,7 @@ from evtcefr.versions import __version__
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (train, predict, label, evaluate, serve):
+for command in (quickstart, train, predict, label, evaluate, serve):
     app.command()(command)
 
 

@@ -40,7 +40,7 @@ def predict(
                     each.label or "–",
                     "–" if each.confidence is None else f"{each.confidence:.3f}",
                     " ".join(each.flags),
-                    text if len(text) <= 120 else f"{text[:119]}…",
+                    terminal.shortened(text, 120),
                 ]
                 for each, text in zip(predictions, texts, strict=True)
             ),

@@ -66,7 +66,7 @@ class Task(ABC):
 
     @property
     def folder(self) -> Path:
-        """The package that holds the task's ``recipes/`` and ``starter/`` data."""
+        """The package that holds the task's ``recipes/``, ``starter/`` data and ``example.csv``."""
         return Path(str(resources.files(f"evtcefr.tasks.{self.name}")))
 
     @cached_property

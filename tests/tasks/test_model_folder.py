@@ -131,11 +131,8 @@ def test_a_model_on_s3_is_downloaded_once(evt_model, s3_bucket, tmp_path, monkey
 
 
 def test_a_hub_id_loads_from_the_hubs_cache(published_evt, evt_model, tmp_path, monkeypatch):
-    repository = tmp_path / "hub" / f"models--{EVT.published_model.replace('/', '--')}"
-    shutil.copytree(published_evt, repository / "snapshots" / ("0" * 40))
-    (repository / "refs").mkdir()
-    (repository / "refs" / "main").write_text("0" * 40)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(repository.parent))
+    tiny.put_in_hub_cache(published_evt, EVT.published_model, tmp_path / "hub")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     np.testing.assert_allclose(probabilities(EVT.published_model), probabilities(evt_model), atol=1e-6)
 
 

@@ -12,7 +12,6 @@ from tests import tiny
 from tests.training.fitting import Case, fit
 from tests.training.textbook import assert_same_training, train_plainly
 
-
 pytestmark = pytest.mark.usefixtures("one_rank")
 
 

@@ -1,14 +1,13 @@
 """How `evtcefr label` scales with its corpus, and what Ray costs beside the bare Predictor.
 
-    python benchmarks/corpus.py growth [--rows 100000 1000000] [--files N] [--suffix .csv]
-    python benchmarks/corpus.py rate [--rows 12000] [--rounds 2]
+    python -m benchmarks.corpus growth [--rows 100000 1000000] [--files N] [--suffix .csv]
+    python -m benchmarks.corpus rate [--rows 12000] [--rounds 2]
 
 `growth` labels corpora of two sizes with a tiny encoder, so that all but the model is what is timed. `rate`
 uses real mpnet under an untrained head. Further options go to `evtcefr label`. Linux only.
 """
 
 import argparse
-import itertools
 import subprocess
 import sys
 import tempfile
@@ -23,19 +22,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
-from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import evtcefr
+from benchmarks.subjects import TINY, distinct_texts, random_encoder, untrained_model
 from evtcefr import terminal
-from evtcefr.tables.reading import read_table
-from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
-from evtcefr.tasks import TASKS
-from evtcefr.tasks.model_folder import Provenance, save_model
-
-ENCODER = "sentence-transformers/all-mpnet-base-v2"
-TINY = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
-EVT = TASKS["evt"]
 
 
 @dataclass(frozen=True)
@@ -47,28 +38,8 @@ class Run:
     """Rows a second, from the first finished part to the last."""
 
 
-def save_untrained_model(folder: Path, *, tiny: bool) -> Path:
-    encoder = ENCODER
-    if tiny:
-        encoder = str(folder / "encoder")
-        AutoModel.from_config(AutoConfig.from_pretrained(ENCODER, **TINY)).save_pretrained(encoder)
-    save_model(
-        locate(folder / "model"),
-        task=EVT,
-        network=EVT.network_type().from_encoder(encoder),
-        tokenizer=AutoTokenizer.from_pretrained(ENCODER),
-        max_tokens=EVT.max_tokens,
-        provenance=Provenance({}, "untrained"),
-    )
-    return folder / "model"
-
-
 def distinct_items(rows: int) -> pa.Table:
-    """The starter items, each after its row's number, since a repeated text is computed only once."""
-    items = read_table(EVT.folder / "starter")["text"].to_pylist()
-    items.sort(key=lambda item: item[::-1])  # mixes the constructs, so that every stretch is like any other
-    texts = (f"{number}. {item}" for number, item in zip(range(rows), itertools.cycle(items)))
-    return pa.table({"id": range(rows), "text": pa.array(texts, pa.string())})
+    return pa.table({"id": range(rows), "text": distinct_texts("evt", None, rows)})
 
 
 def save_corpus(table: pa.Table, folder: Path, *, files: int = 1, suffix: str = ".parquet") -> Path:
@@ -106,7 +77,8 @@ def memory_of_tree(root: psutil.Process) -> int:
 
 
 def growth(scratch: Path, arguments: argparse.Namespace, options: Sequence[str]) -> None:
-    model, runs = save_untrained_model(scratch, tiny=True), {}
+    model = untrained_model(scratch / "model", "evt", random_encoder(scratch / "encoder", "evt", **TINY))
+    runs = {}
     for rows in arguments.rows:
         folder = scratch / f"in-{rows}"
         corpus = save_corpus(distinct_items(rows), folder, files=arguments.files, suffix=arguments.suffix)
@@ -124,7 +96,7 @@ def growth(scratch: Path, arguments: argparse.Namespace, options: Sequence[str])
 
 
 def rate(scratch: Path, arguments: argparse.Namespace, options: Sequence[str]) -> None:
-    model, table = save_untrained_model(scratch, tiny=False), distinct_items(arguments.rows)
+    model, table = untrained_model(scratch / "model", "evt"), distinct_items(arguments.rows)
     corpus, texts = save_corpus(table, scratch / "in"), table["text"].to_pylist()
     predictor = evtcefr.load(model)
     predictor.score(texts[:500])

@@ -1,6 +1,6 @@
 """How often do the 95% intervals hold the truth? A simulation in which the truth is known.
 
-    python benchmarks/interval_coverage.py
+    python -m benchmarks.interval_coverage
 
 Levels are drawn with fixed shares. Each group has its own chance, from Beta(2, 1), that a prediction copies
 the reference; any other prediction is drawn afresh. So rows of one group are right or wrong together.

@@ -1,6 +1,6 @@
 """Time and peak memory for every interval of an evaluation, at 10,000 resamples.
 
-    python benchmarks/intervals.py [--scipy] [--groups]
+    python -m benchmarks.intervals [--scipy] [--groups]
 
 That is all overall, per-label, scenario, calibration and threshold figures, for simulated predictions.
 """

@@ -1,6 +1,6 @@
 """Turn three public corpora, in their makers' layouts, into Parquet files that evtcefr reads.
 
-    python benchmarks/public_data.py FOLDER OUT
+    python -m benchmarks.public_data FOLDER OUT
 
 FOLDER holds any of these, at any depth. None may be redistributed with evtcefr.
 

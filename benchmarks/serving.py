@@ -1,6 +1,6 @@
 """Rate and latency of `evtcefr serve` beside a plain FastAPI server and infinity-emb, on real mpnet.
 
-    python benchmarks/serving.py [--infinity ENV/bin/infinity_emb] [--items FILE] [OPTION OF evtcefr serve]...
+    python -m benchmarks.serving [--infinity ENV/bin/infinity_emb] [--items FILE] [OPTION OF evtcefr serve]...
 
 Each client sends one item, waits for the answer and sends the next. The servers run one at a time, on the
 same machine as the clients.
@@ -10,7 +10,6 @@ import argparse
 import asyncio
 import itertools
 import os
-import random
 import socket
 import subprocess
 import sys
@@ -24,15 +23,11 @@ from typing import Any
 
 import aiohttp
 import numpy as np
-from transformers import AutoTokenizer
 
+from benchmarks.subjects import ENCODERS, distinct_texts, untrained_model
 from evtcefr import terminal
-from evtcefr.tables.reading import read_table
-from evtcefr.tables.storage import locate
-from evtcefr.tasks import TASKS
-from evtcefr.tasks.model_folder import Provenance, save_model
 
-ENCODER = "sentence-transformers/all-mpnet-base-v2"
+ENCODER = ENCODERS["evt"]
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "INFINITY_ANONYMOUS_USAGE_STATS": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 Body = Callable[[str], dict[str, Any]]
@@ -135,30 +130,6 @@ def time_evtcefr(load: Load, folder: Path, model: Path, options: Sequence[str]) 
         return load.time(f"{url}/v1/evt", texts_body)
 
 
-def save_untrained_model(folder: Path) -> Path:
-    task = TASKS["evt"]
-    network = task.network_type().from_encoder(ENCODER)
-    save_model(
-        locate(folder),
-        task=task,
-        network=network,
-        tokenizer=AutoTokenizer.from_pretrained(ENCODER),
-        max_tokens=task.max_tokens,
-        provenance=Provenance({}, "untrained"),
-    )
-    return folder
-
-
-def read_items(path: Path | None) -> list[str]:
-    if path is None:
-        items = read_table(TASKS["evt"].folder / "starter")["text"].to_pylist()
-    else:
-        items = path.read_text(encoding="utf-8").splitlines()
-    distinct = sorted(set(filter(None, items)))
-    random.Random(0).shuffle(distinct)
-    return distinct
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -168,11 +139,11 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=15, help="how long each server is timed")
     arguments, serve_options = parser.parse_known_args()
-    load = Load(read_items(arguments.items), arguments.clients, arguments.seconds)
+    load = Load(distinct_texts("evt", arguments.items), arguments.clients, arguments.seconds)
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        model = save_untrained_model(folder / "model")
+        model = untrained_model(folder / "model", "evt")
         timings = time_plain(load, folder)
         plain = max(timing.rate for timing in timings.values())
         if arguments.infinity:

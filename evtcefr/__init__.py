@@ -15,7 +15,8 @@ from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.versions import __version__
 
 if TYPE_CHECKING:
-    from evtcefr.assessment import Assessment, evaluate
+    from evtcefr.assessment.command import evaluate
+    from evtcefr.assessment.result import Assessment
     from evtcefr.inference.prediction import Prediction
     from evtcefr.inference.predictor import Predictor, load
     from evtcefr.labeling import LabelSummary, label

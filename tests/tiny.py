@@ -4,6 +4,8 @@ import json
 import shutil
 import string
 
+import pytest
+import safetensors.torch
 import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
@@ -18,6 +20,8 @@ WORDS = (  # noqa: SIM905
     "useful job future helps important matters who am effort time stress costs sit window teacher maths "
     "biology history class course school learn study read write essay friend family holiday because although"
 ).split()
+
+needs_int8 = pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 needs AVX2")
 
 
 def sentences(count, *, seed=0, longest=12):
@@ -95,4 +99,16 @@ def model(folder, task_name, *, architecture=None, seed=0, starter_data_only=Fal
         max_tokens=task.max_tokens,
         provenance=Provenance({}, "untrained", starter_data_only),
     )
+    return folder
+
+
+def harmed_by_int8(evt_model, folder):
+    """A published-layout copy in which a giant pair of weights cancels out, and rounds all others away."""
+    weights = safetensors.torch.load_file(evt_model / "model.safetensors")
+    up, down = (f"base_model.encoder.layer.0.{name}.dense" for name in ("intermediate", "output"))
+    for name in ("weight", "bias"):
+        weights[f"{up}.{name}"][1] = weights[f"{up}.{name}"][0]
+    weights[f"{down}.weight"][:, :2] = torch.tensor([1e5, -1e5])
+    shutil.copytree(evt_model, folder, ignore=shutil.ignore_patterns("model.safetensors", "evtcefr.json"))
+    torch.save(weights, folder / "pytorch_model.bin")
     return folder

@@ -27,7 +27,7 @@ FORMAT, FORMAT_VERSION = "evtcefr-evaluation", 1
 def build_document(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
     """It holds no text of the input, so that it can be shared."""
     task, sample = plan.task, ratings.sample
-    figures = {"format": FORMAT, "format_version": FORMAT_VERSION, "task": task.name} | agreement(sample)
+    figures = {"format": FORMAT, "format_version": FORMAT_VERSION, "task": task.name, **agreement(sample)}
     figures |= {"flags": flags(figures["metrics"]), "limits": LIMITS if task.ordinal else {}}
     if plan.by:
         subgroups = rows.select(plan.by).take(ratings.positions)

@@ -1,5 +1,7 @@
 """A column that says which rows belong together, as numbers."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from evtcefr.evaluation.confusion import Integers
 
-Column = pa.Array | pa.ChunkedArray | ArrayLike
+Column: TypeAlias = pa.Array | pa.ChunkedArray | ArrayLike
 
 
 def encode(values: Column) -> tuple[Integers, list[str]]:

@@ -35,8 +35,8 @@ def resolve_precision(requested: str, device: "str | torch.device" = "auto") -> 
 
     check_precision(requested)
     device = resolve_device(device)
-    if requested == "int8" and device.type != "cpu":
-        raise UserError("--precision int8 is for CPUs. On a GPU, use auto.")
+    if requested == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
+        raise UserError("--precision int8 is for x86 CPUs with AVX2. On a GPU or any other CPU, use auto.")
     if requested != "auto":
         return requested
     if device.type == "cuda":

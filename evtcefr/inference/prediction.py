@@ -40,7 +40,7 @@ class Scores:
     def classified(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.probabilities[:, 0])
 
-    def expected_levels(self) -> NDArray[np.float32]:
+    def expected_levels(self) -> NDArray[np.floating]:
         return self.probabilities @ np.arange(self.probabilities.shape[1], dtype=np.float32)
 
     def predictions(self, task: Task, threshold: float | None) -> list[Prediction]:

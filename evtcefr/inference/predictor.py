@@ -10,19 +10,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evtcefr.errors import RunError, UserError
+from evtcefr.inference.int8 import quantize
+from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import Precision, float_type, resolve_device, resolve_precision
 from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, check_long
+from evtcefr.inference.projections import prepare
 from evtcefr.tables.storage import Location, PathLike
 from evtcefr.tasks.encoding.batch import Batch, lengths_of, longest_first
 from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.model_folder import load_model
 from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Long
 
 log = logging.getLogger(__name__)
 
 # A CPU is fastest while a batch's activations stay in its cache; a GPU needs far more work at once.
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
+BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
 # Texts are tokenised this many characters at a time, which bounds memory however many there are.
 _CHUNK_CHARACTERS = 1_000_000
 
@@ -39,11 +43,16 @@ class Predictor:
         self.info = info
         self.device = resolve_device(device)
         self.precision = resolve_precision(precision, self.device)
-        self._network, tokenizer = load_model(info)
-        self._network.requires_grad_(False).encoder.to(float_type(self.precision))
-        self._network.to(self.device)
+        self.int8_check = Int8Check()
+        self._has_cautioned = False
+        network, tokenizer = load_model(info)
         self._tokenizer = Tokenizer(tokenizer, info.max_tokens)
-        self._batch_tokens = _BATCH_TOKENS.get(self.device.type, _BATCH_TOKENS["cpu"])
+        if self.precision == "int8":
+            self._network = quantize(network, self._tokenizer)
+        else:
+            self._network = prepare(network, self.device, float_type(self.precision))
+        self._reference = network if self.precision == "int8" else None
+        self._batch_tokens = BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cpu"])
 
     def predict(
         self, texts: Iterable[str | None], *, threshold: float | None = None, long: Long | None = None
@@ -51,6 +60,9 @@ class Predictor:
         """One prediction for each text, in order. None leaves `threshold` and `long` to the model."""
         self.info.task.check_threshold(threshold)
         scores = self.score(texts, long=long)
+        if self.int8_check.caution and not self._has_cautioned:
+            self._has_cautioned = True
+            log.warning("%s", self.int8_check.caution)
         return scores.predictions(self.info.task, self.info.threshold if threshold is None else threshold)
 
     def score(self, texts: Iterable[str | None], *, long: Long | None = None) -> Scores:
@@ -65,7 +77,9 @@ class Predictor:
         flags = [_reason_to_skip(text) for text in distinct]
         tokens = np.zeros(len(distinct), dtype=np.int64)
         for chunk in _chunks(distinct, [place for place, reason in enumerate(flags) if not reason]):
-            scores = self._score_chunk([distinct[place] for place in chunk], whole)
+            these = [distinct[place] for place in chunk]
+            scores = self._score_chunk(self._network, these, whole)
+            self._check_int8(these, scores, whole)
             probabilities[chunk], tokens[chunk] = scores.probabilities, scores.tokens
             for place, found in zip(chunk, scores.flags, strict=True):
                 flags[place] = found
@@ -73,10 +87,19 @@ class Predictor:
             probabilities[place_of_row], [flags[place] for place in place_of_row], tokens[place_of_row]
         )
 
+    def _check_int8(self, texts: list[str], scores: Scores, whole: bool) -> None:
+        if self._reference is not None and len(rows := self.int8_check.sample(len(texts))):
+            exact = self._score_chunk(self._reference, [texts[row] for row in rows], whole)
+            found, expected = (
+                self.info.task.decide(each, self.info.threshold)[0]
+                for each in (scores.probabilities[rows], exact.probabilities)
+            )
+            self.int8_check.add(len(rows), int((found != expected).sum()))
+
     @torch.inference_mode()
-    def _score_chunk(self, texts: list[str], whole: bool) -> Scores:
+    def _score_chunk(self, network: Network, texts: list[str], whole: bool) -> Scores:
         windows = self._tokenizer(texts, whole=whole)
-        window_logits = self._logits(windows.ids).cpu()
+        window_logits = self._logits(network, windows.ids).cpu()
         if not window_logits.isfinite().all():
             raise RunError(
                 f"{self.info.name} gave a result that is not finite in {self.precision}. "
@@ -92,7 +115,7 @@ class Predictor:
         cut = ("windowed" if whole else "truncated",)
         rows = zip(own_tokens.flatten().tolist(), windows.overlong, self.info.task.flags(texts), strict=True)
         return Scores(
-            self._network.probabilities(logits).numpy(),
+            network.probabilities(logits).numpy(),
             [
                 (cut + doubts if overlong else doubts) if count else ("empty",)
                 for count, overlong, doubts in rows
@@ -100,13 +123,11 @@ class Predictor:
             np.bincount(windows.text, lengths_of(windows.ids)).astype(np.int64),
         )
 
-    def _logits(self, sequences: pa.LargeListArray) -> Tensor:
+    def _logits(self, network: Network, sequences: pa.LargeListArray) -> Tensor:
         while True:
             batches = list(longest_first(lengths_of(sequences), tokens=self._batch_tokens))
             try:
-                found = [
-                    self._network.logits(Batch.of(sequences.take(rows), self.device)) for rows in batches
-                ]
+                found = [network.logits(Batch.of(sequences.take(rows), self.device)) for rows in batches]
             except torch.OutOfMemoryError as error:
                 if all(len(rows) == 1 for rows in batches):
                     raise RunError(

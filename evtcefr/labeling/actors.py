@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from ray.exceptions import RayError
 
 from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.inference.columns import label_batch
+from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.folder import OutputFolder
@@ -54,6 +55,7 @@ class Labeler:
 
     def __init__(self, work: Work, pool: Pool) -> None:
         self._work, self._reader = work, ShardReader(work.corpus, work.shards)
+        self._reported = Int8Check()
         self._fault: EvtCefrError | None = None
         try:
             self._predictor = _load(_sign_in(work), work.precision, pool)
@@ -67,7 +69,16 @@ class Labeler:
         # The same command, running twice, may have finished and cleared away what was staged.
         with suppress(OSError):
             fault = None if fault is None or part.exists() else fault
-        return {"unit": [unit], "fault": [str(fault or "")], "users_fault": [isinstance(fault, UserError)]}
+        check = self._reported if self._fault else self._predictor.int8_check
+        outcome = {
+            "unit": unit,
+            "fault": str(fault or ""),
+            "users_fault": isinstance(fault, UserError),
+            "checked": check.checked - self._reported.checked,
+            "changed": check.changed - self._reported.changed,
+        }
+        self._reported = replace(check)
+        return {name: [value] for name, value in outcome.items()}
 
     def _label(self, unit: int, part: Location) -> EvtCefrError | None:
         work = self._work
@@ -118,11 +129,12 @@ def _load(info: ModelInfo, precision: str, pool: Pool) -> "Predictor":
 
 def workers_precision(pool: Pool) -> str:
     """What ``auto`` means where the actors run, which the driver's own hardware does not tell."""
-    ask = ray.remote(num_cpus=pool.cpus, num_gpus=pool.gpus, max_calls=1)(resolve_precision)
+    ask: Any = ray.remote(num_cpus=pool.cpus, num_gpus=pool.gpus, max_calls=1)(resolve_precision)
     return ray.get(ask.remote("auto", _device(pool)))
 
 
-def label_units(work: Work, pool: Pool, units: Sequence[int]) -> None:
+def label_units(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) -> None:
+    """What the actors find when they check int8 is added to `check`."""
     rows = sum(len(work.plan.units[unit]) for unit in units)
     size = f"{pool.cpus:g} CPU" + (f" and {pool.gpus:g} GPU" if pool.gpus else "")
     most = min(pool.max_actors, len(units))
@@ -130,7 +142,7 @@ def label_units(work: Work, pool: Pool, units: Sequence[int]) -> None:
     earlier = work.plan.rows - rows
     with (
         ProgressBar("Labeling", unit="rows", total=work.plan.rows, done=earlier) as bar,
-        closing(_run_pool(work, pool, units)) as finished,
+        closing(_run_pool(work, pool, units, check)) as finished,
     ):
         # The rate is measured from the first part on, which leaves out the loading of models.
         bar.restart(earlier + len(work.plan.units[next(finished)]))
@@ -138,9 +150,9 @@ def label_units(work: Work, pool: Pool, units: Sequence[int]) -> None:
             bar.advance(len(work.plan.units[unit]))
 
 
-def _run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Generator[int, None, None]:
+def _run_pool(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) -> Generator[int, None, None]:
     """Give each unit's number when its part is written."""
-    batches = _dataset(work, pool, units).iter_batches(
+    batches: Any = _dataset(work, pool, units).iter_batches(
         batch_size=None, batch_format="pyarrow", prefetch_batches=0
     )
     outcomes = (outcome for batch in batches for outcome in batch.to_pylist())
@@ -150,6 +162,7 @@ def _run_pool(work: Work, pool: Pool, units: Sequence[int]) -> Generator[int, No
         for outcome in chain([first], outcomes):
             if outcome["fault"]:
                 raise (UserError if outcome["users_fault"] else RunError)(outcome["fault"])
+            check.add(outcome["checked"], outcome["changed"])
             yield outcome["unit"]
     except RayError as error:
         raise RunError(

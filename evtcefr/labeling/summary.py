@@ -1,5 +1,6 @@
 """What a labeling run found."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -11,9 +12,12 @@ import pyarrow.compute as pc
 
 from evtcefr import terminal
 from evtcefr.inference.columns import LabelSettings
+from evtcefr.inference.int8_check import Int8Check
 from evtcefr.tables.storage import Location
 from evtcefr.tasks.model_info import ModelInfo
 from evtcefr.versions import library_versions
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -51,12 +55,18 @@ def begun_manifest(
         "model": info.summary(),
         "settings": {**asdict(settings), "precision": precision},
         "precision_asked": precision,
+        "int8_check": None,
         "versions": library_versions("ray"),
         "input": corpus,
     }
 
 
-def finished_manifest(manifest: dict[str, Any], counts: Counts) -> dict[str, Any]:
+def finished_manifest(manifest: dict[str, Any], counts: Counts, check: Int8Check) -> dict[str, Any]:
+    if check.caution:
+        log.warning("%s", check.caution)
+    if check.checked:
+        found = {"checked": check.checked, "changed": check.changed}
+        manifest = manifest | {"int8_check": found, "model": check.noted_in(manifest["model"])}
     return manifest | {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "counts": {
@@ -102,5 +112,8 @@ class LabelSummary:
             + (f" ({earlier:,} by an earlier run)" if earlier else "")
             + f": {self.out}"
         )
+        if check := self.manifest["int8_check"]:
+            same = check["checked"] - check["changed"]
+            terminal.say(f"Of {check['checked']:,} sampled texts, {same:,} get the same label in fp32.")
         if model["notice"]:
             terminal.say(model["notice"])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from evtcefr.inference.columns import added_fields, label_batch
+from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import Counts, LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units
@@ -33,6 +34,7 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
             stretches.append(corpus.weigh(batch))
             rows += len(batch)
     manifest, counts = begun_manifest(info, corpus.summary(), corpus.settings, precision), Counts()
+    check = Int8Check()
 
     def labelled() -> Iterator[pa.RecordBatch]:
         # This runs once the output is open, so a path that cannot be written is refused before a model loads.
@@ -47,11 +49,12 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
                 bar.advance(len(table))
                 yield from joined(table)
         manifest["settings"]["precision"] = predictor.precision
+        check.add(predictor.int8_check.checked, predictor.int8_check.changed)
 
     added = added_fields(info.task, corpus.settings.prefix)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
     write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out)
-    manifest = finished_manifest(manifest, counts)
+    manifest = finished_manifest(manifest, counts, check)
     write_manifest(manifest_beside(out), manifest)
     return LabelSummary(out, manifest, counts.rows)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evtcefr.cluster import Cluster, ray_session
 from evtcefr.errors import RunError, UserError
+from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.folder import START_OVER, OutputFolder
 from evtcefr.labeling.plan import Manifest, Plan, differences, planned
@@ -41,6 +42,7 @@ def label_to_folder(
 
     from evtcefr.labeling import actors
 
+    check = Int8Check()
     with ray_session(log_file=folder.log_file, verbose=verbose) as cluster:
         pool = pool_settings.on(cluster)
         cluster.require(pool.min_actors, cpus=pool.cpus, gpus=pool.gpus)
@@ -59,7 +61,7 @@ def label_to_folder(
         if to_do := folder.missing_units(plan):
             model = _model_for_workers(info, folder, cluster)
             work = actors.Work(plan, corpus, shards, folder, model, info.fingerprint, settled)
-            actors.label_units(work, pool, to_do)
+            actors.label_units(work, pool, to_do, check)
 
     folder.check_claim(plan.run)
     if _stamps(corpus) != stamps and corpus.summary()["fingerprint"] != fingerprint:
@@ -69,7 +71,7 @@ def label_to_folder(
             f"{corpus.source} changed during the run. Put it back, or begin again with --overwrite."
         )
     rows_now = sum(len(plan.units[unit]) for unit in to_do)
-    return LabelSummary(folder.location, _finish(folder, manifest, corpus), rows_now)
+    return LabelSummary(folder.location, _finish(folder, manifest, corpus, check), rows_now)
 
 
 def _run_to_go_on_with(folder: OutputFolder, asked: Manifest, *, overwrite: bool) -> Manifest | None:
@@ -94,7 +96,7 @@ def _model_for_workers(info: ModelInfo, folder: OutputFolder, cluster: Cluster) 
     return str(copy)
 
 
-def _finish(folder: OutputFolder, manifest: Manifest, corpus: Corpus) -> Manifest:
+def _finish(folder: OutputFolder, manifest: Manifest, corpus: Corpus, check: Int8Check) -> Manifest:
     """Count the rows in the parts themselves, and only then mark the run as finished."""
     plan = Plan.of(manifest)
     counts = folder.count_parts(plan, corpus.settings)
@@ -102,7 +104,8 @@ def _finish(folder: OutputFolder, manifest: Manifest, corpus: Corpus) -> Manifes
         raise RunError(
             f"{folder.location} holds {counts.rows:,} of {plan.rows:,} rows. Run the same command again."
         )
-    manifest = finished_manifest(manifest, counts) | {"actors": manifest["actors"] + folder.actors(plan.run)}
+    manifest = finished_manifest(manifest, counts, check)
+    manifest["actors"] = manifest["actors"] + folder.actors(plan.run)
     folder.tidy(plan.run)
     folder.write_manifest(manifest)
     return manifest

@@ -71,7 +71,7 @@ def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origi
 
     @app.get("/v1/models", summary="The models and their running replicas", **guarded)
     async def list_models() -> schemas.ModelList:
-        return schemas.ModelList(models=await models.describe())
+        return schemas.ModelList.model_validate({"models": await models.describe()})
 
     @app.get("/health", summary="Whether requests are taken", responses={503: guarded["responses"][503]})
     async def health() -> schemas.Health:
@@ -111,7 +111,7 @@ def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str
     @app.post(f"/v1/{task.name}", summary=task.title, **guarded)
     async def label(body: schemas.LabelRequest, response: Response) -> schemas.LabelReply:
         answer = await ask(body.texts, body, response)
-        return schemas.LabelReply(model=answer.model, results=answer.predictions)
+        return schemas.LabelReply(model=schemas.Model(**answer.model), results=answer.predictions)
 
     @app.post(f"/v1/{task.name}/predict", summary="The same, in Hugging Face's protocol", **guarded)
     async def predict(body: schemas.PredictRequest, response: Response) -> list[list[schemas.LabelScore]]:

@@ -44,7 +44,7 @@ class _Request:
     question: Question
     unsent: deque[int]
     done: asyncio.Future[Answer]
-    model: dict[str, Any] | None = None
+    fingerprint: str | None = None
     predictions: dict[int, Prediction] = field(default_factory=dict)
 
 
@@ -151,10 +151,10 @@ class Batcher:
                 self._record(request, indices, outcome)
 
     def _record(self, request: _Request, indices: list[int], answer: Answer) -> None:
-        if answer.model != request.model:
+        if answer.model["fingerprint"] != request.fingerprint:
             # A new model is rolling out. A reply names one model, so what the other answered is asked again.
             self._enqueue(request, list(request.predictions))
-            request.model, request.predictions = answer.model, {}
+            request.fingerprint, request.predictions = answer.model["fingerprint"], {}
         request.predictions.update(zip(indices, answer.predictions, strict=True))
         count = len(request.question.texts)
         if len(request.predictions) == count:

@@ -12,6 +12,7 @@ from typing import Any
 from fastapi import FastAPI
 from ray import serve
 from ray.exceptions import RayError
+from ray.serve._private.common import ReplicaState
 from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
@@ -112,7 +113,7 @@ class Ingress:
             status = await asyncio.to_thread(serve.status)
             deployments = status.applications[serve.get_replica_context().app_name].deployments
             for task, batcher in self._batchers.items():
-                batcher.replicas = deployments[task].replica_states.get("RUNNING", 0)
+                batcher.replicas = deployments[task].replica_states.get(ReplicaState.RUNNING, 0)
                 self._status[task] = deployments[task].status.value
 
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import ray
 
 from evtcefr.errors import EvtCefrError, UserError
+from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.prediction import Scores
 from evtcefr.serving.batching import Answer, Question
 from evtcefr.serving.loopback import keep_replica_on_loopback
@@ -44,6 +45,7 @@ class ModelReplica:
         threads = int(settings.cpus) or min(_cpus_of_this_node(), _MOST_SHARED_THREADS)
         self._thread = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(threads,))
         self._thread.submit(self._predictor.score, _WARM_UP_TEXTS).result()
+        self._predictor.int8_check = Int8Check()  # it is to count users' texts alone
 
     async def answer(self, questions: list[Question]) -> list[Answer | None]:
         return await asyncio.wrap_future(self._thread.submit(self._answer_each, questions))
@@ -75,12 +77,12 @@ class ModelReplica:
                 [text for each in alike.values() for text in each.texts], long=long
             )
             tokens += int(scores.tokens.sum())
-            end = 0
+            summary, end = self._predictor.int8_check.noted_in(self._summary), 0
             for index, question in alike.items():
                 rows = slice(end, end := end + len(question.texts))
                 own = Scores(scores.probabilities[rows], scores.flags[rows], scores.tokens[rows])
                 threshold = self._info.threshold if question.threshold is None else question.threshold
-                answers[index] = Answer(self._summary, own.predictions(self._info.task, threshold))
+                answers[index] = Answer(summary, own.predictions(self._info.task, threshold))
         predictions = [prediction for answer in answers.values() for prediction in answer.predictions]
         self._metrics.record(predictions, tokens=tokens, seconds=time.monotonic() - started)
         return [answers[index] for index in range(len(questions))]

@@ -39,7 +39,8 @@ def items_if_qualtrics(table: pa.RecordBatchReader, file: Location) -> pa.Record
     Below the wordings, a CSV export has a row of ids. Excel exports and legacy ones do not.
     """
     opening = list(islice(table, 2))
-    wordings, ids, *_ = *pa.Table.from_batches(opening, table.schema).slice(0, 2).to_pylist(), {}, {}
+    rows: list[dict[str, Any]] = pa.Table.from_batches(opening, table.schema).slice(0, 2).to_pylist()
+    wordings, ids, *_ = *rows, {}, {}
     if any(_IMPORT_ID.match(str(cell)) for cell in ids.values()):
         columns = _columns_by_id(wordings, ids)
     elif any(

@@ -123,7 +123,8 @@ def _check_digests(info: ModelInfo, folder: Location) -> None:
 def _read_weights(file: Path) -> dict[str, Tensor]:
     try:
         if file.suffix == ".safetensors":
-            return safetensors.torch.load_file(file)
+            # Read, not mapped, so that a tensor which inference has repacked can be freed.
+            return safetensors.torch.load_file(file, backend="pread")
         return dict(torch.load(file, map_location="cpu", weights_only=True))
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, TypeError) as error:
         raise UserError(

@@ -34,6 +34,8 @@ class Network(nn.Module, ABC):
     """A pretrained encoder under a task's head. The head always computes in fp32."""
 
     loss_type: ClassVar[type[Loss]]
+    reads_first_token: ClassVar[bool] = False
+    """Whether the head reads that token's state alone, so that most of the last layer can be skipped."""
 
     packed: PackedEncoder | None = None
     """The padding-free forward pass, for an encoder that has one."""

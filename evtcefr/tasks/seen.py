@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from evtcefr.tasks.model_info import ModelInfo
 _FILE = "training_hashes.parquet"
 _FORMAT_VERSION = 1
 
-Values = pa.Array | pa.ChunkedArray | Iterable[object]
+Values: TypeAlias = pa.Array | pa.ChunkedArray | Iterable[object]
 
 
 def hashes(values: Values) -> NDArray[np.uint64]:

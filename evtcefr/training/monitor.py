@@ -25,6 +25,8 @@ def epoch_cells(epoch: Epoch) -> dict[str, str]:
 
 
 class Monitor:
+    _writer: SummaryWriter
+
     def __init__(self, tensorboard: Location, *, total_steps: int) -> None:
         self.started: Started | None = None
         self.restarts = 0

@@ -25,7 +25,7 @@ class PrivateTorchConfig(TorchConfig):
 
 
 class _PrivateBackend(_TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
         backend = "nccl" if all(worker_group.execute(_has_gpu)) else "gloo"
         host, port, listener = worker_group.execute_single(0, _listen)
         ranks, timeout = len(worker_group), timedelta(seconds=backend_config.timeout_s)

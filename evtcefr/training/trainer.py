@@ -39,7 +39,7 @@ def scaling(cluster: Cluster, workers: int | None, *, use_gpus: bool) -> Scaling
 def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]) -> Finished:
     """Lost workers are started again and go on from the last checkpoint. Our own errors are not retried."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    mailbox: Any = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
     trainer = _Trainer(
         _work,
         train_loop_config={"job": job, "mailbox": mailbox},

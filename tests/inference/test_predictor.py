@@ -7,11 +7,12 @@ import torch
 from transformers import AutoTokenizer
 
 import evtcefr
+from benchmarks.reference import card_network, card_probabilities
 from evtcefr.errors import UserError
+from evtcefr.inference import projections
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.tasks.network import Network
 from tests import tiny
-from tests.reference import card_network, card_probabilities
 
 TEXTS = [*tiny.sentences(60, longest=40), "I LIKE maths!", "é 你好 🙂", "a"]
 ESSAY = " ".join(tiny.sentences(160, seed=1))
@@ -31,6 +32,15 @@ def test_probabilities_are_those_of_the_cards_network_on_stock_transformers(task
     np.testing.assert_allclose(
         load(folder, "bf16").score(texts, long="truncate").probabilities, expected, atol=0.1
     )
+
+
+@pytest.mark.parametrize("task", ["evt", "cefr"])
+@pytest.mark.parametrize("onednn", [True, False])
+def test_both_libraries_of_matrix_products_give_the_cards_probabilities(task, onednn, request, monkeypatch):
+    monkeypatch.setattr(projections, "_suits_onednn", lambda device, dtype: onednn)
+    folder = request.getfixturevalue(f"{task}_model")
+    expected = card_probabilities(folder, task, TEXTS)
+    np.testing.assert_allclose(load(folder).score(TEXTS).probabilities, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("model", ["evt_model", "cefr_model"])

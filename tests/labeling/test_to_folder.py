@@ -59,6 +59,20 @@ def out(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "labels")
 
 
+@tiny.needs_int8
+def test_the_actors_checks_of_int8_reach_the_manifest(evt_model, tmp_path):
+    pq.write_table(numbered_texts(1000), tmp_path / "in.parquet")
+    model = tiny.harmed_by_int8(evt_model, tmp_path / "model")
+    summary = label(
+        tmp_path / "in.parquet", model=model, out=tmp_path / "out", precision="int8", max_actors=1
+    )
+    assert summary.manifest["int8_check"]["checked"] == 32 + 1000 // 16
+    assert (
+        f"the label of {summary.manifest['int8_check']['changed']} of 94"
+        in summary.manifest["model"]["notice"]
+    )
+
+
 def test_a_folder_holds_what_a_file_does_with_the_inputs_types(corpus, finished, evt_model, tmp_path):
     in_file = label(corpus, model=evt_model, out=tmp_path / "one.parquet", precision="fp32")
     assert len(parts_of(finished)) > 3

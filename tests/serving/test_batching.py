@@ -119,7 +119,7 @@ async def test_batch_belongs_to_no_requests_context():
 
     async def send(questions):
         seen.append(request.get())
-        return [Answer({}, [Prediction(None, None, {})])]
+        return [Answer({"fingerprint": "a"}, [Prediction(None, None, {})])]
 
     request.set("the first client's")
     await Batcher(send, batch_tokens=9, max_tokens=9, max_queued=9).ask(Question(["a"], None, "windows"))

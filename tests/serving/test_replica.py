@@ -91,3 +91,12 @@ async def test_replica_that_fails_on_every_text_reports_itself_unhealthy(start, 
 async def test_model_replaced_in_place_is_not_served_beside_the_deployed_one(start):
     with pytest.raises(UserError, match="has changed since it was deployed"):
         start(fingerprint="another")
+
+
+@tiny.needs_int8
+async def test_a_reply_says_when_int8_falls_short(start, evt_model, tmp_path):
+    model = tiny.harmed_by_int8(evt_model, tmp_path / "model")
+    settings = ModelSettings(str(model), precision="int8", cpus=1)
+    replica = module.ModelReplica(settings, describe_model(model).fingerprint)
+    (answer,) = await replica.answer([Question(tiny.sentences(30), None, "truncate")])
+    assert "of 30 sampled texts" in answer.model["notice"]

@@ -12,11 +12,11 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import evtcefr
+from benchmarks.reference import card_network, card_probabilities
 from evtcefr.errors import UserError
 from evtcefr.tasks import EVT
 from evtcefr.tasks.model_info import describe_model
 from tests import tiny
-from tests.reference import card_network, card_probabilities
 
 TEXTS = tiny.sentences(5)
 

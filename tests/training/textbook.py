@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from transformers import get_linear_schedule_with_warmup
 
+from benchmarks.reference import card_inputs, card_network
 from evtcefr.training.schedule import Schedule
-from tests.reference import card_inputs, card_network
 from tests.training.fitting import LABELS, TEXTS
 
 

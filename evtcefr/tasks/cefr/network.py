@@ -18,13 +18,12 @@ from evtcefr.tasks.pretrained import read_config, read_encoder
 
 class CefrNetwork(Network):
     loss_type = JointLoss
+    reads_first_token = True
 
     def __init__(self, stock: PreTrainedModel) -> None:
         super().__init__()
         self.stock: Any = stock
-        # These heads read the first token's state and nothing else. BERT's reads a pooler's output.
-        reads_first_token = stock.config.model_type in ("roberta", "xlm-roberta", "mpnet")
-        self.packed = PackedEncoder(self.encoder) if reads_first_token and can_pack(self.encoder) else None
+        self.packed = PackedEncoder(self.encoder) if can_pack(self.encoder) else None
         self.encoder.register_forward_hook(_to_fp32)
 
     @classmethod
@@ -61,8 +60,10 @@ class CefrNetwork(Network):
         with self.mixed_precision(words):
             if self.packed is None:
                 return self.stock(inputs_embeds=batch.pad(words), attention_mask=batch.mask()).logits.float()
-            first_tokens = self.packed(batch, words, first_only=True)
-        return self.stock.classifier(first_tokens.float()[:, None])
+            states = self.packed(batch, words, first_only=True)[:, None]
+            if self.stock.config.model_type == "bert":  # its head reads the encoder's pooler
+                states = self.stock.dropout(self.stock.bert.pooler(states))
+        return self.stock.classifier(states.float())
 
     @staticmethod
     def probabilities(logits: Tensor) -> Tensor:

@@ -59,9 +59,9 @@ def can_pack(encoder: "PreTrainedModel") -> bool:
 
 class PackedEncoder:
     def __init__(
-        self, encoder: "PreTrainedModel", project: Callable[[Sequence[nn.Linear]], Projection] = Projection
+        self, encoder: Any, project: Callable[[Sequence[nn.Linear]], Projection] = Projection
     ) -> None:
-        self._encoder: Any = encoder
+        self._encoder = encoder
         self._config = encoder.config
         self.layers = [_layer(module, project) for module in self._encoder.encoder.layer]
         self.recompute = False

@@ -1,0 +1,67 @@
+"""An encoder's matrix products in a float type, laid out for inference. They take over its weights."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from evtcefr.tasks.encoding.packed import PackedEncoder, Projection
+from evtcefr.tasks.network import Network
+
+
+def prepare(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
+    """Give `network` its fastest form on `device`. It can then be neither trained nor saved."""
+    network.requires_grad_(False).encoder.to(dtype)
+    network.to(device)
+    if network.packed is not None:
+        network.packed = PackedEncoder(network.encoder, Prepacked if _suits_onednn(device, dtype) else Joined)
+    return network
+
+
+def _suits_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    """PyTorch's default, MKL, runs at half speed on AMD's AVX-512. On AVX2 it is the faster of the two."""
+    return (
+        device.type == "cpu"
+        and dtype != torch.float16
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    )
+
+
+def joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
+    """The weight and bias of one layer that does the work of all."""
+    return torch.cat([each.weight for each in linears]), torch.cat([each.bias for each in linears])
+
+
+class Joined(Projection):
+    def __init__(self, linears: Sequence[nn.Linear]) -> None:
+        self._weight, self._bias = joined(linears)
+        for linear in linears:
+            del linear.weight, linear.bias  # or the model would be in memory twice
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.linear(x, self._weight, self._bias)
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return torch.ops.aten.gelu_(self(x))
+
+    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
+        return self(x).add_(residual)
+
+
+class Prepacked(Joined):
+    """oneDNN, with the weights in its own layout, applies GELU or adds the residual within the product."""
+
+    def __init__(self, linears: Sequence[nn.Linear]) -> None:
+        super().__init__(linears)
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 512)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "gelu", [], "none")
+
+    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self._weight, self._bias, "add")

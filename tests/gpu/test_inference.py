@@ -1,0 +1,50 @@
+"""Random models of the real sizes. These need neither Ray nor a network."""
+
+import numpy as np
+import pytest
+import torch
+
+import evtcefr
+from benchmarks.reference import card_probabilities
+from benchmarks.subjects import distinct_texts, random_encoder, untrained_model
+from evtcefr.tasks import CEFR
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture(scope="module", params=["evt", "cefr"])
+def subject(request, tmp_path_factory):
+    task, folder = request.param, tmp_path_factory.mktemp("real-size")
+    model = untrained_model(folder / "model", task, random_encoder(folder / "encoder", task))
+    texts = distinct_texts(task, None, 64)
+    return model, texts, card_probabilities(model, task, texts)
+
+
+@pytest.fixture(autouse=True)
+def without_language_check(monkeypatch):
+    monkeypatch.setattr(CEFR, "flags", lambda texts: [()] * len(texts))  # its library may be absent
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 5e-3), ("auto", 3e-2)])
+def test_a_gpu_gives_the_probabilities_of_stock_transformers_on_a_cpu(subject, precision, tolerance):
+    model, texts, expected = subject
+    predictor = evtcefr.load(model, precision)
+    assert predictor.device.type == "cuda"
+    np.testing.assert_allclose(
+        predictor.score(texts, long="truncate").probabilities, expected, atol=tolerance
+    )
+
+
+def test_with_little_memory_the_batch_is_halved(subject, caplog):
+    model, texts, expected = subject
+    predictor = evtcefr.load(model, "fp32")
+    many = [f"{text} {number}" for number in range(50) for text in texts]
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + (256 << 20)
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        found = predictor.score([*texts, *many], long="truncate").probabilities
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert "Out of GPU memory" in caplog.text
+    np.testing.assert_allclose(found[: len(texts)], expected, atol=1e-4)

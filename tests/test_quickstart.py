@@ -17,7 +17,7 @@ import pytest
 
 from evtcefr.training.recipe import load_recipe
 from tests import tiny
-from tests.ray_nodes import kill_tree
+from tests.ray_nodes import is_alive, kill_tree
 
 
 @dataclass
@@ -68,12 +68,6 @@ def run_watched(folder, *, interrupt_when=lambda: False):
         output.seek(0)
         watched.status, watched.output = process.returncode, output.read()
     return watched
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 from evtcefr.cluster.capacity import Cluster, survey
 from evtcefr.cluster.embedded import embedded_ray
@@ -30,6 +31,8 @@ def ray_session(
     import ray
 
     with ExitStack() as stack:
+        # Ray Data reads this in the driver, each time, and would else ask a local Prometheus for statistics.
+        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
         if not (verbose or log.isEnabledFor(logging.DEBUG)):
             stack.enter_context(diverted_logs(log_file))
         if ray.is_initialized():

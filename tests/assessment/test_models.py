@@ -130,10 +130,10 @@ def test_a_corpus_is_labelled_through_ray_data_with_the_same_result(
         save({name: cells[20 * part :][:20] for name, cells in ITEMS.items()}, f"corpus/{part}.parquet")
     arguments = (tmp_path / "corpus", "--model", trained, "--group-column", "scale", *EXACT)
     here = run(*arguments, out=tmp_path / "here")
-    for module in ("rows", "outputs", "evaluate"):
+    for module in ("rows", "outputs", "command"):
         monkeypatch.setattr(importlib.import_module(f"evtcefr.assessment.{module}"), "CORPUS_ROWS", 30)
     corpus = run(*arguments)
-    assert ("actor" in here.stderr, "actor" in corpus.stderr) == (False, True)
+    assert ("part(s)" in here.stderr, "part(s)" in corpus.stderr) == (False, True)
     for part in ("metrics", "confusion", "rows", "leakage"):
         assert corpus.figures[part] == here.figures[part]
     assert read_table(tmp_path / "out/predictions.parquet")["text"].to_pylist() == TEXTS

@@ -9,7 +9,7 @@ from evtcefr.labeling import label
 from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
-from tests.ray_nodes import BIN, wait_until
+from tests.ray_nodes import BIN, is_alive, wait_until
 
 ROWS = 40_000
 
@@ -27,9 +27,9 @@ def undisturbed(evt_model, tmp_path_factory):
     return pq.read_table(folder / "out.parquet")
 
 
-def is_alive(process):
+def is_agent(process):
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return "Agent" in "".join(process.cmdline())
     return False
 
 
@@ -49,8 +49,10 @@ def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, sto
                 lambda: len(parts_of(root / "out")) >= 2 or driver.poll() is not None, what="two parts"
             )
             its_ray = psutil.Process(driver.pid).children(recursive=True)
+            # Ray's two agents do no work, and take a minute to give up on the rest.
+            working = [each for each in its_ray if not is_agent(each)]
             driver.kill()
-            wait_until(lambda: not any(map(is_alive, its_ray)), what="its Ray to end by itself")
+            wait_until(lambda: not any(map(is_alive, working)), what="its Ray to end by itself")
         finally:
             for process in [driver, *its_ray]:
                 with suppress(psutil.NoSuchProcess):

@@ -31,7 +31,7 @@ def test_a_run_on_s3_outlives_one_of_its_two_gpu_nodes(evt_model, s3_bucket, tmp
     assert parts_at_the_kill < len(parts_of(out))
     assert before.items() <= parts_of(out).items()
     actors = (out / "_manifest.json").read_json()["actors"]
-    assert [actor["gpus"] for actor in actors] == [["0"], ["0"]]
-    assert actors[0]["node"] != actors[1]["node"]
+    assert all(actor["gpus"] == ["0"] for actor in actors)
+    assert len({actor["node"] for actor in actors}) == 2
     label(source, model=evt_model, out=tmp_path / "undisturbed.parquet", precision="fp32")
     assert_same_labels(out, pq.read_table(tmp_path / "undisturbed.parquet"))

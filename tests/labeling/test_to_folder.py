@@ -59,6 +59,12 @@ def out(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "labels")
 
 
+def test_ray_data_collects_no_usage_statistics():
+    from ray.data._internal.usage.collector import usage_collection_disabled
+
+    assert usage_collection_disabled()
+
+
 @tiny.needs_int8
 def test_the_actors_checks_of_int8_reach_the_manifest(evt_model, tmp_path):
     pq.write_table(numbered_texts(1000), tmp_path / "in.parquet")

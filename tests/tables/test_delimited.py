@@ -157,4 +157,4 @@ def test_a_file_that_cannot_be_read_safely_is_refused_with_the_cause(read, conte
 
 def test_a_compressed_file_that_expands_too_far_is_refused(read):
     with pytest.raises(UserError, match="more than 200 times its size"):
-        read(gzip.compress(b"text\n" + b"a\n" * 20_000_000), "bomb.csv.gz")
+        read(gzip.compress(b"text\n" + (b"a" * 999 + b"\n") * 40_000), "bomb.csv.gz")

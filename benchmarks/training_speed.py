@@ -110,7 +110,7 @@ def main(arguments: list[str] | None = None) -> None:
         labels = np.random.default_rng(0).integers(len(TASKS[recipe.task].outputs) - 1, size=len(texts))
         rows = TokenRows(Tokenizer(tokenizer, recipe.max_tokens)(texts).ids, labels)
         plain = PlainLoop(model, recipe, rows, device)
-        loops = {
+        loops: dict[str, Callable[[int], object]] = {
             "plain": partial(plain.step, by_length=False),
             "plain, length-sorted micro-batches": partial(plain.step, by_length=True),
             "evtcefr": our_steps(model, recipe, rows, device),

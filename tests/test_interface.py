@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -37,3 +38,17 @@ def test_a_mistake_gets_status_2_and_a_remedy(cli, tmp_path):
     outcome = cli("predict", "--model", tmp_path / "nothing", "I like maths.")
     assert (outcome.status, outcome.stdout) == (2, "")
     assert "evtcefr quickstart" in outcome.stderr
+
+
+def test_results_reach_a_terminal_that_has_only_ascii(tmp_path):
+    (tmp_path / "coded.csv").write_text("label,second\nA1,A1\nB1,B2\nB2,B2\n")
+    options = ["--task", "cefr", "--predicted-column", "second", "--resamples", "200", "--out", "out"]
+    done = subprocess.run(
+        [sys.executable, "-m", "evtcefr", "evaluate", "coded.csv", *options],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "0.667" in done.stdout

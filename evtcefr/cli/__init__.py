@@ -1,5 +1,6 @@
 """The command line. A command imports what it needs when it runs, so that ``--help`` is quick."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def _evtcefr(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 2 after a user's mistake, 1 after a failure, 130 after Ctrl-C."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows, for one, has no κ
     terminal.show_notes()
     try:
         app(arguments, prog_name="evtcefr")

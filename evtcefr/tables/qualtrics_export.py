@@ -40,7 +40,7 @@ def items_if_qualtrics(table: pa.RecordBatchReader, file: Location) -> pa.Record
     """
     opening = list(islice(table, 2))
     rows: list[dict[str, Any]] = pa.Table.from_batches(opening, table.schema).slice(0, 2).to_pylist()
-    wordings, ids, *_ = *rows, {}, {}
+    wordings, ids = [*rows, {}, {}][:2]
     if any(_IMPORT_ID.match(str(cell)) for cell in ids.values()):
         columns = _columns_by_id(wordings, ids)
     elif any(

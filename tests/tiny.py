@@ -103,12 +103,12 @@ def model(folder, task_name, *, architecture=None, seed=0, starter_data_only=Fal
 
 
 def harmed_by_int8(evt_model, folder):
-    """A published-layout copy in which a giant pair of weights cancels out, and rounds all others away."""
+    """A published-layout copy in which giant weights on idle channels round all other weights away."""
     weights = safetensors.torch.load_file(evt_model / "model.safetensors")
     up, down = (f"base_model.encoder.layer.0.{name}.dense" for name in ("intermediate", "output"))
     for name in ("weight", "bias"):
-        weights[f"{up}.{name}"][1] = weights[f"{up}.{name}"][0]
-    weights[f"{down}.weight"][:, :2] = torch.tensor([1e5, -1e5])
+        weights[f"{up}.{name}"][:2] = 0
+    weights[f"{down}.weight"][:, :2] = 1e12
     shutil.copytree(evt_model, folder, ignore=shutil.ignore_patterns("model.safetensors", "evtcefr.json"))
     torch.save(weights, folder / "pytorch_model.bin")
     return folder

@@ -1,28 +1,28 @@
 """An encoder's matrix products in 8-bit integers, on a CPU. All else stays in fp32.
 
 A few channels of these encoders are far larger than the rest, and one scale for a whole tensor would round
-the rest away. So each channel is centred, part of its range is moved into the weights (SmoothQuant; Xiao et
-al. 2023), and each token gets a scale of its own. Centres and ranges come from fixed texts, never from the
-user's, so a text's result does not depend on its company.
+the rest away. So each channel is centred, the widest few stay in fp32 (Dettmers et al. 2022), the others
+share their range evenly with the weights (SmoothQuant; Xiao et al. 2023), and each token gets its own scale.
+All this is calibrated on fixed texts, never the user's, so a text's result does not depend on its company.
 """
 
 import copy
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from pyarrow import csv
 from torch import Tensor, nn
 
 from evtcefr.errors import UserError
 from evtcefr.inference.projections import joined
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.encoding.batch import Batch, lengths_of, longest_first
+from evtcefr.tasks.encoding.batch import Batch
 from evtcefr.tasks.encoding.packed import PackedEncoder, Projection
 from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.network import Network
 
-_MIGRATION = 0.5
-"""SmoothQuant's α."""
+_FLOAT_CHANNELS = 16
 _ZERO_POINT = 128
 """oneDNN's fast kernels take unsigned inputs."""
 _TINY = 1e-6
@@ -36,18 +36,19 @@ def quantize(network: Network, tokenizer: Tokenizer) -> Network:
             f"--precision int8 is for MPNet, RoBERTa and BERT, and not {network.encoder.config.model_type}. "
             "Use auto."
         )
-    observers: dict[nn.Linear, _Observer] = {}
-    observed = PackedEncoder(
-        network.encoder, lambda linears: observers.setdefault(linears[0], _Observer(linears))
+    quantized: dict[nn.Linear, Quantized] = {}
+
+    class Calibrating(Projection):
+        def __call__(self, x: Tensor) -> Tensor:
+            quantized[self._linears[0]] = Quantized(self._linears, x)
+            return super().__call__(x)
+
+    batch = Batch.of(tokenizer(sorted(_calibration_texts(), key=len, reverse=True)).ids)
+    PackedEncoder(network.encoder, Calibrating)(
+        batch, network.embed(batch), first_only=network.reads_first_token
     )
-    sequences = tokenizer(_calibration_texts()).ids
-    for rows in longest_first(lengths_of(sequences), tokens=1024):
-        batch = Batch.of(sequences.take(rows))
-        observed(batch, network.embed(batch), first_only=network.reads_first_token)
     twin = copy.copy(network)
-    twin.packed = PackedEncoder(
-        network.encoder, lambda linears: Quantized(linears, *observers[linears[0]].found())
-    )
+    twin.packed = PackedEncoder(network.encoder, lambda linears: quantized[linears[0]])
     return twin
 
 
@@ -58,34 +59,26 @@ def _calibration_texts() -> list[str]:
     return [text for table in tables for text in table["text"].to_pylist()]
 
 
-class _Observer(Projection):
-    def __init__(self, linears: Sequence[nn.Linear]) -> None:
-        super().__init__(linears)
-        self._rows = 0
-        self._seen: list[Tensor] = []
-
-    def __call__(self, x: Tensor) -> Tensor:
-        self._rows += len(x)
-        self._seen.append(torch.stack([x.sum(dim=0), x.amin(dim=0), x.amax(dim=0)]))
-        return super().__call__(x)
-
-    def found(self) -> tuple[Tensor, Tensor]:
-        """Each input channel's mean, and its largest distance from that."""
-        sums, lowest, highest = torch.stack(self._seen, dim=1)
-        centre = sums.sum(dim=0) / self._rows
-        return centre, torch.maximum(highest.amax(dim=0) - centre, centre - lowest.amin(dim=0))
-
-
 class Quantized(Projection):
     """x·Wᵀ + b as ((x − centre) / s)·(W·s)ᵀ + (centre·Wᵀ + b), where only the first product is rounded."""
 
-    def __init__(self, linears: Sequence[nn.Linear], centre: Tensor, spread: Tensor) -> None:
+    def __init__(self, linears: Sequence[nn.Linear], sample: Tensor) -> None:
         weight, bias = joined(linears)
+        centre = sample.mean(dim=0)
+        deviations = sample - centre
+        self._wide = deviations.abs().amax(dim=0).topk(min(_FLOAT_CHANNELS, len(centre) // 8)).indices
+        self._wide_weight = weight[:, self._wide]
+        weight[:, self._wide] = 0
         self._bias = torch.addmv(bias, weight, centre)
-        # A channel that hardly moved in calibration may yet move for other texts.
-        spread = spread.clamp(min=max(spread.median().item() / 2, _TINY))
-        smoothing = spread**_MIGRATION / weight.abs().amax(dim=0).clamp(min=_TINY) ** (1 - _MIGRATION)
-        self._factor, self._shift = 1 / smoothing, -centre / smoothing
+
+        # A channel that hardly moved in the sample may yet move for other texts.
+        spread = _size_of_columns(deviations)
+        spread = spread.clamp(min=spread.median() / 2)
+        smoothing = (spread / _size_of_columns(F.normalize(weight, dim=1))).sqrt()
+        self._factor = smoothing.reciprocal().index_fill(0, self._wide, 0)
+        self._shift = -centre * self._factor
+        # The cast cuts the fraction off, so half a step more makes it round.
+        self._offset = torch.full_like(centre, _ZERO_POINT + 0.5)
 
         weight *= smoothing
         self._weight_steps = weight.abs().amax(dim=1).clamp(min=_TINY) / _largest_weight()
@@ -94,22 +87,27 @@ class Quantized(Projection):
         self._weight = torch.ops.onednn.qlinear_prepack(integers, [512, weight.shape[1]])
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = torch.addcmul(self._shift, x, self._factor)
-        steps = torch.maximum(x.amax(dim=1), -x.amin(dim=1)).clamp_(min=_TINY)[:, None] / 127
-        # The cast cuts the fraction off, so half a step more makes it round.
-        integers = torch.addcdiv(torch.tensor(_ZERO_POINT + 0.5), x, steps, out=x).to(torch.uint8)
+        smooth = torch.addcmul(self._shift, x, self._factor)
+        steps = torch.maximum(smooth.amax(dim=1), -smooth.amin(dim=1)).clamp_(min=_TINY)[:, None] / 127
+        integers = torch.addcmul(self._offset, smooth, steps.reciprocal(), out=smooth).to(torch.uint8)
         product = torch.ops.onednn.qlinear_pointwise(
             *(integers, 1.0, _ZERO_POINT),
             *(self._weight, self._weight_steps, self._weight_zeros),
             *(None, 1.0, 0, torch.float32, "none", [], ""),  # no bias, and a plain result in fp32
         )
-        return torch.addcmul(self._bias, product, steps, out=product)
+        torch.addcmul(self._bias, product, steps, out=product)
+        return product.addmm_(x.index_select(1, self._wide), self._wide_weight.T)
 
     def gelu(self, x: Tensor) -> Tensor:
         return torch.ops.aten.gelu_(self(x))
 
-    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
+    def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
         return self(x).add_(residual)
+
+
+def _size_of_columns(matrix: Tensor) -> Tensor:
+    """The fourth root of the mean fourth power, which heeds large entries but is steadier than they."""
+    return matrix.square().square_().mean(dim=0).pow(0.25).clamp(min=_TINY)
 
 
 def _largest_weight() -> int:

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.tasks.encoding.packed import PackedEncoder, Projection
 from evtcefr.tasks.network import Network
 
@@ -15,18 +16,18 @@ def prepare(network: Network, device: torch.device, dtype: torch.dtype) -> Netwo
     network.requires_grad_(False).encoder.to(dtype)
     network.to(device)
     if network.packed is not None:
-        network.packed = PackedEncoder(network.encoder, Prepacked if _suits_onednn(device, dtype) else Joined)
+        network.packed = PackedEncoder(network.encoder, _fastest(device, dtype))
     return network
 
 
-def _suits_onednn(device: torch.device, dtype: torch.dtype) -> bool:
-    """PyTorch's default, MKL, runs at half speed on AMD's AVX-512. On AVX2 it is the faster of the two."""
-    return (
-        device.type == "cpu"
-        and dtype != torch.float16
-        and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    )
+def _fastest(device: torch.device, dtype: torch.dtype) -> type["Joined"]:
+    if device.type != "cpu":
+        return Joined
+    if dtype not in (torch.float32, float_type(resolve_precision("auto", device))):
+        return Widened
+    # PyTorch's default, MKL, runs at half speed on AMD's AVX-512. On AVX2 it is the faster of the two.
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return Prepacked if has_avx512 and torch.backends.mkldnn.is_available() else Joined
 
 
 def joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
@@ -46,7 +47,7 @@ class Joined(Projection):
     def gelu(self, x: Tensor) -> Tensor:
         return torch.ops.aten.gelu_(self(x))
 
-    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
+    def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
         return self(x).add_(residual)
 
 
@@ -63,5 +64,12 @@ class Prepacked(Joined):
     def gelu(self, x: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "gelu", [], "none")
 
-    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
+    def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self._weight, self._bias, "add")
+
+
+class Widened(Joined):
+    """For a 16-bit type that the CPU lacks: sums in fp32, as hardware makes them. Emulation is far slower."""
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.linear(x.float(), self._weight.float(), self._bias.float()).to(x.dtype)

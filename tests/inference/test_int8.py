@@ -35,10 +35,10 @@ def test_a_product_is_close_despite_outlying_channels_and_tokens(seed):
     x[:, 3] += 300
     x[:, 7] *= 30
     centre = x.mean(dim=0)
-    quantized = Quantized([linear], centre, (x - centre).abs().amax(dim=0))
-    x[0] *= 1000
+    quantized = Quantized([linear], x)
+    x[0] += 1000 * (x[0] - centre)
     errors = (quantized(x) - linear(x)).norm(dim=1) / (linear(x) - linear(centre)).norm(dim=1)
-    assert errors[1:].max() < 0.08
+    assert errors.max() < 0.02
 
 
 @torch.inference_mode()
@@ -46,7 +46,7 @@ def test_the_largest_inputs_and_weights_do_not_overflow():
     linear = nn.Linear(64, 16)
     linear.weight.fill_(1)
     x = torch.ones(8, 64)
-    torch.testing.assert_close(Quantized([linear], torch.zeros(64), torch.ones(64))(x), linear(x))
+    torch.testing.assert_close(Quantized([linear], torch.cat([x, -x]))(x), linear(x))
 
 
 @pytest.mark.parametrize("task", ["evt", "cefr"])

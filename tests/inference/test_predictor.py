@@ -35,9 +35,9 @@ def test_probabilities_are_those_of_the_cards_network_on_stock_transformers(task
 
 
 @pytest.mark.parametrize("task", ["evt", "cefr"])
-@pytest.mark.parametrize("onednn", [True, False])
-def test_both_libraries_of_matrix_products_give_the_cards_probabilities(task, onednn, request, monkeypatch):
-    monkeypatch.setattr(projections, "_suits_onednn", lambda device, dtype: onednn)
+@pytest.mark.parametrize("kind", [projections.Joined, projections.Prepacked, projections.Widened])
+def test_each_kind_of_matrix_product_gives_the_cards_probabilities(task, kind, request, monkeypatch):
+    monkeypatch.setattr(projections, "_fastest", lambda device, dtype: kind)
     folder = request.getfixturevalue(f"{task}_model")
     expected = card_probabilities(folder, task, TEXTS)
     np.testing.assert_allclose(load(folder).score(TEXTS).probabilities, expected, atol=1e-4)

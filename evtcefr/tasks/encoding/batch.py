@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,6 +11,9 @@ import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+# Padding a sequence to a little more than its length costs less than a further call.
+_ALIKE_SHARE, _ALIKE_TOKENS = 0.85, 8
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,8 @@ class Batch:
     """(B,) where each sequence begins."""
     lengths: Tensor
     """(B,)"""
-    longest: int
+    sizes: NDArray[np.int64]
+    """`lengths` again, where reading them does not wait for a GPU."""
 
     @classmethod
     def of(cls, sequences: pa.LargeListArray, device: torch.device | str = "cpu") -> Self:
@@ -39,10 +45,33 @@ class Batch:
         if torch.device(device).type == "cuda":
             joined = joined.pin_memory().to(device, non_blocking=True)
         ids, *layout = joined.to(device).split([len(part) for part in parts])
-        return cls(ids, *layout, longest=int(lengths.max()))  # type: ignore[misc]
+        return cls(ids, *layout, sizes=lengths)  # type: ignore[misc]
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.sizes.max())
+
+    def by_like_length(self) -> list["Batch"]:
+        """The batch in runs of sequences that need little padding, if it is sorted longest first."""
+        cuts = [0]
+        while cuts[-1] < len(self):
+            too_short = self.sizes[cuts[-1] :] < _ALIKE_SHARE * self.sizes[cuts[-1]] - _ALIKE_TOKENS
+            cuts.append(cuts[-1] + int(too_short.argmax()) if too_short.any() else len(self))
+        return [self] if len(cuts) == 2 else [self._rows(*ends) for ends in pairwise(cuts)]
+
+    def _rows(self, first: int, end: int) -> "Batch":
+        rows, tokens = slice(first, end), slice(int(self.sizes[:first].sum()), int(self.sizes[:end].sum()))
+        return Batch(
+            ids=self.ids[tokens],
+            sequence=self.sequence[tokens] - first,
+            position=self.position[tokens],
+            starts=self.starts[rows] - tokens.start,
+            lengths=self.lengths[rows],
+            sizes=self.sizes[rows],
+        )
 
     @property
     def is_rectangular(self) -> bool:

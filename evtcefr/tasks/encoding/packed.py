@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from evtcefr.tasks.encoding.attention import attend, dropout
 from evtcefr.tasks.encoding.batch import Batch
 
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ class Projection:
     def gelu(self, x: Tensor) -> Tensor:
         return F.gelu(self(x))
 
-    def plus(self, x: Tensor, residual: Tensor, dropout: float) -> Tensor:
-        return residual + F.dropout(self(x), dropout, training=dropout > 0)
+    def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
+        return residual + dropout(self(x), rate)
 
 
 @dataclass
@@ -70,9 +71,9 @@ class PackedEncoder:
     def __call__(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Tensor:
         """The last layer's states (T, H) from word embeddings (T, H), or just the first tokens'."""
         hidden = self._embed(batch, words)
-        bias = self._attention_bias(batch, hidden.dtype)
+        runs = [(run, self._attention_bias(run, hidden.dtype)) for run in batch.by_like_length()]
         for layer in self.layers:
-            arguments = (layer, batch, hidden, bias, first_only and layer is self.layers[-1])
+            arguments = (layer, batch, hidden, runs, first_only and layer is self.layers[-1])
             if self.recompute and torch.is_grad_enabled():
                 hidden = checkpoint(self._apply, *arguments, use_reentrant=False)
             else:
@@ -100,22 +101,31 @@ class PackedEncoder:
         return padding if bias is None else bias + padding
 
     def _apply(
-        self, layer: Layer, batch: Batch, hidden: Tensor, bias: Tensor | None, first_only: bool
+        self,
+        layer: Layer,
+        batch: Batch,
+        hidden: Tensor,
+        runs: list[tuple[Batch, Tensor | None]],
+        first_only: bool,
     ) -> Tensor:
-        training = self._encoder.training
-        dropout = self._config.hidden_dropout_prob if training else 0.0
-        attention_dropout = self._config.attention_probs_dropout_prob if training else 0.0
+        config, training = self._config, self._encoder.training
+        rate, attention_rate = (
+            training * config.hidden_dropout_prob,
+            training * config.attention_probs_dropout_prob,
+        )
 
-        qkv = batch.pad(layer.qkv(hidden)).unflatten(-1, (3, self._config.num_attention_heads, -1))
-        query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))  # each (B, heads, L, H / heads)
-        if first_only:
-            query, hidden = query[:, :, :1], hidden[batch.starts]
-            bias = None if bias is None else bias[:, :, :1]
-        attended = F.scaled_dot_product_attention(query, key, value, bias, attention_dropout).transpose(1, 2)
-        attended = attended.flatten(1) if first_only else batch.unpad(attended)
+        qkvs = layer.qkv(hidden).split([len(run.ids) for run, _ in runs])
+        parts = [
+            attend(
+                run, qkv, bias, heads=config.num_attention_heads, rate=attention_rate, first_only=first_only
+            )
+            for (run, bias), qkv in zip(runs, qkvs, strict=True)
+        ]
+        attended = parts[0] if len(parts) == 1 else torch.cat(parts)
+        residual = hidden[batch.starts] if first_only else hidden
 
-        hidden = layer.attention_norm(layer.attention_out.plus(attended, hidden, dropout))
-        return layer.norm(layer.down.plus(layer.up.gelu(hidden), hidden, dropout))
+        hidden = layer.attention_norm(layer.attention_out.plus(attended, residual, rate))
+        return layer.norm(layer.down.plus(layer.up.gelu(hidden), hidden, rate))
 
 
 def _layer(module: Any, project: Callable[[Sequence[nn.Linear]], Projection]) -> Layer:

@@ -1,7 +1,7 @@
 # For a few hundred texts on a laptop: a small encoder, and batches small enough to give it many steps.
 base: cefr
 encoder: distilbert/distilroberta-base
-epochs: 3
+epochs: 2
 batch_size: 16
 learning_rate: 1.0e-4
 warmup_share: 0.1

@@ -68,6 +68,10 @@ def main() -> None:
                 f"| {np.mean(decided == task.decide(expected)[0]):.1%} | {agreement} | {peak:.2f} |",
                 flush=True,
             )
+    # The none-of-these label wins where the threshold is the highest of these.
+    rivals = np.column_stack([expected, np.full(len(texts), task.threshold or 0)])
+    margins = np.diff(np.sort(rivals)[:, -2:])
+    print(f"\nIn fp32, {np.mean(margins < 0.02):.1%} of the texts are within 0.02 of another label.")
 
 
 if __name__ == "__main__":

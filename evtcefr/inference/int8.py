@@ -2,15 +2,14 @@
 
 A few channels of these encoders are far larger than the rest, and one scale for a whole tensor would round
 the rest away. So each channel is centred, the widest few stay in fp32 (Dettmers et al. 2022), the others
-share their range evenly with the weights (SmoothQuant; Xiao et al. 2023), and each token gets its own scale.
-All this is calibrated on fixed texts, never the user's, so a text's result does not depend on its company.
+share their range evenly with the weights (SmoothQuant; Xiao et al. 2023), and each token gets its own scale
+and zero point. The calibration texts are fixed, so a text's result does not depend on its company.
 """
 
 import copy
 from collections.abc import Sequence
 
 import torch
-import torch.nn.functional as F
 from pyarrow import csv
 from torch import Tensor, nn
 
@@ -23,8 +22,6 @@ from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.network import Network
 
 _FLOAT_CHANNELS = 16
-_ZERO_POINT = 128
-"""oneDNN's fast kernels take unsigned inputs."""
 _TINY = 1e-6
 
 
@@ -40,13 +37,14 @@ def quantize(network: Network, tokenizer: Tokenizer) -> Network:
 
     class Calibrating(Projection):
         def __call__(self, x: Tensor) -> Tensor:
-            quantized[self._linears[0]] = Quantized(self._linears, x)
+            # Most of GELU's outputs are nearly zero, and lose nothing in rounding if they stay there.
+            centred = all(self is not layer.down for layer in calibrating.layers)
+            quantized[self._linears[0]] = Quantized(self._linears, x, centred=centred)
             return super().__call__(x)
 
+    calibrating = PackedEncoder(network.encoder, Calibrating)
     batch = Batch.of(tokenizer(sorted(_calibration_texts(), key=len, reverse=True)).ids)
-    PackedEncoder(network.encoder, Calibrating)(
-        batch, network.embed(batch), first_only=network.reads_first_token
-    )
+    calibrating(batch, network.embed(batch), first_only=network.reads_first_token)
     twin = copy.copy(network)
     twin.packed = PackedEncoder(network.encoder, lambda linears: quantized[linears[0]])
     return twin
@@ -62,41 +60,47 @@ def _calibration_texts() -> list[str]:
 class Quantized(Projection):
     """x·Wᵀ + b as ((x − centre) / s)·(W·s)ᵀ + (centre·Wᵀ + b), where only the first product is rounded."""
 
-    def __init__(self, linears: Sequence[nn.Linear], sample: Tensor) -> None:
-        weight, bias = joined(linears)
-        centre = sample.mean(dim=0)
-        deviations = sample - centre
-        self._wide = deviations.abs().amax(dim=0).topk(min(_FLOAT_CHANNELS, len(centre) // 8)).indices
-        self._wide_weight = weight[:, self._wide]
+    def __init__(self, linears: Sequence[nn.Linear], sample: Tensor, *, centred: bool = True) -> None:
+        weight, bias = joined(linears)  # a copy, which is changed in place to keep memory low
+        centre = sample.mean(dim=0) * centred
+        extent = torch.maximum(sample.amax(dim=0) - centre, centre - sample.amin(dim=0))
+        self._wide = extent.topk(min(_FLOAT_CHANNELS, len(centre) // 8)).indices
+        wide_weight = weight[:, self._wide]
         weight[:, self._wide] = 0
         self._bias = torch.addmv(bias, weight, centre)
 
         # A channel that hardly moved in the sample may yet move for other texts.
-        spread = _size_of_columns(deviations)
+        spread = _size_of_columns(sample - centre)
         spread = spread.clamp(min=spread.median() / 2)
-        smoothing = (spread / _size_of_columns(F.normalize(weight, dim=1))).sqrt()
+        row_sizes = weight.norm(dim=1).clamp(min=_TINY)
+        smoothing = (spread / _size_of_columns(weight.div_(row_sizes[:, None]))).sqrt()
         self._factor = smoothing.reciprocal().index_fill(0, self._wide, 0)
         self._shift = -centre * self._factor
-        # The cast cuts the fraction off, so half a step more makes it round.
-        self._offset = torch.full_like(centre, _ZERO_POINT + 0.5)
 
         weight *= smoothing
-        self._weight_steps = weight.abs().amax(dim=1).clamp(min=_TINY) / _largest_weight()
+        steps = torch.maximum(weight.amax(dim=1), -weight.amin(dim=1)).clamp(min=_TINY) / _largest_weight()
+        weight.div_(steps[:, None]).round_()
+        self._weight = torch.ops.onednn.qlinear_prepack(weight.to(torch.int8), [512, weight.shape[1]])
+        self._weight_steps = steps * row_sizes
         self._weight_zeros = torch.zeros(len(weight), dtype=torch.int64)
-        integers = weight.div_(self._weight_steps[:, None]).round_().to(torch.int8)
-        self._weight = torch.ops.onednn.qlinear_prepack(integers, [512, weight.shape[1]])
+        # The last row takes each token's zero point out of the product again.
+        self._float_weight = torch.cat([wide_weight.T, -(weight.sum(dim=1) * self._weight_steps)[None]])
 
     def __call__(self, x: Tensor) -> Tensor:
         smooth = torch.addcmul(self._shift, x, self._factor)
-        steps = torch.maximum(smooth.amax(dim=1), -smooth.amin(dim=1)).clamp_(min=_TINY)[:, None] / 127
-        integers = torch.addcmul(self._offset, smooth, steps.reciprocal(), out=smooth).to(torch.uint8)
+        lowest, highest = smooth.amin(dim=1, keepdim=True), smooth.amax(dim=1, keepdim=True)
+        steps = (highest - lowest).clamp_(min=_TINY) / 254
+        zero_points = (-lowest / steps).ceil_()
+        # The cast cuts the fraction off, so half a step more makes it round.
+        integers = smooth.mul_(steps.reciprocal()).add_(zero_points + 0.5).to(torch.uint8)
         product = torch.ops.onednn.qlinear_pointwise(
-            *(integers, 1.0, _ZERO_POINT),
+            *(integers, 1.0, 0),
             *(self._weight, self._weight_steps, self._weight_zeros),
             *(None, 1.0, 0, torch.float32, "none", [], ""),  # no bias, and a plain result in fp32
         )
         torch.addcmul(self._bias, product, steps, out=product)
-        return product.addmm_(x.index_select(1, self._wide), self._wide_weight.T)
+        in_float = torch.cat([x.index_select(1, self._wide), zero_points * steps], dim=1)
+        return product.addmm_(in_float, self._float_weight)
 
     def gelu(self, x: Tensor) -> Tensor:
         return torch.ops.aten.gelu_(self(x))
@@ -106,8 +110,9 @@ class Quantized(Projection):
 
 
 def _size_of_columns(matrix: Tensor) -> Tensor:
-    """The fourth root of the mean fourth power, which heeds large entries but is steadier than they."""
-    return matrix.square().square_().mean(dim=0).pow(0.25).clamp(min=_TINY)
+    """By the 4-norm, which heeds large entries but is steadier than the largest."""
+    powers = torch.stack([rows.square().square_().sum(dim=0) for rows in matrix.split(128)])
+    return powers.sum(dim=0).pow(0.25).clamp(min=_TINY)
 
 
 def _largest_weight() -> int:

@@ -1,6 +1,10 @@
-"""An encoder's matrix products in a float type, laid out for inference. They take over its weights."""
+"""An encoder's matrix products in a float type, laid out for inference. They take over its weights.
+
+As in training, only the products and attention use a 16-bit type. Residuals and norms stay in fp32.
+"""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -13,10 +17,11 @@ from evtcefr.tasks.network import Network
 
 def prepare(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     """Give `network` its fastest form on `device`. It can then be neither trained nor saved."""
-    network.requires_grad_(False).encoder.to(dtype)
-    network.to(device)
-    if network.packed is not None:
-        network.packed = PackedEncoder(network.encoder, _fastest(device, dtype))
+    network.requires_grad_(False).to(device)
+    if network.packed is None:
+        network.encoder.to(dtype)
+    else:
+        network.packed = PackedEncoder(network.encoder, partial(_fastest(device, dtype), dtype=dtype))
     return network
 
 
@@ -36,40 +41,40 @@ def joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
 
 
 class Joined(Projection):
-    def __init__(self, linears: Sequence[nn.Linear]) -> None:
-        self._weight, self._bias = joined(linears)
+    def __init__(self, linears: Sequence[nn.Linear], dtype: torch.dtype) -> None:
+        self._dtype = dtype
+        self._weight, self._bias = (each.to(dtype) for each in joined(linears))
         for linear in linears:
             del linear.weight, linear.bias  # or the model would be in memory twice
 
     def __call__(self, x: Tensor) -> Tensor:
-        return F.linear(x, self._weight, self._bias)
+        return F.linear(x.to(self._dtype), self._weight, self._bias)
 
     def gelu(self, x: Tensor) -> Tensor:
         return torch.ops.aten.gelu_(self(x))
 
     def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
-        return self(x).add_(residual)
+        return self(x) + residual
 
 
 class Prepacked(Joined):
-    """oneDNN, with the weights in its own layout, applies GELU or adds the residual within the product."""
+    """oneDNN, with the weights in its own layout, and GELU within the product."""
 
-    def __init__(self, linears: Sequence[nn.Linear]) -> None:
-        super().__init__(linears)
+    def __init__(self, linears: Sequence[nn.Linear], dtype: torch.dtype) -> None:
+        super().__init__(linears, dtype)
         self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 512)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(x.to(self._dtype), self._weight, self._bias, "none", [], "")
 
     def gelu(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "gelu", [], "none")
-
-    def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self._weight, self._bias, "add")
+        return torch.ops.mkldnn._linear_pointwise(
+            x.to(self._dtype), self._weight, self._bias, "gelu", [], "none"
+        )
 
 
 class Widened(Joined):
     """For a 16-bit type that the CPU lacks: sums in fp32, as hardware makes them. Emulation is far slower."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        return F.linear(x.float(), self._weight.float(), self._bias.float()).to(x.dtype)
+        return F.linear(x.to(self._dtype).float(), self._weight.float(), self._bias.float()).to(self._dtype)

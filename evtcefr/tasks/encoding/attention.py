@@ -14,7 +14,9 @@ def attend(
     parts = batch.pad(qkv).unflatten(-1, (3, heads, -1)).unbind(2)
     query, key, value = (part.transpose(1, 2) for part in parts)  # each (B, heads, L, H / heads)
     if first_only:
-        query, bias = query[:, :, :1], None if bias is None else bias[:, :, :1]
+        query = query[:, :, :1]
+    if bias is not None:
+        bias = bias[:, :, : query.shape[2]].to(qkv.dtype)
     if rate and qkv.is_cpu:  # PyTorch has no fused kernel for this
         scores = (query * query.shape[-1] ** -0.5) @ key.mT
         attended = dropout((scores if bias is None else scores + bias).softmax(dim=-1), rate) @ value

@@ -71,7 +71,7 @@ class PackedEncoder:
     def __call__(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Tensor:
         """The last layer's states (T, H) from word embeddings (T, H), or just the first tokens'."""
         hidden = self._embed(batch, words)
-        runs = [(run, self._attention_bias(run, hidden.dtype)) for run in batch.by_like_length()]
+        runs = [(run, self._attention_bias(run)) for run in batch.by_like_length()]
         for layer in self.layers:
             arguments = (layer, batch, hidden, runs, first_only and layer is self.layers[-1])
             if self.recompute and torch.is_grad_enabled():
@@ -89,15 +89,15 @@ class PackedEncoder:
         summed = words + embeddings.position_embeddings(batch.position + first_position)
         return embeddings.dropout(embeddings.LayerNorm(summed))
 
-    def _attention_bias(self, batch: Batch, dtype: torch.dtype) -> Tensor | None:
+    def _attention_bias(self, batch: Batch) -> Tensor | None:
         """What every layer adds to its attention scores: MPNet's position bias, and the padding mask."""
         bias = None
         if self._config.model_type == "mpnet":
             one_row = batch.ids.new_empty(1, batch.longest)
-            bias = self._encoder.encoder.compute_position_bias(one_row).to(dtype)
+            bias = self._encoder.encoder.compute_position_bias(one_row)
         if batch.is_rectangular:
             return bias
-        padding = torch.where(batch.mask(), 0.0, -torch.inf).to(dtype)[:, None, None, :]
+        padding = torch.where(batch.mask(), 0.0, -torch.inf)[:, None, None, :]
         return padding if bias is None else bias + padding
 
     def _apply(

@@ -51,11 +51,14 @@ def save_corpus(table: pa.Table, folder: Path, *, files: int = 1, suffix: str = 
     return folder
 
 
-def run_label(corpus: Path, rows: int, model: Path, out: Path, options: Sequence[str]) -> Run:
+def run_label(
+    corpus: Path, rows: int, model: Path, out: Path, options: Sequence[str], *, watch_memory: bool = False
+) -> Run:
+    """Watching memory takes CPU time from the run."""
     command = [sys.executable, "-m", "evtcefr", "label", corpus, "--model", model, "--out", out, *options]
     started, peak = time.perf_counter(), 0
     with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as driver:
-        while driver.poll() is None:
+        while watch_memory and driver.poll() is None:
             peak = max(peak, memory_of_tree(driver))
             with suppress(psutil.TimeoutExpired):
                 driver.wait(timeout=1)
@@ -82,7 +85,7 @@ def growth(scratch: Path, arguments: argparse.Namespace, options: Sequence[str])
     for rows in arguments.rows:
         folder = scratch / f"in-{rows}"
         corpus = save_corpus(distinct_items(rows), folder, files=arguments.files, suffix=arguments.suffix)
-        runs[rows] = run_label(corpus, rows, model, scratch / f"out-{rows}", options)
+        runs[rows] = run_label(corpus, rows, model, scratch / f"out-{rows}", options, watch_memory=True)
     lines = [
         [f"{rows:,}", f"{run.seconds:.1f}", f"{run.peak_bytes >> 20:,}", f"{run.steady_rate:,.0f}"]
         for rows, run in runs.items()

@@ -8,6 +8,7 @@ uses real mpnet under an untrained head. Further options go to `evtcefr label`. 
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -35,7 +36,7 @@ class Run:
     peak_bytes: int
     """The driver, Ray and the actors together, with shared pages counted once."""
     steady_rate: float
-    """Rows a second, from the first finished part to the last."""
+    """Rows a second, from when as many parts as there are actors are finished until the last one is."""
 
 
 def distinct_items(rows: int) -> pa.Table:
@@ -67,7 +68,9 @@ def run_label(
     if sorted(map(int, ids.to_pylist())) != list(range(rows)):
         sys.exit(f"The run did not label each of {rows:,} rows once.")
     parts = sorted((part.stat().st_mtime, pq.read_metadata(part).num_rows) for part in out.glob("part-*"))
-    return Run(seconds, peak, sum(size for _, size in parts[1:]) / (parts[-1][0] - parts[0][0]))
+    actors = len(json.loads((out / "_manifest.json").read_text())["actors"])
+    steady_seconds = parts[-1][0] - parts[actors - 1][0]
+    return Run(seconds, peak, sum(size for _, size in parts[actors:]) / steady_seconds)
 
 
 def memory_of_tree(root: psutil.Process) -> int:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -137,15 +137,16 @@ def label_units(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) 
     """What the actors find when they check int8 is added to `check`."""
     rows = sum(len(work.plan.units[unit]) for unit in units)
     size = f"{pool.cpus:g} CPU" + (f" and {pool.gpus:g} GPU" if pool.gpus else "")
-    most = min(pool.max_actors, len(units))
-    log.info("Labeling %s rows in %d part(s), on up to %d × (%s).", f"{rows:,}", len(units), most, size)
+    log.info(
+        "Labeling %s rows in %d part(s), on up to %d × (%s).", f"{rows:,}", len(units), pool.max_actors, size
+    )
     earlier = work.plan.rows - rows
     with (
         ProgressBar("Labeling", unit="rows", total=work.plan.rows, done=earlier) as bar,
         closing(_run_pool(work, pool, units, check)) as finished,
     ):
-        # The rate is measured from the first part on, which leaves out the loading of models.
-        bar.restart(earlier + len(work.plan.units[next(finished)]))
+        # The rate is measured from each actor's first part on, which leaves out the loading of models.
+        bar.restart(earlier + sum(len(work.plan.units[unit]) for unit in islice(finished, pool.min_actors)))
         for unit in finished:
             bar.advance(len(work.plan.units[unit]))
 
@@ -187,8 +188,8 @@ def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
             fn_constructor_args=(work, pool),
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(
-                min_size=min(pool.min_actors, len(units)),
-                max_size=min(pool.max_actors, len(units)),
+                min_size=pool.min_actors,
+                max_size=pool.max_actors,
                 max_tasks_in_flight_per_actor=2,
             ),
             num_cpus=pool.cpus,

@@ -1,13 +1,15 @@
 """How many actors label a corpus, and what each one takes of the cluster."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evtcefr.cluster import Cluster
 from evtcefr.errors import UserError
 
 # Beyond a few cores, more copies of the model do better than more threads for one.
 _MOST_CORES = 4
+# Whenever Ray's own processes take a core, all of an actor's threads wait. Another actor goes on.
+_FEWEST_ACTORS = 2
 _LEAST_SHARE_OF_CORES_USED = 0.8
 
 
@@ -53,12 +55,19 @@ class PoolSettings:
         least = self.min_actors or max(1, min(most, cluster.holds(cpus=cpus, gpus=gpus)))
         return Pool(least, most, cpus, gpus)
 
+    def for_units(self, units: int, cluster: Cluster) -> Pool:
+        """No more actors than there are units, so that a small corpus still gets the cores."""
+        pool = self.on(cluster)
+        if pool.max_actors <= units:
+            return pool
+        return replace(self, min_actors=min(pool.min_actors, units), max_actors=units).on(cluster)
+
     def _cores(self, cluster: Cluster) -> int:
         """The most cores an actor with which the pool reaches its size, or else fills the cluster."""
         for size in range(_MOST_CORES, 1, -1):
             actors = cluster.holds(cpus=size)
             full = self.max_actors or size * actors >= _LEAST_SHARE_OF_CORES_USED * cluster.cpus
-            if full and actors >= (self.max_actors or self.min_actors or 1):
+            if full and actors >= (self.max_actors or max(self.min_actors or 0, _FEWEST_ACTORS)):
                 return size
         return 1
 

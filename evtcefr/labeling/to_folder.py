@@ -61,7 +61,7 @@ def label_to_folder(
         if to_do := folder.missing_units(plan):
             model = _model_for_workers(info, folder, cluster)
             work = actors.Work(plan, corpus, shards, folder, model, info.fingerprint, settled)
-            actors.label_units(work, pool, to_do, check)
+            actors.label_units(work, pool_settings.for_units(len(to_do), cluster), to_do, check)
 
     folder.check_claim(plan.run)
     if _stamps(corpus) != stamps and corpus.summary()["fingerprint"] != fingerprint:

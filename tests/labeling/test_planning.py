@@ -26,8 +26,9 @@ HEAD = Node(0, 0)
     ("nodes", "settings", "pool"),
     [
         ([Node(1, 0)], {}, Pool(1, 1, 1, 0)),
-        ([Node(2, 0)], {}, Pool(1, 1, 2, 0)),
-        ([Node(2, 0)], {"max_actors": 2}, Pool(2, 2, 1, 0)),
+        ([Node(2, 0)], {}, Pool(2, 2, 1, 0)),
+        ([Node(2, 0)], {"max_actors": 1}, Pool(1, 1, 2, 0)),
+        ([Node(4, 0)], {}, Pool(2, 2, 2, 0)),
         ([Node(6, 0)], {}, Pool(2, 2, 3, 0)),
         ([Node(64, 0)], {"min_actors": 2}, Pool(2, 16, 4, 0)),
         ([HEAD, *[Node(2, 0)] * 5], {}, Pool(5, 5, 2, 0)),
@@ -39,6 +40,12 @@ HEAD = Node(0, 0)
 )
 def test_the_pool_fills_the_cluster(nodes, settings, pool):
     assert PoolSettings(**settings).on(Cluster(tuple(nodes[:1]), tuple(nodes))) == pool
+
+
+@pytest.mark.parametrize(("units", "pool"), [(1, Pool(1, 1, 2, 0)), (9, Pool(2, 2, 1, 0))])
+def test_a_corpus_of_few_units_gets_fewer_and_larger_actors(units, pool):
+    nodes = (Node(2, 0),)
+    assert PoolSettings().for_units(units, Cluster(nodes, nodes)) == pool
 
 
 @pytest.mark.parametrize("stretches", [[Stretch(1_000_000, 80_000_000)], [Stretch(100, 8000)] * 10_000])

@@ -132,7 +132,7 @@ def test_results_are_never_mixed(cli, corpus, out, evt_model, tmp_path):
 
 
 def test_a_second_model_labels_the_first_ones_folder_over_older_results(finished, out, cefr_model):
-    summary = label(finished, model=cefr_model, out=out, overwrite=True)
+    summary = label(finished, model=cefr_model, out=out, overwrite=True, max_actors=1)
     table, first = read_table(out), read_table(finished)
     assert table.select(first.schema.names).to_pylist() == first.to_pylist()
     assert table["cefr_label"].null_count == 4
@@ -195,7 +195,7 @@ def test_a_killed_actor_costs_no_row_and_no_finished_part(evt_model, tmp_path):
     source, out = tmp_path / "in.parquet", tmp_path / "out"
     pq.write_table(numbered_texts(40_000), source)
     with ThreadPoolExecutor() as threads:
-        run = threads.submit(label, source, model=evt_model, out=out, precision="fp32")
+        run = threads.submit(label, source, model=evt_model, out=out, precision="fp32", max_actors=1)
         before = wait_until(lambda: parts_of(out) or (run.done() and run.result()), what="a part")
         assert kill_actors()
         parts_at_the_kill = len(parts_of(out))

@@ -8,7 +8,6 @@ uses real mpnet under an untrained head. Further options go to `evtcefr label`. 
 """
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,8 @@ import pyarrow.parquet as pq
 import evtcefr
 from benchmarks.subjects import TINY, distinct_texts, random_encoder, untrained_model
 from evtcefr import terminal
+from evtcefr.tables.manifests import FOLDER_MANIFEST
+from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 
 
@@ -68,7 +69,7 @@ def run_label(
     if sorted(map(int, ids.to_pylist())) != list(range(rows)):
         sys.exit(f"The run did not label each of {rows:,} rows once.")
     parts = sorted((part.stat().st_mtime, pq.read_metadata(part).num_rows) for part in out.glob("part-*"))
-    actors = len(json.loads((out / "_manifest.json").read_text())["actors"])
+    actors = len((locate(out) / FOLDER_MANIFEST).read_json()["actors"])
     steady_seconds = parts[-1][0] - parts[actors - 1][0]
     return Run(seconds, peak, sum(size for _, size in parts[actors:]) / steady_seconds)
 

@@ -76,7 +76,7 @@ def distinct_texts(task_name: str, file: Path | None, count: int | None = None) 
 
 def _starter_texts(task_name: str) -> list[str]:
     texts = []
-    for file in sorted((TASKS[task_name].folder / "starter").iterdir()):
+    for file in sorted((TASKS[task_name].folder / "starter" / "core").iterdir()):
         lines = file.read_text(encoding="utf-8").splitlines()
         if file.suffix == ".jsonl":
             texts += [json.loads(line)["text"] for line in lines]

@@ -47,7 +47,7 @@ def _seen_texts(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> 
     for these, batch in rows.batches():
         # Training may have read an item with or without its stem.
         for stem in {None, plan.stem_column}:
-            found[these] |= seen.has_texts(texts_of(batch, plan.text_column, stem))
+            found[these] |= seen.has_texts(texts_of(batch, plan.text_column, stem, plan.task.wording))
     return int(found[ratings.positions].sum())
 
 

@@ -60,6 +60,7 @@ def _train_and_label(task: "Task", folder: "Location", *, overwrite: bool, verbo
     log.info("\n== %s: train", task.title)
     trained = train(
         f"{task.name}-small",
+        data=task.folder / "starter" / "core",  # all of the starter data would take twice as long
         out=str(folder / task.name),
         resume=not overwrite,
         overwrite=overwrite,

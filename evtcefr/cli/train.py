@@ -10,7 +10,10 @@ from evtcefr.cli import options
 
 def train(
     recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="evt, cefr, cefr-wce, evt-small, cefr-small, or a YAML file.")
+        str,
+        Argument(
+            metavar="RECIPE", help="evt, cefr, cefr-wce, cefr-few, evt-small, cefr-small, or a YAML file."
+        ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],
     data: Annotated[

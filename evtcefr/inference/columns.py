@@ -1,6 +1,7 @@
 """An Arrow batch in, the same batch with the prediction columns out."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -46,12 +47,21 @@ def added_fields(task: Task, prefix: str | None = None) -> list[pa.Field]:
     return [pa.field(f"{(prefix or task.name).rstrip('_')}_{name}", kind) for name, kind in types.items()]
 
 
-def texts_of(table: pa.Table, text_column: str, stem_column: str | None = None) -> list[str | None]:
-    """What the model reads of each row: the text, after its stem if it has one. A stem alone is no item."""
-    texts = pc.cast(table[text_column], pa.large_string()).to_pylist()
+def texts_of(
+    table: pa.Table, text_column: str, stem_column: str | None = None, wording: Callable[[str], str] = str
+) -> list[str | None]:
+    """Each row's text, after its stem if it has one. A stem alone is no item.
+
+    With a task's `wording`, this is what its model reads; without, what a person should see.
+    """
+
+    def cells(column: str) -> list[str | None]:
+        return [cell and wording(cell) for cell in pc.cast(table[column], pa.large_string()).to_pylist()]
+
+    texts = cells(text_column)
     if stem_column is None:
         return texts
-    stems = pc.cast(table[stem_column], pa.large_string()).to_pylist()
+    stems = cells(stem_column)
     return [
         f"{stem.strip()} {text}" if stem and stem.strip() and text and text.strip() else text
         for stem, text in zip(stems, texts, strict=True)
@@ -60,7 +70,8 @@ def texts_of(table: pa.Table, text_column: str, stem_column: str | None = None) 
 
 def label_batch(predictor: "Predictor", table: pa.Table, settings: LabelSettings) -> pa.Table:
     task = predictor.info.task
-    scores = predictor.score(texts_of(table, settings.text_column, settings.stem_column), long=settings.long)
+    texts = texts_of(table, settings.text_column, settings.stem_column, task.wording)
+    scores = predictor.score(texts, long=settings.long)
     threshold = predictor.info.threshold if settings.threshold is None else settings.threshold
     labels, confidences = task.decide(scores.probabilities, threshold)
     numbers = [confidences, *scores.probabilities.T, *([scores.expected_levels()] if task.ordinal else [])]

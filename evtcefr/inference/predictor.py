@@ -70,7 +70,8 @@ class Predictor:
         check_long(long)
         whole = (long or self.info.task.long) == "windows"
         places: dict[str, int] = {}
-        place_of_row = [places.setdefault(text, len(places)) for text in _as_strings(texts)]
+        wordings = map(self.info.task.wording, _as_strings(texts))
+        place_of_row = [places.setdefault(text, len(places)) for text in wordings]
         distinct = list(places)
 
         probabilities = np.full((len(distinct), len(self.info.task.outputs)), np.nan, dtype=np.float32)

@@ -60,6 +60,14 @@ class Task(ABC):
         """For each text, the reasons to doubt that this task's answer means anything."""
         return [()] * len(texts)
 
+    def wording(self, text: str) -> str:
+        """What the encoder reads of a text, in training and in use: all but what must not sway its label."""
+        return text
+
+    def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int] | None:
+        """A copy of a training text that is made to fool a model, with the label that it deserves."""
+        return None
+
     def is_fragment(self, text: str) -> bool:
         """Whether a recipe with ``drop_fragments`` leaves this text out of training."""
         return False

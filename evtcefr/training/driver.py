@@ -116,7 +116,7 @@ def _run(
 
     recipe, run, began = job.recipe, job.run, time.monotonic()
     start = None if is_prepared else StartingPoint(recipe, examples)
-    schedule = Schedule(recipe, len(examples.rows(TRAIN)))
+    schedule = Schedule(recipe, len(examples.texts_and_labels(TRAIN)))
     steps = min(schedule.total_steps, job.max_steps or schedule.total_steps)
     held_out, rows = _held_out(examples, is_trial=steps < schedule.total_steps)
     if schedule.is_head_only(steps - 1):
@@ -176,6 +176,8 @@ def _run(
 def _describe(examples: Examples) -> None:
     sizes = ", ".join(f"{sum(counts.values()):,} {split}" for split, counts in examples.counts().items())
     log.info("Rows from %s: %s.", examples.data.name, sizes)
+    if examples.decoys:
+        log.info("Training adds %s decoys, made from training rows.", f"{len(examples.decoys):,}")
     for reason, count in examples.left_out().most_common():
         log.warning("Left out %s row%s: %s. See splits.csv.", f"{count:,}", "s" * (count > 1), reason)
 

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,9 +31,16 @@ class Examples:
     """For every row of the data, its split or `LEFT_OUT`."""
     reasons: NDArray[np.object_]
     """Why a row is left out; None for the others."""
+    decoys: Sequence[tuple[str, int]] = ()
+    """Further training texts, each with its label, that the task made from training rows."""
 
     def rows(self, split: int) -> NDArray[np.int64]:
         return np.flatnonzero(self.splits == split)
+
+    def texts_and_labels(self, split: int) -> list[tuple[str, int]]:
+        """All that the loop reads of a split."""
+        own = [(self.data.texts[row], int(self.data.labels[row])) for row in self.rows(split)]
+        return [*own, *self.decoys] if split == TRAIN else own
 
     @cached_property
     def fingerprint(self) -> str:
@@ -114,7 +122,17 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
             data.labels[pool], clusters_of([key[pool] for key in keys]), shares, rng
         )
         _check_held_out(data, splits, shares)
-    return Examples(data, splits, reasons)
+    return Examples(data, splits, reasons, _decoys(data, np.flatnonzero(splits == TRAIN), recipe, rng))
+
+
+def _decoys(
+    data: LabelledTable, rows: NDArray[np.int64], recipe: Recipe, rng: np.random.Generator
+) -> list[tuple[str, int]]:
+    chosen = rng.permutation(rows)[: round(recipe.decoy_share * len(rows))]
+    made = [data.task.decoy(data.texts[row], int(data.labels[row]), rng) for row in chosen]
+    if None in made:
+        raise UserError(f"The task {data.task.name} has no decoys. Leave decoy_share at 0.")
+    return list(filter(None, made))
 
 
 def _check_labels(data: LabelledTable, labels: NDArray[np.int64]) -> None:

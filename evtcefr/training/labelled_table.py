@@ -34,7 +34,7 @@ class LabelledTable:
     is_starter: bool
     table: pa.Table
     texts: list[str]
-    """With their stems; empty for a null."""
+    """As the model reads them, with their stems; empty for a null."""
     labels: NDArray[np.int64]
     group_column: str | None = None
     given_splits: NDArray[np.int64] | None = None
@@ -63,7 +63,7 @@ def read_labelled(
     starter = locate(task.folder / "starter")
     if source is None:
         source, text_column, label_column = starter.path, text_column or "text", label_column or "label"
-    is_starter = starter in (locate(source), locate(source).parent)
+    is_starter = f"{locate(source)}/".startswith(f"{starter}/")
     name = "the starter data" if is_starter else locate(source).name
     table = read_table(source, sheet=sheet)
     names = table.column_names
@@ -78,12 +78,13 @@ def read_labelled(
     split_column = optional(
         split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
     )
+    texts = texts_of(table, text_column, optional(stem_column, "--stem-column"), task.wording)
     data = LabelledTable(
         task=task,
         name=name,
         is_starter=is_starter,
         table=table,
-        texts=[text or "" for text in texts_of(table, text_column, optional(stem_column, "--stem-column"))],
+        texts=[text or "" for text in texts],
         labels=parse_labels(task, table[label_column], column=label_column, level_base=level_base),
         group_column=optional(group_column, "--group-column"),
         given_splits=None if split_column is None else _parse_splits(table, split_column),

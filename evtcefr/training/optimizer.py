@@ -32,8 +32,10 @@ def depths(network: Network) -> dict[nn.Parameter, int]:
 def adamw(network: Network, recipe: Recipe, *, head_only: bool) -> torch.optim.AdamW:
     """Freeze or unfreeze the encoder, and make an optimiser for the rest. Biases and norms do not decay."""
     groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
+    layers = network.encoder.config.num_hidden_layers
+    deepest = layers - recipe.frozen_layers if recipe.frozen_layers else layers + 1
     for parameter, depth in depths(network).items():
-        parameter.requires_grad_(depth == 0 or not head_only)
+        parameter.requires_grad_(depth <= (0 if head_only else deepest))
         if parameter.requires_grad:
             rate = recipe.learning_rate * recipe.layer_decay**depth
             groups[rate, recipe.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)

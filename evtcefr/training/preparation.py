@@ -29,6 +29,11 @@ class StartingPoint:
             )
         depths(self._network)
         encoder = self._network.encoder
+        if recipe.frozen_layers >= (layers := encoder.config.num_hidden_layers):
+            raise UserError(
+                f"{recipe.encoder} has {layers} layers, so frozen_layers={recipe.frozen_layers} would leave "
+                f"none to train. Add --set frozen_layers={layers // 2}."
+            )
         self._tokenizer = read_tokenizer(recipe.encoder, encoder.config)
         reserved = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
         limit = getattr(encoder.config, "max_position_embeddings", recipe.max_tokens + reserved) - reserved

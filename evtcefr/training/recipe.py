@@ -52,6 +52,7 @@ class Recipe:
     test_share: Share = 0.0
     max_per_label: PositiveInt | None = None
     drop_fragments: bool = False
+    decoy_share: Annotated[float, Field(ge=0, le=1)] = 0.0
 
     epochs: PositiveInt
     batch_size: PositiveInt
@@ -61,6 +62,7 @@ class Recipe:
     layer_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
     max_grad_norm: NonNegativeFloat = 1.0
     head_only_epochs: NonNegativeInt = 0
+    frozen_layers: NonNegativeInt = 0
     fgm_epsilon: NonNegativeFloat = 0.0
     class_weights: bool = False
     loss: dict[str, float] = dataclasses.field(default_factory=dict)

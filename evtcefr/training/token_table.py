@@ -35,12 +35,12 @@ def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> in
     cut = 0
     with file.replacing() as stream, pa.ipc.new_file(stream, schema) as writer:
         for split in (TRAIN, VALIDATION):
-            rows = examples.rows(split)
-            chunks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-            windows = [tokenizer([examples.data.texts[row] for row in chunk]) for chunk in chunks]
+            texts, labels = zip(*examples.texts_and_labels(split), strict=True)
+            starts = range(0, len(texts), _ROWS_AT_ONCE)
+            windows = [tokenizer(texts[start : start + _ROWS_AT_ONCE]) for start in starts]
             cut += sum(int(each.overlong.sum()) for each in windows)
             ids = pa.concat_arrays([each.ids for each in windows])
-            writer.write_batch(pa.record_batch([ids, examples.data.labels[rows]], schema=schema))
+            writer.write_batch(pa.record_batch([ids, np.array(labels)], schema=schema))
     return cut
 
 

@@ -85,7 +85,7 @@ class Update:
             batch, targets = Batch.of(self._rows.ids.take(rows[share]), self._device), batch_targets[share]
             words = engine.network.embed(batch)
             if adversarial:
-                words.retain_grad()
+                words.requires_grad_().retain_grad()  # frozen embeddings would else have no gradient
             total += backward(batch, words, targets)
             if adversarial:
                 assert words.grad is not None

@@ -7,6 +7,7 @@ from evtcefr.tasks import CEFR, TASKS
 from evtcefr.training.examples import choose_examples
 from evtcefr.training.labelled_table import read_labelled
 from evtcefr.training.recipe import load_recipe
+from evtcefr.training.splits import TRAIN, VALIDATION
 
 
 @pytest.fixture
@@ -100,3 +101,32 @@ def test_a_prompt_that_gives_the_level_away_is_pointed_out(split, caplog):
 def test_data_that_cannot_be_split_is_refused_with_the_cause(split, frame, columns, message):
     with pytest.raises(UserError, match=message):
         split(frame, **columns)
+
+
+def test_decoys_are_training_texts_repeated_at_their_level_or_shuffled_at_the_lowest(tmp_path):
+    frame = corpus([40] * 6)
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    data = read_labelled(tmp_path / "data.csv", CEFR)
+    plain, examples = (choose_examples(data, load_recipe("cefr", {"decoy_share": n})) for n in (0, 0.5))
+    assert examples.texts_and_labels(VALIDATION) == plain.texts_and_labels(VALIDATION)
+    assert examples.texts_and_labels(TRAIN) == plain.texts_and_labels(TRAIN) + examples.decoys
+    assert len(examples.decoys) == 108
+
+    originals = {frozenset(text.split()): (text, label) for text, label in plain.texts_and_labels(TRAIN)}
+    copies = set()
+    for decoy, label in examples.decoys:
+        text, own_label = originals[frozenset(decoy.split())]
+        copies.add(times := len(decoy.split()) // len(text.split()))
+        assert label == 0 if times == 1 else (decoy, label) == (" ".join([text] * times), own_label)
+    assert copies == {1, 2, 3, 4}
+
+
+def test_a_task_without_decoys_says_so(split):
+    with pytest.raises(UserError, match="no decoys"):
+        split(corpus([40] * 6, TASKS["evt"].labels), "evt", {"decoy_share": 0.1})
+
+
+def test_a_numbered_or_marked_copy_of_an_item_stays_in_its_split(split):
+    frame = corpus([40] * 6, TASKS["evt"].labels)
+    rows = split(pd.concat([frame, frame.assign(text="7. " + frame["text"] + " (R)")]), "evt")
+    assert rows["got"][:240].tolist() == rows["got"][240:].tolist()

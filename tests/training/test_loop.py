@@ -2,6 +2,7 @@ import copy
 from dataclasses import replace
 
 import pytest
+import safetensors.torch
 import torch
 
 from evtcefr.errors import RunError
@@ -43,6 +44,15 @@ def test_the_encoder_is_untouched_in_epoch_1_and_moves_in_epoch_2(evt_model, tmp
     for name, weight in initial.items():
         assert torch.equal(epochs[1][name], weight) == name.startswith("base_model."), name
         assert not torch.equal(epochs[2][name], epochs[1][name]), name
+
+
+def test_frozen_layers_and_the_embeddings_stay_as_they_were_through_a_resumed_run(evt_model, tmp_path):
+    initial = safetensors.torch.load_file(evt_model / "model.safetensors")
+    case = Case(evt_model, tmp_path, {"frozen_layers": 1})
+    fit(case.but(max_steps=6))
+    for name, weight in fit(case).state_dict().items():
+        is_frozen = name.startswith("base_model.") and ".layer.1." not in name
+        assert torch.equal(weight, initial[name]) == is_frozen, name
 
 
 def test_the_final_weights_are_the_mean_of_the_best_three_epochs(evt_model, tmp_path, monkeypatch):

@@ -4,6 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from evtcefr.tasks.cefr.decoys import repeated, shuffled
 from evtcefr.tasks.cefr.doubts import doubts_about
 from evtcefr.tasks.task import Task
 
@@ -38,6 +41,12 @@ class CefrTask(Task):
 
     def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
         return [doubts_about(text) for text in texts]
+
+    def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int]:
+        """Saying the same again shows no more skill, and words in no order show the least."""
+        if rng.random() < 2 / 3:
+            return repeated(text, int(rng.integers(2, 5))), label
+        return shuffled(text, rng), 0
 
     def network_type(self) -> type["Network"]:
         from evtcefr.tasks.cefr.network import CefrNetwork

@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from evtcefr.tasks.evt.fragments import is_participial_fragment
+from evtcefr.tasks.evt.markings import without_markings
 from evtcefr.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class EvtTask(Task):
         return (
             "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
         )
+
+    def wording(self, text: str) -> str:
+        return without_markings(text)
 
     def is_fragment(self, text: str) -> bool:
         return is_participial_fragment(text)

@@ -1,0 +1,49 @@
+"""The baseline without fine-tuning: a frozen encoder's mean embeddings, and logistic regression.
+
+    python -m benchmarks.quality.evt_frozen ITEMS.csv --out FOLDER [--set encoder=NAME]
+
+It learns from the starter data, on which cross-validation also chooses the penalty.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from transformers import AutoModel, AutoTokenizer
+
+from benchmarks.quality.shared import command_line, compare, print_table, written
+from evtcefr.tables.reading import read_table
+from evtcefr.tasks import EVT
+from evtcefr.training.recipe import load_recipe, parse_settings
+
+
+@torch.inference_mode()
+def embeddings(encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
+    tokenizer, model = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder).eval()
+    lengths = np.array([len(ids) for ids in tokenizer(list(texts), truncation=True)["input_ids"]])
+    found = torch.empty(len(texts), model.config.hidden_size)
+    for length in np.unique(lengths):  # texts of one length need no padding
+        rows = np.flatnonzero(lengths == length)
+        inputs = tokenizer([texts[row] for row in rows], truncation=True, return_tensors="pt")
+        found[rows] = model(**inputs).last_hidden_state.mean(dim=1)
+    return torch.nn.functional.normalize(found).numpy()
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = command_line(__doc__, trains=True).parse_args(arguments)
+    encoder = load_recipe("evt", parse_settings(options.settings)).encoder
+    pool, items = (read_table(source).to_pandas() for source in (EVT.folder / "starter", options.data))
+    vectors = embeddings(encoder, [EVT.wording(text) for text in (*pool["text"], *items["text"])])
+    folds = StratifiedKFold(3, shuffle=True, random_state=42)
+    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": [1, 10, 100]}, cv=folds)
+    predicted = search.fit(vectors[: len(pool)], pool["label"]).predict(vectors[len(pool) :])
+    figures = compare(items.assign(predicted=predicted), EVT, options.out / "frozen", "instrument").document
+    found = figures["metrics"]["kappa"], figures["per_label"]["OTHER"]["metrics"]["f1"]
+    print_table(["Frozen encoder", "κ", "OTHER F1"], [[encoder, *map(written, found)]])
+
+
+if __name__ == "__main__":
+    main()

@@ -15,6 +15,16 @@ from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.versions import __version__
 
 if TYPE_CHECKING:
+    from evtcefr.analysis import (
+        Findings,
+        align,
+        audit_estimate,
+        audit_merge,
+        audit_sample,
+        calibrate,
+        coverage,
+        progress,
+    )
     from evtcefr.assessment.command import evaluate
     from evtcefr.assessment.result import Assessment
     from evtcefr.inference.prediction import Prediction
@@ -25,6 +35,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Assessment",
     "EvtCefrError",
+    "Findings",
     "LabelSummary",
     "Prediction",
     "Predictor",
@@ -32,13 +43,31 @@ __all__ = [
     "TrainedModel",
     "UserError",
     "__version__",
+    "align",
+    "audit_estimate",
+    "audit_merge",
+    "audit_sample",
+    "calibrate",
+    "coverage",
     "evaluate",
     "label",
     "load",
+    "progress",
     "train",
 ]
 
+_ANALYSES = (
+    "Findings",
+    "align",
+    "audit_estimate",
+    "audit_merge",
+    "audit_sample",
+    "calibrate",
+    "coverage",
+    "progress",
+)
 _HOMES = {
+    **dict.fromkeys(_ANALYSES, "evtcefr.analysis"),
     "Assessment": "evtcefr.assessment",
     "LabelSummary": "evtcefr.labeling",
     "Prediction": "evtcefr.inference.prediction",

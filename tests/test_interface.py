@@ -6,7 +6,19 @@ import pytest
 
 import evtcefr
 
-COMMANDS = ("quickstart", "train", "predict", "label", "evaluate", "serve")
+COMMANDS = (
+    "quickstart",
+    "train",
+    "predict",
+    "label",
+    "evaluate",
+    "serve",
+    "coverage",
+    "progress",
+    "align",
+    "calibrate",
+    "audit",
+)
 
 
 def test_help_imports_neither_torch_nor_ray():

@@ -85,7 +85,9 @@ def put_in_hub_cache(folder, hub_id, cache):
     (repository / "refs" / "main").write_text(commit)
 
 
-def model(folder, task_name, *, architecture=None, seed=0, starter_data_only=False, **sizes):
+def model(
+    folder, task_name, *, architecture=None, seed=0, starter_data_only=False, calibration=None, **sizes
+):
     """Save an untrained model folder in `folder`."""
     task = TASKS[task_name]
     architecture = architecture or {"evt": "mpnet", "cefr": "roberta"}[task_name]
@@ -98,6 +100,7 @@ def model(folder, task_name, *, architecture=None, seed=0, starter_data_only=Fal
         tokenizer=read_tokenizer(source, network.encoder.config),
         max_tokens=task.max_tokens,
         provenance=Provenance({}, "untrained", starter_data_only),
+        calibration=calibration,
     )
     return folder
 

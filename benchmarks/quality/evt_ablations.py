@@ -34,7 +34,7 @@ def last_epoch(run: Path, out: Path) -> str:
         network=network,
         tokenizer=tokenizer,
         max_tokens=info.max_tokens,
-        provenance=Provenance({}, "", starter_data_only=True),
+        provenance=Provenance.of(info),
     )
     return str(out)
 

@@ -27,7 +27,7 @@ def embeddings(encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
     found = torch.empty(len(texts), model.config.hidden_size)
     for length in np.unique(lengths):  # texts of one length need no padding
         rows = np.flatnonzero(lengths == length)
-        inputs = tokenizer([texts[row] for row in rows], truncation=True, return_tensors="pt")
+        inputs = tokenizer([texts[row] for row in rows.tolist()], truncation=True, return_tensors="pt")
         found[rows] = model(**inputs).last_hidden_state.mean(dim=1)
     return torch.nn.functional.normalize(found).numpy()
 

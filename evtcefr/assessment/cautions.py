@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Ratings
-from evtcefr.assessment.rows import Rows
 from evtcefr.evaluation.bootstrap import Figures
 from evtcefr.evaluation.leakage import group_determines_label, prompt_columns
 from evtcefr.inference.columns import texts_of
 from evtcefr.reports.wording import count
+from evtcefr.tables.rows import Rows
 from evtcefr.tasks.seen import Seen
 from evtcefr.tasks.task import Task
 

@@ -8,7 +8,6 @@ from evtcefr.assessment.outputs import WORK_FOLDER, assess, check_destination
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import read_given
 from evtcefr.assessment.result import Assessment
-from evtcefr.assessment.rows import CORPUS_ROWS, Rows
 from evtcefr.cluster import in_ray_job, refuse_relative
 from evtcefr.errors import UserError
 from evtcefr.evaluation.bootstrap import Bootstrap
@@ -16,6 +15,7 @@ from evtcefr.inference.columns import added_fields
 from evtcefr.inference.precision import Precision
 from evtcefr.labeling import label
 from evtcefr.tables import columns
+from evtcefr.tables.rows import CORPUS_ROWS, Rows
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks import TASKS, task_named
 from evtcefr.tasks.model_info import ModelInfo, describe_model

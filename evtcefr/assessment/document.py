@@ -9,14 +9,15 @@ from evtcefr.assessment.cautions import cautions, leakage
 from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Outcome, Ratings
-from evtcefr.assessment.rows import Rows
 from evtcefr.evaluation.agreement import agreement
 from evtcefr.evaluation.bootstrap import CONFIDENCE, Figures
 from evtcefr.evaluation.raters import rater_agreement
-from evtcefr.evaluation.scores import calibration, threshold_sweep
+from evtcefr.evaluation.scores import calibration, set_coverage, threshold_sweep
 from evtcefr.evaluation.subgroups import LIMITS, by_subgroup, flags
 from evtcefr.reports.methods import methods_paragraph
 from evtcefr.reports.wording import count
+from evtcefr.tables.rows import Rows
+from evtcefr.tasks.calibration import Calibration
 from evtcefr.versions import library_versions
 
 log = logging.getLogger(__name__)
@@ -65,10 +66,15 @@ def _scores(plan: Plan, ratings: Ratings, origin: Origin) -> tuple[Figures, list
             "so nothing that needs probabilities is shown."
         ]
     threshold = origin.settings.get("threshold", task.threshold)
-    differing = int((task.decide(probabilities, threshold)[0] != sample.predicted).sum())
-    figures = {"calibration": calibration(sample, probabilities)}
+    fitted = Calibration.of(origin.model)
+    own = probabilities if fitted is None else fitted.unscaled(task, probabilities)
+    differing = int((task.decide(own, threshold)[0] != sample.predicted).sum())
+    figures: Figures = {"calibration": calibration(sample, probabilities)}
+    if fitted is not None:
+        members = fitted.sets(task, own, sample.predicted)
+        figures["sets"] = {"stated": fitted.coverage, **set_coverage(sample, members)}
     if task.none_label is not None:
-        figures["threshold_sweep"] = threshold_sweep(sample, probabilities, None if differing else threshold)
+        figures["threshold_sweep"] = threshold_sweep(sample, own, None if differing else threshold)
     if not differing or origin.model is None:
         return figures, []
     return figures, [

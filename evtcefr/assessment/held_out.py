@@ -8,8 +8,8 @@ from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.outputs import assess
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.result import Assessment
-from evtcefr.assessment.rows import Rows
 from evtcefr.inference.columns import added_fields
+from evtcefr.tables.rows import Rows
 from evtcefr.tables.storage import Location
 from evtcefr.tasks.model_info import ModelInfo
 from evtcefr.tasks.seen import read_seen

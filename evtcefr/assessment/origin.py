@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from evtcefr.evaluation.bootstrap import Figures
-from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest, write_manifest
+from evtcefr.tables.manifests import manifest_beside, manifest_of, write_manifest
 from evtcefr.tables.storage import Location
 from evtcefr.tasks.seen import Seen
 
@@ -22,7 +22,7 @@ class Origin:
     @classmethod
     def read(cls, labelled: Location, predicted_column: str, seen: Seen | None = None) -> "Origin":
         """What the manifest of a file or folder says, if it has one and that is about this column."""
-        manifest = read_manifest(labelled / FOLDER_MANIFEST if labelled.is_folder() else _beside(labelled))
+        manifest = manifest_of(labelled)
         if manifest is None or predicted_column != f"{manifest['settings']['prefix']}_label":
             return cls()
         return cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS}, seen)
@@ -30,11 +30,7 @@ class Origin:
     def write(self, predictions: Location, predicted_column: str) -> None:
         """Without a model, this removes the manifest that an earlier evaluation left."""
         if self.model is None:
-            _beside(predictions).remove()
+            manifest_beside(predictions).remove()
         else:
             settings = self.settings | {"prefix": predicted_column.removesuffix("_label")}
-            write_manifest(_beside(predictions), {"model": self.model, "settings": settings})
-
-
-def _beside(file: Location) -> Location:
-    return file.at(file.path + FILE_MANIFEST_SUFFIX)
+            write_manifest(manifest_beside(predictions), {"model": self.model, "settings": settings})

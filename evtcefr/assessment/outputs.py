@@ -1,7 +1,5 @@
 """Take the statistics of rows that have their predictions, and write the three outputs."""
 
-import os
-
 import numpy as np
 import pyarrow as pa
 
@@ -10,12 +8,12 @@ from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Outcome, Ratings, read_ratings
 from evtcefr.assessment.result import Assessment
-from evtcefr.assessment.rows import CORPUS_ROWS, Rows
 from evtcefr.errors import UserError
 from evtcefr.evaluation.scores import confident_errors
 from evtcefr.inference.columns import texts_of
 from evtcefr.reports.evaluation import Mistake, evaluation_report
 from evtcefr.tables.listing import list_files
+from evtcefr.tables.rows import CORPUS_ROWS, Rows
 from evtcefr.tables.storage import Location
 from evtcefr.tables.writing import write_table
 
@@ -30,12 +28,12 @@ def check_destination(source: Location, out: Location) -> None:
     taken = [out / name for name in (*_OUTPUTS, WORK_FOLDER)]
     if out.exists() and not out.is_folder():
         raise UserError(f"--out {out} is a file. Name a folder.")
-    if _within(out, source):
+    if out.is_within(source):
         raise UserError(
             f"--out {out} lies in the input, and would be read with it next time. Name another folder."
         )
     for file in list_files(source):
-        if any(_within(file.location, output) for output in taken):
+        if any(file.location.is_within(output) for output in taken):
             raise UserError(
                 f"The outputs would overwrite the input {file.location}. Give --out another folder."
             )
@@ -52,22 +50,14 @@ def _holds_an_evaluation(out: Location) -> bool:
     return isinstance(document, dict) and document.get("format") == FORMAT
 
 
-def _within(inner: Location, outer: Location) -> bool:
-    """Letter case is ignored, as it is by the file systems of macOS and Windows."""
-    inside, around = (
-        (os.path.realpath(each.path).replace(os.sep, "/") if each.is_local else each.path).casefold() + "/"
-        for each in (inner, outer)
-    )
-    return inner.scheme == outer.scheme and inside.startswith(around)
-
-
 def assess(rows: Rows, plan: Plan, origin: Origin, out: Location) -> Assessment:
     ratings = read_ratings(rows, plan)
     document = build_document(rows, plan, ratings, origin)
     page = evaluation_report(plan.task, document, _mistakes(rows, plan, ratings, "calibration" in document))
     is_corpus = len(ratings.outcomes) > CORPUS_ROWS
     predictions, stale = (out / _PARQUET, out / _CSV) if is_corpus else (out / _CSV, out / _PARQUET)
-    write_table(_with_outcomes(rows, f"{plan.task.name}_outcome", ratings), predictions)
+    outcomes = pa.array(Outcome.__members__).take(ratings.outcomes)
+    write_table(rows.with_columns({f"{plan.task.name}_outcome": outcomes}), predictions)
     try:
         origin.write(predictions, plan.predicted_column)
         stale.remove()
@@ -106,16 +96,3 @@ def _mistakes(rows: Rows, plan: Plan, ratings: Ratings, scored: bool) -> list[Mi
             positions, sample.reference[chosen], sample.predicted[chosen], confidences, strict=True
         )
     ]
-
-
-def _with_outcomes(rows: Rows, name: str, ratings: Ratings) -> pa.RecordBatchReader:
-    """Every row, with its outcome in the column `name`, which replaces that of an earlier evaluation."""
-    kept, words = [field for field in rows.schema if field.name != name], pa.array(Outcome.__members__)
-    schema = pa.schema([*kept, pa.field(name, pa.string())])
-    tables = (
-        pa.table([*(batch[field.name] for field in kept), words.take(ratings.outcomes[these])], schema=schema)
-        for these, batch in rows.batches()
-    )
-    return pa.RecordBatchReader.from_batches(
-        schema, (batch for table in tables for batch in table.to_batches())
-    )

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.assessment.plan import Plan
-from evtcefr.assessment.rows import Rows
 from evtcefr.errors import UserError
 from evtcefr.evaluation.confusion import Floats, Integers
 from evtcefr.evaluation.groups import encode, group_codes
 from evtcefr.evaluation.sample import Sample, balanced_rows
 from evtcefr.evaluation.subgroups import MOST_SUBGROUPS
-from evtcefr.inference.columns import added_fields
+from evtcefr.inference.columns import added_fields, stored_numbers
+from evtcefr.tables.rows import Rows
 from evtcefr.tasks.labels import MISSING, parse_labels
 
 
@@ -85,7 +85,7 @@ def read_ratings(rows: Rows, plan: Plan) -> Ratings:
     outcomes[usable & ~chosen] = Outcome.balanced_out
 
     groups = None if plan.group_column is None else group_codes(given[plan.group_column])[chosen]
-    probabilities = [_probabilities(made[name])[chosen] for name in probability_columns]
+    probabilities = [stored_numbers(made[name])[chosen] for name in probability_columns]
     return Ratings(
         outcomes=outcomes,
         positions=np.flatnonzero(chosen),
@@ -109,15 +109,6 @@ def _beside_the_label(plan: Plan, names: list[str]) -> tuple[list[str], str | No
     if label != plan.predicted_column:
         return [], None
     return probabilities if set(probabilities) <= set(names) else [], flags if flags in names else None
-
-
-def _probabilities(column: pa.ChunkedArray) -> Floats:
-    """Read as 32-bit numbers, which they were when the labels were decided. A decimal comma is a point."""
-    if not pa.types.is_floating(column.type):
-        text = pc.replace_substring(pc.utf8_trim_whitespace(column.cast(pa.string())), ",", ".")
-        column = pc.if_else(pc.match_substring_regex(text, r"^\d*\.?\d+([eE][-+]?\d+)?$"), text, None)
-    values = column.cast(pa.float32()).to_numpy().astype(np.float64)
-    return np.where((values >= 0) & (values <= 1), values, np.nan)
 
 
 def _count_flags(column: pa.ChunkedArray) -> dict[str, int]:

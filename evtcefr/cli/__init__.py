@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 
 from evtcefr import terminal
+from evtcefr.cli.analyses import align, calibrate, coverage, progress
+from evtcefr.cli.audit import audit
 from evtcefr.cli.evaluate import evaluate
 from evtcefr.cli.label import label
 from evtcefr.cli.predict import predict
@@ -21,8 +23,9 @@ from evtcefr.versions import __version__
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (quickstart, train, predict, label, evaluate, serve):
+for command in (quickstart, train, predict, label, evaluate, serve, coverage, progress, align, calibrate):
     app.command()(command)
+app.add_typer(audit, name="audit")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,8 +1,9 @@
 """Options that mean the same in every command."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 Model = Annotated[
     str, Option("--model", metavar="M", help="A run folder, a model folder, the URI of either, or a Hub id.")
@@ -50,3 +51,23 @@ Long = Annotated[
 Verbose = Annotated[
     bool, Option("--verbose", help="Show Ray's and DeepSpeed's logs, which else go to a file.")
 ]
+
+LabelledInput = Annotated[
+    str,
+    Argument(metavar="INPUT", help="A file or folder that `evtcefr label` wrote, or raw texts with --model."),
+]
+ModelForRawInput = Annotated[
+    str | None, Option("--model", metavar="M", help="Label INPUT first, unless this model has done so.")
+]
+StoredPrefix = Annotated[
+    str | None, Option("--prefix", metavar="NAME", help="Which labels to read, if INPUT has several models'.")
+]
+ReportFolder = Annotated[str, Option("--out", metavar="DIR", help="Where report.html and the tables go.")]
+Format = Annotated[Literal["csv", "xlsx"], Option("--format", help="The tables' format.")]
+
+
+def run_analysis(name: str, arguments: Mapping[str, Any]) -> None:
+    """Call the public function `name` and show its findings. An option that is left out keeps its default."""
+    from evtcefr import analysis
+
+    getattr(analysis, name)(**{key: value for key, value in arguments.items() if value is not None}).show()

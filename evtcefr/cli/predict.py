@@ -32,20 +32,18 @@ def predict(
             json.dumps({"model": info.summary(), "results": [asdict(each) for each in predictions]}, indent=2)
         )
         return
-    terminal.stdout.print(
-        terminal.table(
-            ["Label", "Confidence", "Flags", "Text"],
-            (
-                [
-                    each.label or "–",
-                    "–" if each.confidence is None else f"{each.confidence:.3f}",
-                    " ".join(each.flags),
-                    terminal.shortened(text, 120),
-                ]
-                for each, text in zip(predictions, texts, strict=True)
-            ),
-            left=(0, 2, 3),
-        )
+    sets = [f"{info.calibration.coverage * 100:g}% set"] if info.calibration else []
+    rows = (
+        [
+            each.label or "–",
+            "–" if each.confidence is None else f"{each.confidence:.3f}",
+            *([each.range or " ".join(each.set or "–")] if sets else []),
+            " ".join(each.flags),
+            terminal.shortened(text, 120),
+        ]
+        for each, text in zip(predictions, texts, strict=True)
     )
+    header = ["Label", "Confidence", *sets, "Flags", "Text"]
+    terminal.stdout.print(terminal.table(header, rows, left=(0, 2, 3, 4)))
     if info.notice:
         terminal.say(f"\n{info.notice}")

@@ -1,6 +1,7 @@
 """What a model's probabilities add to its labels: calibration, other thresholds, and confident errors."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evtcefr.evaluation import statistics as s
 from evtcefr.evaluation.bootstrap import Figures, View, estimate
@@ -29,6 +30,14 @@ def calibration(sample: Sample, probabilities: Floats) -> list[Figures]:
         for index, figures in enumerate(found)
         if figures["n"]
     ]
+
+
+def set_coverage(sample: Sample, members: NDArray[np.bool_]) -> Figures:
+    """How often sets (n, labels) hold the reference label, and how often they have several labels."""
+    holds = members[np.arange(len(members)), sample.reference]
+    tally = sample.tally(np.where(holds, sample.reference, sample.predicted))
+    (found,) = estimate(tally, {"": View([s.accuracy])}, sample.bootstrap)[""]
+    return {"coverage": found["metrics"]["accuracy"], "several": float(np.mean(members.sum(axis=1) > 1))}
 
 
 def threshold_sweep(sample: Sample, probabilities: Floats, in_use: float | None) -> list[Figures]:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.inference.prediction import check_long
+from evtcefr.inference.prediction import check_long, range_of
 from evtcefr.tasks.task import Long, Task
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ class LabelSettings:
             )
 
 
-def added_fields(task: Task, prefix: str | None = None) -> list[pa.Field]:
+def added_fields(task: Task, prefix: str | None = None, *, calibrated: bool = False) -> list[pa.Field]:
     """The columns that labeling adds, in order."""
     types = {
         "label": pa.string(),
@@ -43,6 +45,7 @@ def added_fields(task: Task, prefix: str | None = None) -> list[pa.Field]:
         **{f"p_{output.lower()}": pa.float32() for output in task.outputs},
         **({"score": pa.float32()} if task.ordinal else {}),
         "flags": pa.string(),
+        **({"range" if task.ordinal else "set": pa.string()} if calibrated else {}),
     }
     return [pa.field(f"{(prefix or task.name).rstrip('_')}_{name}", kind) for name, kind in types.items()]
 
@@ -72,15 +75,27 @@ def label_batch(predictor: "Predictor", table: pa.Table, settings: LabelSettings
     task = predictor.info.task
     texts = texts_of(table, settings.text_column, settings.stem_column, task.wording)
     scores = predictor.score(texts, long=settings.long)
-    threshold = predictor.info.threshold if settings.threshold is None else settings.threshold
-    labels, confidences = task.decide(scores.probabilities, threshold)
-    numbers = [confidences, *scores.probabilities.T, *([scores.expected_levels()] if task.ordinal else [])]
-    unclassified = ~scores.classified
+    decided, unclassified = scores.decide(predictor.info, settings.threshold), ~scores.classified
+    levels = [decided.expected_levels()] if task.ordinal else []
+    numbers = [decided.confidences, *decided.probabilities.T, *levels]
     columns = [
-        pa.array(task.labels).take(pa.array(labels, mask=unclassified)),
+        pa.array(task.labels).take(pa.array(decided.labels, mask=unclassified)),
         *(pa.array(values, pa.float32(), mask=unclassified) for values in numbers),
         pa.array([";".join(flags) for flags in scores.flags], pa.string()),
     ]
-    for field, column in zip(added_fields(task, settings.prefix), columns, strict=True):
+    if decided.sets is not None:
+        sets = map(range_of if task.ordinal else ";".join, decided.sets)
+        columns.append(pa.array(list(sets), pa.string(), mask=unclassified))
+    fields = added_fields(task, settings.prefix, calibrated=decided.sets is not None)
+    for field, column in zip(fields, columns, strict=True):
         table = table.append_column(field, column)
     return table
+
+
+def stored_numbers(column: pa.ChunkedArray, *, most: float = 1) -> NDArray[np.float64]:
+    """An added column of numbers, read back in 32 bits as it was made. NaN if not from 0 to `most`."""
+    if not pa.types.is_floating(column.type):
+        text = pc.replace_substring(pc.utf8_trim_whitespace(column.cast(pa.string())), ",", ".")
+        column = pc.if_else(pc.match_substring_regex(text, r"^\d*\.?\d+([eE][-+]?\d+)?$"), text, None)
+    values = column.cast(pa.float32()).to_numpy().astype(np.float64)
+    return np.where((values >= 0) & (values <= most), values, np.nan)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.tasks.task import Long, Task
+from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.tasks.task import Long
 
 MAX_CHARACTERS = 100_000
 
@@ -24,6 +26,23 @@ class Prediction:
     flags: tuple[str, ...] = ()
     score: float | None = None
     """For ordinal labels, the expected level, counted from 0."""
+    set: tuple[str, ...] | None = None
+    """From a calibrated model: labels that hold the right one as often as its coverage says."""
+    range: str | None = None
+    """For ordinal labels, that set as "B1–B2", or as "B1"."""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """What is reported of n texts. The rows of those that were not classified mean nothing."""
+
+    labels: NDArray[np.int64]
+    confidences: NDArray[np.floating]
+    probabilities: NDArray[np.floating]
+    sets: list[tuple[str, ...]] | None
+
+    def expected_levels(self) -> NDArray[np.floating]:
+        return self.probabilities @ np.arange(self.probabilities.shape[1], dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -40,28 +59,48 @@ class Scores:
     def classified(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.probabilities[:, 0])
 
-    def expected_levels(self) -> NDArray[np.floating]:
-        return self.probabilities @ np.arange(self.probabilities.shape[1], dtype=np.float32)
+    def decide(self, info: ModelInfo, threshold: float | None) -> Decisions:
+        """None leaves the threshold to the model."""
+        task, own, calibration = info.task, self.probabilities, info.calibration
+        labels, confidences = task.decide(own, info.threshold if threshold is None else threshold)
+        if calibration is None:
+            return Decisions(labels, confidences, own, None)
+        scaled = calibration.scaled(task, own).astype(np.float32)
+        sets = [tuple(compress(task.labels, row)) for row in calibration.sets(task, own, labels).tolist()]
+        return Decisions(labels, task.confidences(scaled, labels), scaled, sets)
 
-    def predictions(self, task: Task, threshold: float | None) -> list[Prediction]:
-        labels, confidences = task.decide(self.probabilities, threshold)
-        scores = self.expected_levels().tolist() if task.ordinal else [None] * len(labels)
+    def predictions(self, info: ModelInfo, threshold: float | None) -> list[Prediction]:
+        task, decided = info.task, self.decide(info, threshold)
+        nothing = [None] * len(self.flags)
         rows = zip(
-            labels.tolist(),
-            confidences.tolist(),
-            self.probabilities.tolist(),
+            decided.labels.tolist(),
+            decided.confidences.tolist(),
+            decided.probabilities.tolist(),
             self.flags,
-            scores,
+            decided.expected_levels().tolist() if task.ordinal else nothing,
+            decided.sets or nothing,
             strict=True,
         )
         return [
             Prediction(
-                task.labels[label], confidence, dict(zip(task.outputs, row, strict=True)), flags, score
+                task.labels[label],
+                confidence,
+                dict(zip(task.outputs, row, strict=True)),
+                flags,
+                score,
+                members,
+                range_of(members) if members and task.ordinal else None,
             )
-            if classified
+            if known
             else Prediction(None, None, {}, flags)
-            for classified, (label, confidence, row, flags, score) in zip(self.classified, rows, strict=True)
+            for known, (label, confidence, row, flags, score, members) in zip(
+                self.classified, rows, strict=True
+            )
         ]
+
+
+def range_of(levels: Sequence[str]) -> str:
+    return levels[0] if len(levels) == 1 else f"{levels[0]}–{levels[-1]}"
 
 
 def check_long(long: str | None) -> None:

@@ -63,10 +63,10 @@ class Predictor:
         if self.int8_check.caution and not self._has_cautioned:
             self._has_cautioned = True
             log.warning("%s", self.int8_check.caution)
-        return scores.predictions(self.info.task, self.info.threshold if threshold is None else threshold)
+        return scores.predictions(self.info, threshold)
 
     def score(self, texts: Iterable[str | None], *, long: Long | None = None) -> Scores:
-        """The probabilities behind `predict`, as arrays. A repeated text is computed once."""
+        """The network's own probabilities, before any calibration. A repeated text is computed once."""
         check_long(long)
         whole = (long or self.info.task.long) == "windows"
         places: dict[str, int] = {}

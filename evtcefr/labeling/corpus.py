@@ -122,7 +122,8 @@ def check_corpus(
     trace = [pa.field(f"{prefix}_source_file", pa.string()), pa.field(f"{prefix}_source_row", pa.int64())]
     trace = trace if traced else []
     # DuckDB and Excel's tables do not tell names apart by letter case.
-    added = {field.name.casefold() for field in (*added_fields(info.task, prefix), *trace)}
+    fields = added_fields(info.task, prefix, calibrated=info.calibration is not None)
+    added = {field.name.casefold() for field in (*fields, *trace)}
     if taken := [name for name in merged.names if name.casefold() in added]:
         raise UserError(
             f"{source} already has the output's columns: {columns.listed(taken)}. "

@@ -10,10 +10,10 @@ from evtcefr.labeling.corpus import check_corpus
 from evtcefr.labeling.folder import OutputFolder
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.summary import LabelSummary
-from evtcefr.labeling.to_file import label_to_file, manifest_beside
+from evtcefr.labeling.to_file import label_to_file
 from evtcefr.labeling.to_folder import label_to_folder
 from evtcefr.tables.formats import InputFile
-from evtcefr.tables.manifests import read_manifest
+from evtcefr.tables.manifests import manifest_beside, read_manifest
 from evtcefr.tables.reading import find_files
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tables.writing import WRITERS

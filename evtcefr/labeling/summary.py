@@ -53,6 +53,7 @@ def begun_manifest(
         "finished": None,
         "counts": None,
         "model": info.summary(),
+        "model_source": info.source.partition("?")[0],  # a query may hold a key
         "settings": {**asdict(settings), "precision": precision},
         "precision_asked": precision,
         "int8_check": None,

@@ -9,7 +9,7 @@ from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import Counts, LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units
-from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, write_manifest
+from evtcefr.tables.manifests import manifest_beside, write_manifest
 from evtcefr.tables.merging import joined
 from evtcefr.tables.spreadsheet import check_fits_sheet
 from evtcefr.tables.storage import Location
@@ -19,10 +19,6 @@ from evtcefr.terminal import ProgressBar
 
 # Enough for the Predictor to sort into even batches, and little enough for the bar to move.
 _STEP_WEIGHT = {"cpu": 128 << 10, "cuda": 2 << 20}
-
-
-def manifest_beside(out: Location) -> Location:
-    return out.at(out.path + FILE_MANIFEST_SUFFIX)
 
 
 def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str) -> LabelSummary:
@@ -51,7 +47,7 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
         manifest["settings"]["precision"] = predictor.precision
         check.add(predictor.int8_check.checked, predictor.int8_check.changed)
 
-    added = added_fields(info.task, corpus.settings.prefix)
+    added = added_fields(info.task, corpus.settings.prefix, calibrated=info.calibration is not None)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
     write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out)
     manifest = finished_manifest(manifest, counts, check)

@@ -7,11 +7,13 @@ import base64
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date, timedelta
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -19,7 +21,7 @@ from evtcefr.reports.wording import Figures
 
 _COLOURS = ("#1d5a96", "#c8641b", "#2b8a72")
 _MARKERS = "osD"
-_INK, _MUTED, _RULE = "#1c2530", "#5a6675", "#e1e6ec"
+_INK, _MUTED, _GREY, _RULE = "#1c2530", "#5a6675", "#b4bdc9", "#e1e6ec"
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -63,8 +65,10 @@ def _ends(estimates: Sequence[Figures]) -> NDArray[np.float64]:
     return np.array([[each[key] for each in estimates] for key in ("value", "low", "high")], dtype=float)
 
 
-def intervals(rows: Sequence[str], series: Mapping[str, Sequence[Figures]], *, wide: bool = False) -> str:
-    """A dot and its interval for each row of each of up to three series, on a scale that ends at 1."""
+def intervals(
+    rows: Sequence[str], series: Mapping[str, Sequence[Figures]], *, wide: bool = False, most: float = 1
+) -> str:
+    """A dot and its interval for each row of each of up to three series, on a scale that ends at `most`."""
     height = _BELOW + _ABOVE + len(rows) * (0.2 + 0.08 * len(series))
     with _chart(_FULL_WIDTH if wide else _HALF_WIDTH, height, left=1.45) as axes:
         for index, (name, estimates) in enumerate(series.items()):
@@ -74,7 +78,7 @@ def intervals(rows: Sequence[str], series: Mapping[str, Sequence[Figures]], *, w
             axes.plot(value, y, _MARKERS[index], color=_COLOURS[index], label=name)
         axes.set_yticks(range(len(rows)), rows)
         axes.grid(False, axis="y")
-        axes.set(xlim=(min(axes.get_xlim()[0], -0.02), 1.02), ylim=(len(rows) - 0.5, -0.5))
+        axes.set(xlim=(min(axes.get_xlim()[0], -0.02 * most), 1.02 * most), ylim=(len(rows) - 0.5, -0.5))
         axes.set_xlabel("Value and 95% interval")
         return _image(axes)
 
@@ -103,4 +107,42 @@ def curves(
         if mark is not None:
             axes.axvline(mark, color=_MUTED, linestyle="--", linewidth=0.8, label="In use")
         axes.set(xlim=(0, 1), ylim=(min(axes.get_ylim()[0], -0.02), 1.02), xlabel=x_title)
+        return _image(axes)
+
+
+def bars(names: Sequence[str], counts: Sequence[int], stressed: Sequence[bool], *, y_title: str) -> str:
+    """A count for each name, in grey unless it is `stressed`."""
+    with _chart(_FULL_WIDTH, 2.6, left=0.8) as axes:
+        drawn = axes.bar(names, counts, 0.6, color=[_COLOURS[0] if each else _GREY for each in stressed])
+        axes.bar_label(drawn, fmt="{:,.0f}", padding=2)
+        axes.grid(False, axis="x")
+        axes.locator_params(axis="y", integer=True)
+        axes.set_ylabel(y_title)
+        return _image(axes)
+
+
+Series = tuple[Sequence[date], Sequence[float]]
+
+
+def over_time(
+    levels: Sequence[str],
+    span: tuple[date, date],
+    points: Series,
+    *,
+    trend: Series | None = None,
+    behind: Sequence[Series] = (),
+    wide: bool = False,
+) -> str:
+    """Levels on dates within `span`, with a straight `trend`, and others' levels in grey `behind` them."""
+    with _chart(*((_FULL_WIDTH, 3.4) if wide else (2.5, 2.1)), left=0.35) as axes:
+        for dates, values in behind:
+            axes.plot(np.array(dates), values, color=_GREY, linewidth=0.6, alpha=0.7)
+        axes.plot(np.array(points[0]), points[1], "o-", color=_COLOURS[0], linewidth=1.6 if wide else 0.8)
+        if trend is not None:
+            axes.plot(np.array(trend[0]), trend[1], "--", color=_COLOURS[1], linewidth=1.4)
+        room = timedelta(days=1 + (span[1] - span[0]).days // 25)
+        axes.set(xlim=(span[0] - room, span[1] + room), ylim=(-0.25, len(levels) - 0.75))
+        axes.set_yticks(range(len(levels)), levels)
+        ticks = AutoDateLocator(minticks=2, maxticks=12 if wide else 5)
+        axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
         return _image(axes)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evtcefr.reports import charts, grids
 from evtcefr.reports.page import render_page
-from evtcefr.reports.summary import compared, past_limits
+from evtcefr.reports.summary import compared, of_sets, past_limits
 from evtcefr.reports.wording import TITLES, Figures, count
 from evtcefr.tasks.task import Task
 
@@ -34,6 +34,7 @@ def evaluation_report(task: Task, figures: Figures, mistakes: Sequence[Mistake])
         mistakes=mistakes,
         notices=figures["warnings"],
         compared=compared(task, figures),
+        of_sets=of_sets,
         past_limits=past_limits,
         reasons=list(dict.fromkeys(filter(None, reasons))),
         short_labels=[task.abbreviations.get(label, label) for label in task.labels],

@@ -39,6 +39,15 @@ def past_limits(flags: Sequence[str], limits: Figures) -> str:
     return listing([form.format(HEADINGS[name], limits[name]) for form, name in forms])
 
 
+def of_sets(task: Task, sets: Figures) -> str:
+    """What a calibrated model's sets promised, and what they did."""
+    found = f"{number(sets['coverage']['value'])} {interval(sets['coverage'])}".strip()
+    return (
+        f"The {'ranges' if task.ordinal else 'sets'} promise a coverage of {number(sets['stated'])}, and "
+        f"have {found} here. {sets['several']:.0%} of them hold several labels."
+    )
+
+
 def _overall(figures: Figures) -> list[tuple[str, str, str]]:
     return [
         (TITLES[name], number(each["value"], name), interval(each, name) or "none")
@@ -65,6 +74,8 @@ def print_summary(task: Task, figures: Figures) -> None:
         terminal.say(f"By Landis and Koch's wording, agreement is {figures['landis_koch']}.")
     if figures["flags"]:
         terminal.say(f"Flagged: {past_limits(figures['flags'], figures['limits'])}.")
+    if "sets" in figures:
+        terminal.say(of_sets(task, figures["sets"]))
     terminal.say(f"Stuart-Maxwell test of equal label shares: {stuart_maxwell(figures['stuart_maxwell'])}.")
 
     labels = grids.per_label(task, figures)

@@ -77,3 +77,13 @@ def stuart_maxwell(test: Figures) -> str:
         return f"undefined. {test['reason'].rstrip('.')}"
     p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
     return f"χ²({test['df']}) = {test['chi_squared']:z.2f}, {p}"
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def ranged(value: float | None, low: float | None, high: float | None, form: str = ".1%") -> str:
+    """Such as "12.5% [9.1%, 16.0%]"; a dash if there is no value."""
+    shown = [format(each, form).replace("-", "−") for each in (value, low, high) if each is not None]
+    return "–" if not shown else shown[0] + (f" [{shown[1]}, {shown[2]}]" if shown[1:] else "")

@@ -81,8 +81,7 @@ class ModelReplica:
             for index, question in alike.items():
                 rows = slice(end, end := end + len(question.texts))
                 own = Scores(scores.probabilities[rows], scores.flags[rows], scores.tokens[rows])
-                threshold = self._info.threshold if question.threshold is None else question.threshold
-                answers[index] = Answer(summary, own.predictions(self._info.task, threshold))
+                answers[index] = Answer(summary, own.predictions(self._info, question.threshold))
         predictions = [prediction for answer in answers.values() for prediction in answer.predictions]
         self._metrics.record(predictions, tokens=tokens, seconds=time.monotonic() - started)
         return [answers[index] for index in range(len(questions))]

@@ -60,7 +60,7 @@ class PredictRequest(BaseModel):
 
 
 class Model(BaseModel):
-    """It also has the model's task, labels, threshold and token limit."""
+    """It also has the model's task, labels, threshold, token limit and calibration."""
 
     model_config = ConfigDict(extra="allow")
 

@@ -64,6 +64,15 @@ def label_column(
     return _obvious_column(names, [*((fold(name),) for name in preferred), *_LABEL_NAMES], "label", source)
 
 
+def column_for(
+    role: str, names: Sequence[str], requested: str | None, usual: Sequence[str], *, source: object
+) -> str:
+    """The `requested` column, or else the one with the first of the `usual` names that is there."""
+    if requested is not None:
+        return named_column(names, requested, flag=f"--{role}-column", source=source)
+    return _obvious_column(names, [(fold(name),) for name in usual], role, source)
+
+
 def _obvious_column(names: Sequence[str], groups: Sequence[Sequence[str]], role: str, source: object) -> str:
     fitting = ([name for name in names if fold(name) in group] for group in groups)
     matches = next(filter(None, fitting), [])

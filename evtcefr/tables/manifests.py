@@ -10,6 +10,15 @@ FILE_MANIFEST_SUFFIX = ".manifest.json"
 _FORMAT, _VERSION = "evtcefr-labels", 1
 
 
+def manifest_beside(file: Location) -> Location:
+    return file.at(file.path + FILE_MANIFEST_SUFFIX)
+
+
+def manifest_of(labelled: Location) -> dict[str, Any] | None:
+    """The manifest of a labelled file or folder, if it has one."""
+    return read_manifest(labelled / FOLDER_MANIFEST if labelled.is_folder() else manifest_beside(labelled))
+
+
 def read_manifest(file: Location) -> dict[str, Any] | None:
     """The manifest in `file`; None if there is no such file, or if another program wrote it."""
     if not file.exists():

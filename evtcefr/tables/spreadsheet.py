@@ -15,6 +15,7 @@ from evtcefr.errors import UserError
 from evtcefr.tables.cells import as_text, values_of
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+CHOICES, WRAP = b"evtcefr.choices", b"evtcefr.wrap"
 _DIGITS = 15
 _TIME_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss"}
 _REMEDY = "Write .csv or .parquet instead."
@@ -36,6 +37,7 @@ def check_fits_sheet(batch: pa.RecordBatch, rows_before: int) -> None:
 
 
 def write_workbook(table: pa.RecordBatchReader, sink: pa.NativeFile) -> None:
+    """A column with `CHOICES` in its metadata gets a drop-down list, and one with `WRAP` wraps its text."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "table.xlsx")
         with xlsxwriter.Workbook(
@@ -58,13 +60,22 @@ def _fill(book: xlsxwriter.Workbook, table: pa.RecordBatchReader) -> None:
         check_fits_sheet(batch, row)
         columns = [values_of(column) for column in batch.columns]
         if row == 0:
-            for index, (name, values) in enumerate(zip(table.schema.names, columns, strict=True)):
-                widest = max(len(as_text(value)) for value in (name, *values[:200]))
-                sheet.set_column(index, index, min(widest + 2, 70))
+            for index, (field, values) in enumerate(zip(table.schema, columns, strict=True)):
+                shown = (field.name, *_choices(field), *values[:200])
+                wraps = WRAP in (field.metadata or {})
+                style = book.add_format({"text_wrap": True, "valign": "top"}) if wraps else None
+                sheet.set_column(index, index, min(max(len(as_text(each)) for each in shown) + 2, 70), style)
         for values_in_row in zip(*columns, strict=True):
             row += 1
             for column, value in enumerate(values_in_row):
                 _write_cell(sheet, row, column, value, styles)
+    for index, field in enumerate(table.schema):
+        if choices := _choices(field):
+            sheet.data_validation(1, index, row, index, {"validate": "list", "source": choices})
+
+
+def _choices(field: pa.Field) -> list[str]:
+    return (field.metadata or {}).get(CHOICES, b"").decode().splitlines()
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any, styles: dict[Any, Any]) -> None:

@@ -56,6 +56,15 @@ class Location:
     def parent(self) -> "Location":
         return self.at(posixpath.dirname(self.path))
 
+    def is_within(self, outer: "Location") -> bool:
+        """Whether this is `outer` or lies in it. Letter case is ignored, as it is on macOS and Windows."""
+        inside, around = (
+            (os.path.realpath(each.path).replace(os.sep, "/") if each.is_local else each.path).casefold()
+            + "/"
+            for each in (self, outer)
+        )
+        return self.scheme == outer.scheme and inside.startswith(around)
+
     def info(self) -> arrow_fs.FileInfo:
         return self.fs.get_file_info(self.path)
 

@@ -3,9 +3,9 @@
 import pickle
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import safetensors.torch
 import torch
@@ -16,6 +16,7 @@ from transformers.initialization import no_init_weights
 
 from evtcefr.errors import UserError
 from evtcefr.tables.storage import Location, locate
+from evtcefr.tasks.calibration import Calibration
 from evtcefr.tasks.model_info import FORMAT_VERSION, SETTINGS_FILE, WEIGHT_FILES, ModelInfo, digests_of
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.pretrained import read_config, read_tokenizer
@@ -35,6 +36,13 @@ class Provenance:
     starter_data_only: bool = False
     trial: bool = False
 
+    @classmethod
+    def of(cls, info: ModelInfo) -> Self:
+        if info.published_layout:
+            return cls({}, "unknown")
+        settings = (info.folder / SETTINGS_FILE).read_json()
+        return cls(settings["recipe"], settings["data"]["fingerprint"], info.starter_data_only, info.trial)
+
 
 def save_model(
     folder: Location,
@@ -44,6 +52,7 @@ def save_model(
     tokenizer: PreTrainedTokenizerFast,
     max_tokens: int,
     provenance: Provenance,
+    calibration: Calibration | None = None,
 ) -> None:
     """The settings file goes last: a folder counts as a model only when it is whole."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -62,6 +71,7 @@ def save_model(
             "labels": task.labels,
             "max_tokens": max_tokens,
             "threshold": task.threshold,
+            "calibration": asdict(calibration) if calibration else None,
             "files": digests,
             "recipe": provenance.recipe,
             "data": {

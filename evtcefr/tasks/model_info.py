@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from evtcefr.errors import UserError
 from evtcefr.tables.node_cache import local_copy
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks import TASKS, task_named
+from evtcefr.tasks.calibration import Calibration
 from evtcefr.tasks.task import Task
 
 FORMAT_VERSION = 1
@@ -36,6 +37,7 @@ class ModelInfo:
     published_layout: bool = False
     starter_data_only: bool = False
     trial: bool = False
+    calibration: Calibration | None = None
 
     @property
     def name(self) -> str:
@@ -47,6 +49,7 @@ class ModelInfo:
     def fingerprint(self) -> str:
         """The same for two models exactly when they hold the same weights, tokenizer and settings."""
         identity = [self.task.name, self.max_tokens, self.threshold, dict(self.digests)]
+        identity += [asdict(self.calibration)] if self.calibration else []
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -70,6 +73,7 @@ class ModelInfo:
             "labels": list(self.task.labels),
             "threshold": self.threshold,
             "max_tokens": self.max_tokens,
+            "calibration": asdict(self.calibration) if self.calibration else None,
             "starter_data_only": self.starter_data_only,
             "notice": self.notice,
         }
@@ -127,6 +131,7 @@ def _ours(source: str, folder: Location) -> ModelInfo:
             digests=dict(settings["files"]),
             starter_data_only=settings["data"]["starter_only"],
             trial=settings["trial"],
+            calibration=Calibration.of(settings),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{file} is damaged ({error!r}). Copy the model folder again.") from error

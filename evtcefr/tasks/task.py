@@ -104,13 +104,19 @@ class Task(ABC):
         self.check_threshold(threshold)
         label_of_output = np.array([self.labels.index(output) for output in self.outputs])
         labels, highest = label_of_output[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+        if self.none_label is not None:
+            reached = highest.astype(np.float64) >= (self.threshold if threshold is None else threshold)
+            labels = np.where(reached, labels, self.labels.index(self.none_label))
+        return labels, self.confidences(probabilities, labels)
+
+    def confidences(
+        self, probabilities: NDArray[np.floating], labels: NDArray[np.int64]
+    ) -> NDArray[np.floating]:
+        """The confidence in each of the labels that were decided from these probabilities."""
+        highest = probabilities.max(axis=1)
         if self.none_label is None:
-            return labels, highest
-        reached = highest.astype(np.float64) >= (self.threshold if threshold is None else threshold)
-        return (
-            np.where(reached, labels, self.labels.index(self.none_label)),
-            np.where(reached, highest, 1 - highest),
-        )
+            return highest
+        return np.where(labels == self.labels.index(self.none_label), 1 - highest, highest)
 
     def label_named(self, spelling: str) -> str | None:
         """The label that a person means by `spelling` ("b1", "B1+", "Utility value"), if any."""

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from benchmarks.card import PREDICTED, REFERENCE
 from evtcefr.assessment import evaluate
 from evtcefr.errors import UserError
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import CEFR, EVT
-from tests.evaluation.card import PREDICTED, REFERENCE
 
 LEVELS = {"label": ["A1", "A2", "B1", "B2", "B2", "C1"], "tool": ["A1", "B1", "B1", "B2", "A2", "C1"]}
 TWO = ("--task", "cefr", "--predicted-column", "tool")

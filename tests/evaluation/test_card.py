@@ -5,6 +5,7 @@ import pytest
 from scipy.stats.contingency import association
 from sklearn.metrics import f1_score
 
+from benchmarks.card import MATRIX, PREDICTED, REFERENCE
 from evtcefr.evaluation import statistics as s
 from evtcefr.evaluation.agreement import agreement
 from evtcefr.evaluation.bootstrap import Bootstrap
@@ -12,7 +13,6 @@ from evtcefr.evaluation.confusion import Confusion
 from evtcefr.evaluation.sample import Sample
 from evtcefr.evaluation.tally import Tally
 from evtcefr.tasks import EVT
-from tests.evaluation.card import MATRIX, PREDICTED, REFERENCE
 
 PUBLISHED = {
     "all": {

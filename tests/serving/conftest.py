@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from evtcefr.tasks.calibration import Calibration
 from tests import tiny
 from tests.ray_nodes import wait_until
 from tests.serving.servers import alive, serve_command
@@ -13,9 +14,12 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="package")
-def models(tmp_path_factory, cefr_model):
-    folder = tmp_path_factory.mktemp("served") / "evt"
-    return {"evt": tiny.model(folder, "evt", starter_data_only=True), "cefr": cefr_model}
+def models(tmp_path_factory):
+    folder, calibration = tmp_path_factory.mktemp("served"), Calibration(0.5, 0, 1.0, 0.9, 200)
+    return {
+        "evt": tiny.model(folder / "evt", "evt", starter_data_only=True),
+        "cefr": tiny.model(folder / "cefr", "cefr", calibration=calibration),
+    }
 
 
 @pytest.fixture(scope="package")

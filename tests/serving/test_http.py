@@ -42,6 +42,8 @@ def test_answers_equal_the_batch_jobs_and_name_the_model(server, models, task, o
             row[f"{task}_label"],
             row[f"{task}_flags"] or "",
         )
+        assert result["range"] == row.get(f"{task}_range")
+        assert (result["label"] in (result["set"] or ())) == bool(task == "cefr" and result["label"])
         numbers = {f"p_{label.lower()}": p for label, p in result["probabilities"].items()}
         numbers |= {"confidence": result["confidence"], "score": result["score"]}
         assert numbers == pytest.approx({name: row.get(f"{task}_{name}") for name in numbers}, abs=1e-4)

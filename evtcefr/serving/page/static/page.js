@@ -28,14 +28,19 @@ function drawBar(label, probability, decided) {
   return row;
 }
 
-function drawResult(text, { label, confidence, probabilities, flags }, model) {
+function drawResult(text, { label, confidence, probabilities, flags, set, range }, model) {
   const item = copyOf("result");
   const characters = [...text];
   item.querySelector(".text").textContent =
     characters.slice(0, SHOWN_CHARACTERS).join("") + (characters.length > SHOWN_CHARACTERS ? "…" : "");
   item.querySelector("h2").textContent = label ? `${label} (${confidence.toFixed(2)})` : "Not classified";
   if (label && !(label in probabilities)) {
-    item.querySelector(".quiet").textContent = `No score reaches the threshold, ${model.threshold.toFixed(2)}.`;
+    item.querySelector(".quiet").textContent =
+      `No ${model.calibration ? "unscaled " : ""}score reaches the threshold, ${model.threshold.toFixed(2)}.`;
+  }
+  if (set) {
+    const coverage = Number((100 * model.calibration.coverage).toFixed(2));
+    item.querySelector(".set").textContent = `At ${coverage}% coverage: ${range ?? set.join(" or ")}.`;
   }
   item.querySelector(".flags").textContent = flags
     .map((flag) => (flag in FLAGS ? `Flagged ${flag}: ${FLAGS[flag]}.` : `Flagged ${flag}.`))
@@ -77,7 +82,9 @@ async function submit(event) {
     $("status").textContent = [count, model.notice].filter(Boolean).join(" ");
     $("model").textContent =
       `Model ${model.name}, fingerprint ${model.fingerprint}. ` +
-      "Unless the model was calibrated, its probabilities are scores, not chances.";
+      (model.calibration
+        ? `Its probabilities were calibrated on ${model.calibration.texts} labelled texts.`
+        : "It is not calibrated, so its probabilities are scores, not chances.");
   } catch (error) {
     if (request !== latestRequest) return;
     $("status").textContent = "";

@@ -1,0 +1,37 @@
+"""Whether a sample can judge the model: one that the model has learnt by heart cannot."""
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from evtcefr.analysis.audit.population import Population
+from evtcefr.analysis.labelled import Labelled
+from evtcefr.errors import UserError
+from evtcefr.evaluation.confusion import Integers
+from evtcefr.tasks.seen import read_seen
+
+BEYOND_CHANCE = 0.001
+_MOST_SEEN = 0.1
+
+
+def check_not_trained_on(labelled: Labelled, population: Population, sample: Integers) -> None:
+    """A few common texts may be in any sample. More than a tenth, or than chance explains, is refused."""
+    info = labelled.find_model()
+    if info is None or (seen := read_seen(info)) is None:
+        remedy = "Add --model." if info is None else "It keeps no record of its training data."
+        labelled.warnings.append(
+            f"Whether the model was trained on the sample could not be checked. {remedy}"
+        )
+        return
+    is_seen = np.concatenate(list(map(seen.has_texts, labelled.text_batches(as_read=True))))[
+        population.positions
+    ]
+    if not (found := int(is_seen[sample].sum())):
+        return
+    fact = f"The model was trained on {found:,} of the sample's {len(sample):,} texts"
+    chance = hypergeom.sf(found - 1, len(population), is_seen.sum(), len(sample))
+    if found > _MOST_SEEN * len(sample) or chance < BEYOND_CHANCE:
+        raise UserError(
+            f"{fact}, which would hide its errors. Use labels from a model that has not seen them, or audit "
+            "a corpus without its training texts."
+        )
+    labelled.warnings.append(f"{fact}, as on a like share of the corpus. It will agree less on new texts.")

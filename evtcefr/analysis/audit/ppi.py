@@ -1,0 +1,49 @@
+"""A label's share of a corpus, from a model's labels for all rows and a coder's for a random sample."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+from scipy.stats import binomtest
+
+from evtcefr.evaluation.bootstrap import CONFIDENCE, Estimate
+
+Marks = NDArray[np.bool_]
+_Z = ndtri((1 + CONFIDENCE) / 2)
+# A row of each kind of disagreement, and half a row of each kind of agreement: coder's mark, model's, weight.
+_IMAGINED = np.array([[0, 1, 1], [1, 0, 1], [0, 0, 0.5], [1, 1, 0.5]]).T
+
+
+def corrected_share(coder: Marks, model: Marks, model_elsewhere: Marks) -> Estimate:
+    """PPI++ (Angelopoulos, Duchi and Zrnic 2023): λ · mean(model_elsewhere) + mean(coder − λ · model).
+
+    Each argument marks the rows that have the label: the first two in the sample, the third in the rest. λ,
+    from 0 to 1, minimises the variance. The paper's normal interval is too narrow where the sample holds few
+    disagreements, and has no width where it holds none. So, after Agresti and Min (2005), it is joined with
+    the interval of the sample plus three imagined rows. The difference vanishes as the sample grows.
+    """
+    n, rest = len(coder), len(model_elsewhere)
+    elsewhere = float(model_elsewhere.mean()) if rest else 0.0
+    share = (model.sum() + elsewhere * rest) / (n + rest)
+    spread = share * (1 - share) * (n + rest) / (n + rest - 1)
+    covariance = np.mean(coder & model) - coder.mean() * model.mean()
+    weight = np.clip(covariance / ((1 + n / rest) * spread), 0, 1) if rest and spread > 0 else 0.0
+
+    def interval(by_coder: np.ndarray, by_model: np.ndarray, rows: np.ndarray) -> tuple[float, float, float]:
+        errors = by_coder - weight * by_model
+        mean = np.average(errors, weights=rows)
+        variance = np.average((errors - mean) ** 2, weights=rows) / rows.sum()
+        variance += weight**2 * elsewhere * (1 - elsewhere) / max(rest, 1)
+        centre, reach = weight * elsewhere + mean, _Z * np.sqrt(variance)
+        return centre, centre - reach, centre + reach
+
+    observed = np.array([coder, model, np.ones(n)])
+    value, low, high = interval(*observed)
+    _, padded_low, padded_high = interval(*np.hstack([observed, _IMAGINED]))
+    value, low, high = np.clip([value, min(low, padded_low), max(high, padded_high)], 0, 1).tolist()
+    return Estimate(value, low, high)
+
+
+def sample_share(coder: Marks) -> Estimate:
+    """The share in the sample alone, with Wilson's interval."""
+    low, high = binomtest(int(coder.sum()), len(coder)).proportion_ci(CONFIDENCE, "wilson")
+    return Estimate(float(coder.mean()), float(low), float(high))

@@ -1,0 +1,103 @@
+"""``evtcefr audit sample``: draw rows for a person to code."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+
+from evtcefr.analysis.audit.independence import check_not_trained_on
+from evtcefr.analysis.audit.one_file import OneFile
+from evtcefr.analysis.audit.population import Population
+from evtcefr.analysis.audit.sheet import OWN_COLUMNS, Draw, blank_sheet
+from evtcefr.analysis.findings import Findings, publish, record_of
+from evtcefr.analysis.labelled import Labelled
+from evtcefr.analysis.source import Reading, Source
+from evtcefr.errors import UserError
+from evtcefr.evaluation.confusion import Integers
+from evtcefr.reports.audit import sample_page
+from evtcefr.reports.wording import count
+from evtcefr.tables import columns
+from evtcefr.tables.storage import Location, PathLike
+from evtcefr.tables.writing import write_table
+from evtcefr.tasks.calibration import shortfalls
+from evtcefr.tasks.labels import MISSING
+
+MOST_ROWS = 100_000
+
+
+def audit_sample(
+    source: PathLike | Location,
+    *,
+    out: PathLike | Location,
+    size: int = 200,
+    seed: int = 42,
+    doubtful: bool = False,
+    keep_columns: str | Sequence[str] = (),
+    **reading: Unpack[Reading],
+) -> Findings:
+    """Write a sheet of random rows, or of the most `doubtful` ones, without the model's answers."""
+    if not 1 <= size <= MOST_ROWS:
+        raise UserError(f"--size must be from 1 to {MOST_ROWS:,}, and cannot be {size}.")
+    if not 0 <= seed < 2**32:
+        raise UserError(f"--seed must be from 0 to {2**32 - 1}, and cannot be {seed}.")
+    corpus = Source.at(source, None, **reading)
+    outputs = OneFile.checked(out, corpus.location)
+    if outputs.table.exists():
+        raise UserError(
+            f"{outputs.table} exists, and may hold someone's codes. Move it, or choose another --out."
+        )
+    kept = _kept_columns(corpus, [keep_columns] if isinstance(keep_columns, str) else keep_columns)
+
+    labelled = corpus.labelled(outputs.labels)
+    if telling := [name for name in kept if columns.fold(name).startswith(columns.fold(labelled.prefix))]:
+        raise UserError(f'Column "{telling[0]}" would show the coder the model\'s answer. Leave it out.')
+    population = Population.of(labelled)
+    members = _most_doubtful(labelled, population)[:size] if doubtful else population.draw(size, seed)
+    if not len(members):
+        raise UserError(f"A coder has labelled every row of {labelled.name} already.")
+    if not doubtful:
+        check_not_trained_on(labelled, population, members)
+    if len(members) < size:
+        labelled.warnings.append(f"The sheet has all {count(len(members), 'row')} that there are to draw.")
+
+    draw = Draw("doubtful" if doubtful else "random", len(members), seed, population.fingerprint)
+    positions = population.positions[members]
+    texts = labelled.texts_at(positions)
+    sheet = blank_sheet(
+        labelled.task, draw, population.ids[members], texts, labelled.rows.take(positions, kept)
+    )
+    write_table(sheet, outputs.table)
+
+    several = labelled.has_several_labels()
+    figures = {
+        "kind": draw.kind,
+        "size": draw.size,
+        "seed": seed,
+        "population": len(population),
+        "sheet": outputs.table.name,
+        "several": None
+        if several is None
+        else {"corpus": int(several.sum()), "sheet": int(several[positions].sum())},
+    } | record_of(labelled)
+    return publish(
+        sample_page(labelled.task, figures), figures, {"sheet": sheet}, outputs.report, [outputs.table]
+    )
+
+
+def _kept_columns(corpus: Source, requested: Sequence[str]) -> list[str]:
+    kept = [
+        columns.named_column(corpus.names, name, flag="--keep-column", source=corpus.location.name)
+        for name in requested
+    ]
+    if taken := [name for name in kept if columns.fold(name) in map(columns.fold, OWN_COLUMNS)]:
+        raise UserError(f'The sheet has a column "{taken[0]}" of its own. Leave that --keep-column out.')
+    return list(dict.fromkeys(kept))
+
+
+def _most_doubtful(labelled: Labelled, population: Population) -> Integers:
+    """One copy of each text that no coder has labelled, by how narrowly its best label beats the next."""
+    own = labelled.own_probabilities[population.positions]
+    lead = np.partition(shortfalls(labelled.task, own, labelled.threshold), 1, axis=1)[:, 1]
+    settled = population.texts[labelled.coded[population.positions] != MISSING]
+    candidates = np.flatnonzero((population.ids == population.texts) & ~np.isin(population.texts, settled))
+    return candidates[np.argsort(lead[candidates], kind="stable")]

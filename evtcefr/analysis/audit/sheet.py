@@ -1,0 +1,166 @@
+"""The sheet that a coder fills in. Each row says which draw it is from, so any format or order will do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evtcefr.analysis.audit.population import Hashes, Population
+from evtcefr.analysis.labelled import Labelled
+from evtcefr.errors import UserError
+from evtcefr.evaluation.confusion import Integers
+from evtcefr.inference.columns import texts_of
+from evtcefr.reports.wording import count
+from evtcefr.tables import columns
+from evtcefr.tables.reading import read_table
+from evtcefr.tables.rows import Rows
+from evtcefr.tables.spreadsheet import CHOICES, WRAP
+from evtcefr.tables.storage import Location
+from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.seen import hashes
+from evtcefr.tasks.task import Task
+
+FORMAT_VERSION = 1
+ID_COLUMN = "audit_id"
+OWN_COLUMNS = ("text", "label", "note", ID_COLUMN)
+_ID = re.compile(r"v1-(random|doubtful)-n(\d{1,9})-seed(\d{1,10})-([0-9a-f]{12})-([0-9a-f]{16})")
+
+
+@dataclass(frozen=True)
+class Draw:
+    kind: str
+    """Either "random" or "doubtful"."""
+    size: int
+    seed: int
+    corpus: str
+    """The `Population.fingerprint`."""
+
+    def id_of(self, row: int) -> str:
+        return f"v{FORMAT_VERSION}-{self.kind}-n{self.size}-seed{self.seed}-{self.corpus}-{row:016x}"
+
+
+def blank_sheet(task: Task, draw: Draw, ids: Hashes, texts: Sequence[str | None], kept: pa.Table) -> pa.Table:
+    """It holds nothing of the model's, not even in a hidden column."""
+    fields = [
+        pa.field("text", pa.large_string(), metadata={WRAP: b""}),
+        pa.field("label", pa.string(), metadata={CHOICES: "\n".join(task.labels)}),
+        pa.field("note", pa.string(), metadata={WRAP: b""}),
+        *kept.schema,
+        pa.field(ID_COLUMN, pa.string()),
+    ]
+    empty = [None] * len(ids)
+    return pa.table(
+        [texts, empty, empty, *kept.columns, list(map(draw.id_of, ids.tolist()))], schema=pa.schema(fields)
+    )
+
+
+@dataclass(frozen=True)
+class CodedSheet:
+    name: str
+    draw: Draw
+    members: Integers
+    """Each row of the sheet, as a member of the population."""
+    labels: Integers
+    """`MISSING` where it is uncoded."""
+
+    @classmethod
+    def read(
+        cls,
+        file: Location,
+        table: pa.Table,
+        labelled: Labelled,
+        population: Population,
+        label_column: str | None,
+    ) -> Self:
+        """`table` is what `read_sheet` gave."""
+        name, task = file.name, labelled.task
+        draws, ids = _parse_ids(table[ID_COLUMN], name)
+        if len(draws) > 1:
+            raise UserError(
+                f"{name} mixes the rows of {len(draws)} samples. Keep each in a sheet of its own."
+            )
+        members = population.members(ids)
+        if draws[0].corpus != population.fingerprint:
+            raise UserError(
+                f"{name} was drawn from another corpus than {labelled.name}, or rows or texts have changed "
+                f"since: {int((members >= 0).sum()):,} of its {count(len(ids), 'row')} are there. Name the "
+                "corpus that `audit sample` was given."
+            )
+        if (members < 0).any():
+            raise UserError(
+                f"In {name}, the {ID_COLUMN} of data row {members.argmin() + 1:,} was changed. Put it back."
+            )
+        if len(repeats := np.setdiff1d(np.arange(len(ids)), np.unique(ids, return_index=True)[1])):
+            raise UserError(
+                f"In {name}, data row {repeats[0] + 1:,} repeats an earlier {ID_COLUMN}. Keep one of them."
+            )
+        _check_texts(table, name, population.texts[members], labelled)
+        label_column = columns.label_column(
+            table.column_names, label_column, source=name, preferred=("label",)
+        )
+        return cls(name, draws[0], members, parse_labels(task, table[label_column], column=label_column))
+
+    def coded(self) -> tuple[Integers, Integers]:
+        """The members that have a code, and their codes."""
+        if (self.labels == MISSING).all():
+            raise UserError(f'{self.name} has no coded row. Fill in its column "label", and save it.')
+        return self.members[self.labels != MISSING], self.labels[self.labels != MISSING]
+
+
+def read_sheet(file: Location) -> pa.Table:
+    table = read_table(file)
+    names = [
+        ID_COLUMN if columns.fold(name) == columns.fold(ID_COLUMN) else name for name in table.column_names
+    ]
+    if names.count(ID_COLUMN) != 1 or not len(table):
+        raise UserError(
+            f"{file.name} has no rows with an {ID_COLUMN}, so nothing shows that it is a random sample, or "
+            "of what. Code a sheet from `evtcefr audit sample`, and keep that column."
+        )
+    return table.rename_columns(names)
+
+
+def refuse_doubtful_sheet(rows: Rows, name: str) -> None:
+    for column in (each for each in rows.schema.names if columns.fold(each) == columns.fold(ID_COLUMN)):
+        if pc.any(pc.match_substring(rows.select([column])[column].cast(pa.string()), "-doubtful-")).as_py():
+            raise UserError(
+                f"{name} holds the model's most doubtful rows, which are not a random sample. Draw one with "
+                "`evtcefr audit sample`, without --doubtful."
+            )
+
+
+def _parse_ids(column: pa.ChunkedArray, name: str) -> tuple[list[Draw], Hashes]:
+    draws: dict[Draw, None] = {}
+    ids = []
+    for row, cell in enumerate(column.cast(pa.string()).to_pylist(), start=1):
+        cell = (cell or "").strip().lower()
+        if re.match(rf"v(?!{FORMAT_VERSION}-)\d+-", cell):
+            raise UserError(f"{name} was drawn by a later evtcefr. Upgrade evtcefr.")
+        if not (found := _ID.fullmatch(cell)):
+            raise UserError(
+                f"In {name}, data row {row:,} has no valid {ID_COLUMN}. A row that was added by hand is not "
+                "part of the sample: remove it, or put its id back."
+            )
+        draws[Draw(found[1], int(found[2]), int(found[3]), found[4])] = None
+        ids.append(int(found[5], 16))
+    return list(draws), np.array(ids, dtype=np.uint64)
+
+
+def _check_texts(table: pa.Table, name: str, expected: Hashes, labelled: Labelled) -> None:
+    """Sorting only some columns of a spreadsheet would give each code to another row."""
+    if (column := next((each for each in table.column_names if columns.fold(each) == "text"), None)) is None:
+        return
+    found = hashes(texts_of(table, column))
+    if len(moved := np.flatnonzero((found != expected) & np.isin(found, expected))):
+        raise UserError(
+            f"In {name}, the text of data row {moved[0] + 1:,} belongs to another row's {ID_COLUMN}, as if "
+            "only some columns were sorted. Undo that, and sort all columns together."
+        )
+    if edited := int((found != expected).sum()):
+        labelled.warnings.append(
+            f"In {name}, {count(edited, 'text')} changed. The codes count for the original texts."
+        )

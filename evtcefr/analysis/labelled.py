@@ -1,0 +1,187 @@
+"""Rows that have a model's labels, read a few columns at a time."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evtcefr.errors import UserError
+from evtcefr.evaluation.confusion import Floats, Integers
+from evtcefr.inference.columns import stored_numbers, texts_of
+from evtcefr.reports.wording import count
+from evtcefr.tables import columns
+from evtcefr.tables.rows import Rows
+from evtcefr.tasks.calibration import Calibration
+from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.tasks.task import Task
+
+CODER, MODEL = "coder", "model"
+"""What the column of a final label's source says."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    name: str
+    rows: Rows
+    task: Task
+    prefix: str
+    manifest: Mapping[str, Any] | None
+    named_model: ModelInfo | None = None
+    named_text_column: str | None = None
+    named_stem_column: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    """What a reader of the findings must know. An analysis adds its own."""
+
+    def added(self, name: str) -> pa.ChunkedArray | None:
+        """A column that labeling or merging added, by its name without the prefix."""
+        return self._added.get(columns.fold(name))
+
+    @cached_property
+    def _added(self) -> dict[str, pa.ChunkedArray]:
+        own = ["label", "score", "flags", "set", "range", "final_label", "final_source"]
+        own += [f"p_{output}" for output in self.task.outputs]
+        spelled = {columns.fold(name): name for name in self.rows.schema.names}
+        found = {columns.fold(name): spelled.get(columns.fold(self.prefix + name)) for name in own}
+        table = self.rows.select(found.values())
+        return {key: table[name] for key, name in found.items() if name is not None}
+
+    @cached_property
+    def predicted(self) -> Integers:
+        """The model's label for each row, or `MISSING`."""
+        labels = self._labels("label")
+        if (labels == MISSING).all():
+            raise UserError(f"{self.name} has no row with a label, so there is nothing to analyse.")
+        if unclassified := int((labels == MISSING).sum()):
+            self.warnings.append(
+                f"The model gave no label to {count(unclassified, 'row')}, such as empty ones."
+            )
+        return labels
+
+    @cached_property
+    def coded(self) -> Integers:
+        """The labels that `audit merge` took from a coder, and `MISSING` in the other rows."""
+        sources = self.added("final_source")
+        if sources is None:
+            return np.full(len(self.predicted), MISSING)
+        return np.where(_matching(sources, rf"^\s*{CODER}\s*$"), self._labels("final_label"), MISSING)
+
+    def final(self, threshold: float | None = None) -> Integers:
+        """The coder's label where there is one, else the model's, decided anew if there is a `threshold`."""
+        labels = self.predicted
+        if threshold is not None:
+            self._check_resolves(threshold)
+            decided = self.task.decide(self.own_probabilities.astype(np.float32), threshold)[0]
+            labels = np.where(labels == MISSING, MISSING, decided)
+        return np.where(self.coded == MISSING, labels, self.coded)
+
+    def levels(self) -> Floats:
+        """Each row's expected level, or its label where a coder gave that or no score is stored."""
+        labels, stored = self.final(), self.added("score")
+        scores = labels if stored is None else stored_numbers(stored, most=len(self.task.labels))
+        scores = np.where((self.coded != MISSING) | np.isnan(scores), labels, scores)
+        return np.where(labels == MISSING, np.nan, scores)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(n, outputs), as they are stored."""
+        found = []
+        for output in self.task.outputs:
+            name, stored = f"{self.prefix}_p_{output.lower()}", self.added(f"p_{output}")
+            if stored is None:
+                raise UserError(f'{self.name} has no column "{name}". Label it again, or add --model.')
+            found.append(stored_numbers(stored))
+            if len(bad := np.flatnonzero(np.isnan(found[-1]) & (self.predicted != MISSING))):
+                raise UserError(
+                    f'In column "{name}", data row {bad[0] + 1:,} has no number from 0 to 1. Label it again.'
+                )
+        return np.column_stack(found)
+
+    @cached_property
+    def own_probabilities(self) -> Floats:
+        """The network's probabilities before any scaling, to which thresholds apply."""
+        if self.manifest is None and (self.added("set") is not None or self.added("range") is not None):
+            raise UserError(
+                f"{self.name} comes from a calibrated model, and the manifest that records its scaling is "
+                "missing. Put the manifest back beside it, or add --model."
+            )
+        scaling = Calibration.of(self.model)
+        return self.probabilities if scaling is None else scaling.unscaled(self.task, self.probabilities)
+
+    def has_flag(self, *flags: str) -> NDArray[np.bool_]:
+        stored = self.added("flags")
+        return np.zeros(len(self.predicted), bool) if stored is None else _matching(stored, "|".join(flags))
+
+    def has_several_labels(self) -> NDArray[np.bool_] | None:
+        """Whether each row's set has more than one label; None if the model was not calibrated."""
+        stored = self.added("range" if self.task.ordinal else "set")
+        return None if stored is None else _matching(stored, "[;–-]")
+
+    @property
+    def model(self) -> Mapping[str, Any] | None:
+        return None if self.manifest is None else self.manifest["model"]
+
+    @property
+    def threshold(self) -> float | None:
+        """The one with which the stored labels were decided, as far as is known."""
+        return self._setting("threshold", self.task.threshold)
+
+    def find_model(self) -> ModelInfo | None:
+        """The model that made the labels: the one that was named, or the manifest's if it is still there."""
+        if self.named_model is None and self.manifest is not None:
+            with suppress(UserError, OSError, KeyError):
+                found = describe_model(self.manifest["model_source"])
+                return found if found.fingerprint == self.manifest["model"]["fingerprint"] else None
+        return self.named_model
+
+    def text_batches(self, *, as_read: bool = False) -> Iterator[list[str | None]]:
+        """The texts, each after its stem; `as_read`, without what the model does not read."""
+        for _, batch in self.rows.batches():
+            yield texts_of(batch, *self._text_columns, self.task.wording if as_read else str)
+
+    def texts_at(self, positions: Integers) -> list[str | None]:
+        return texts_of(self.rows.take(positions, self._text_columns), *self._text_columns)
+
+    @cached_property
+    def _text_columns(self) -> tuple[str, str | None]:
+        names = self.rows.schema.names
+        text = columns.text_column(
+            names, self.named_text_column or self._setting("text_column"), source=self.name
+        )
+        stem = self.named_stem_column or self._setting("stem_column")
+        stem = stem and columns.named_column(names, stem, flag="--stem-column", source=self.name)
+        self.rows.check_plain([text, stem])
+        return text, stem
+
+    def _setting(self, name: str, default: Any = None) -> Any:
+        return default if self.manifest is None else self.manifest["settings"].get(name, default)
+
+    def _labels(self, name: str) -> Integers:
+        if (stored := self.added(name)) is None:
+            raise UserError(f'{self.name} has lost its column "{self.prefix}_{name}". Label it again.')
+        return parse_labels(self.task, stored, column=f"{self.prefix}_{name}")
+
+    def _check_resolves(self, threshold: float) -> None:
+        """Scaling can push probabilities so close to 1 that their stored digits no longer tell them apart."""
+        scaling = Calibration.of(self.model)
+        if scaling is not None and scaling.scaled(self.task, np.array([[threshold]])).item() > 0.9999:
+            raise UserError(
+                f"The scaled probabilities are too coarse for a threshold of {threshold}. Use "
+                f"`evtcefr label --threshold {threshold}` first."
+            )
+
+
+def _matching(column: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    cells = pc.fill_null(column.cast(pa.string()), "")
+    return np.asarray(pc.match_substring_regex(cells, pattern, ignore_case=True), dtype=bool)
+
+
+def label_names(task: Task, labels: Integers) -> pa.Array:
+    """Label indices as a column, null where they are `MISSING`."""
+    return pa.array(task.labels).take(pa.array(labels, mask=labels == MISSING))

@@ -1,0 +1,137 @@
+"""An analysis's input: what `evtcefr label` wrote, or raw texts and the model to label them with."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypedDict, Unpack
+
+from evtcefr.analysis.labelled import Labelled
+from evtcefr.cluster import in_ray_job
+from evtcefr.errors import UserError
+from evtcefr.inference.columns import added_fields
+from evtcefr.inference.precision import Precision
+from evtcefr.labeling import label
+from evtcefr.tables.columns import fold, listed
+from evtcefr.tables.manifests import manifest_of
+from evtcefr.tables.rows import Rows
+from evtcefr.tables.storage import Location, PathLike, locate
+from evtcefr.tasks import TASKS
+from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.tasks.task import Task
+
+
+class Reading(TypedDict, total=False):
+    """The options with which every analysis reads its input."""
+
+    model: PathLike | Location | None
+    text_column: str | None
+    stem_column: str | None
+    sheet: str | None
+    prefix: str | None
+    precision: Precision
+    verbose: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    """Opening it runs no model, so a command can check its own columns before the slow part."""
+
+    location: Location
+    task: Task | None
+    """The task that the analysis is for; None if it is for any."""
+    model: PathLike | Location | None = None
+    text_column: str | None = None
+    stem_column: str | None = None
+    sheet: str | None = None
+    prefix: str | None = None
+    precision: Precision = "auto"
+    verbose: bool = False
+
+    @classmethod
+    def at(cls, source: PathLike | Location, task: Task | None, **reading: Unpack[Reading]) -> "Source":
+        opened = cls(locate(source), task, **reading)
+        if task is not None and opened.info is not None and opened.info.task is not task:
+            raise UserError(
+                f"{opened.info.name} gives {opened.info.task.title}, and this command needs {task.title}. "
+                "Name another model."
+            )
+        return opened
+
+    @cached_property
+    def info(self) -> ModelInfo | None:
+        return None if self.model is None else describe_model(self.model)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows.at(self.location, self.sheet)
+
+    @property
+    def names(self) -> list[str]:
+        return self.rows.schema.names
+
+    def labelled(self, work: Location) -> Labelled:
+        """The stored labels, unless a model is named that did not make them: its own then go to `work`."""
+        manifest = manifest_of(self.location)
+        if self.info is None:
+            task, prefix = self._stored_columns()
+        elif manifest and manifest["model"]["fingerprint"] == self.info.fingerprint:
+            task, prefix = self.info.task, manifest["settings"]["prefix"]
+        else:
+            return replace(self._label(self.info, work), name=self.location.name)
+        is_about_these = manifest is not None and fold(manifest["settings"]["prefix"]) == fold(prefix)
+        return Labelled(
+            self.location.name,
+            self.rows,
+            task,
+            prefix,
+            manifest if is_about_these else None,
+            self.info,
+            self.text_column,
+            self.stem_column,
+        )
+
+    def _stored_columns(self) -> tuple[Task, str]:
+        folded = set(map(fold, self.names))
+        prefixes = [
+            name[: -len("label")].rstrip("_ .-") for name in self.names if name.lower().endswith("label")
+        ]
+        found = [
+            (task, prefix)
+            for task in ([self.task] if self.task else TASKS.values())
+            for prefix in prefixes
+            if fold(prefix) == task.name or fold(f"{prefix}_p_{task.outputs[0]}") in folded
+            if self.prefix is None or fold(self.prefix) == fold(prefix)
+        ]
+        if len(found) > 1:
+            raise UserError(
+                f"{self.location.name} holds the labels of several models. Choose with --prefix "
+                f"{' or --prefix '.join(prefix for _, prefix in found)}."
+            )
+        if not found:
+            wanted = [self.prefix] if self.prefix else [self.task.name] if self.task else TASKS
+            raise UserError(
+                f"{self.location.name} has no column {' or '.join(f'{each}_label' for each in wanted)}. Its "
+                f"columns are: {listed(self.names)}. Name what `evtcefr label` wrote, or add --model."
+            )
+        return found[0]
+
+    def _label(self, info: ModelInfo, work: Location) -> Labelled:
+        prefix, taken = self.prefix or info.task.name, set(map(fold, self.names))
+        while any(fold(field.name) in taken for field in added_fields(info.task, prefix, calibrated=True)):
+            prefix += "_new"
+        as_folder = in_ray_job() or self.rows.is_corpus
+        out = work if as_folder else work.at(f"{work.path}.parquet")
+        if not as_folder and out.exists() and manifest_of(out) is None:
+            raise UserError(f"The model's labels would overwrite {out}. Move it, or choose another --out.")
+        summary = label(
+            self.location,
+            model=info.source,
+            out=f"{out}/" if as_folder and out.suffix else out,
+            text_column=self.text_column,
+            stem_column=self.stem_column,
+            sheet=self.sheet,
+            precision=self.precision,
+            prefix=prefix,
+            overwrite=True,
+            verbose=self.verbose,
+        )
+        return Labelled(out.name, Rows.at(out), info.task, prefix, summary.manifest, info)

@@ -1,0 +1,89 @@
+"""A column of dates as people write them. One order of day, month and year must fit all of it."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evtcefr.errors import UserError
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+_PLAIN = (
+    *("%Y %m %d", "%Y %m"),
+    *(form.replace("M", month) for form in ("%d M %Y", "M %d %Y", "%Y M %d", "%d M %y", "M %d %y", "M %Y")
+      for month in ("%b", "%B")),
+)  # fmt: skip
+_BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+_TIME_OF_DAY = r"(?i)(t|,?\s+(at\s+)?)\d{1,2}:\d\d.*$"
+_FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b|(?<=sep)t\b")
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_MEANS_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null"}
+_YEARS = range(1900, 2200)
+
+
+def parse_dates(
+    values: pa.ChunkedArray, *, column: str, order: DateOrder | None = None
+) -> NDArray[np.datetime64]:
+    """Each row's day as it is written, whatever the time zone; NaT for an empty cell."""
+    if order not in (None, *get_args(DateOrder)):
+        raise UserError(f'--date-order is dmy, mdy or ymd, and cannot be "{order}".')
+    cells = pc.utf8_trim_whitespace(pc.fill_null(values.cast(pa.large_string()), ""))
+    cells = pc.replace_substring_regex(cells, _TIME_OF_DAY, "")
+    distinct = pc.unique(cells)
+    which, spellings = np.asarray(pc.index_in(cells, value_set=distinct)), distinct.to_pylist()
+
+    def quoted(index: int) -> str:
+        return f'"{spellings[index][:24]}" (data row {np.argmax(which == index) + 1:,})'
+
+    readings = []
+    for index, spelling in enumerate(spellings):
+        readings.append(_readings(spelling))
+        if not readings[-1]:
+            cause = "is a number, not a date" if _NUMBER.fullmatch(spelling) else "is not a date"
+            raise UserError(
+                f'In column "{column}", {quoted(index)} {cause}. Format the column as dates, such as '
+                "2025-03-31, or name another with --date-column."
+            )
+    misfits = {
+        each: next((index for index, found in enumerate(readings) if each not in found), None)
+        for each in ([order] if order else _BY_ORDER)
+    }
+    fitting = [each for each, index in misfits.items() if index is None]
+    if not fitting:
+        causes = "; ".join(f"{quoted(index or 0)} is not {each}" for each, index in misfits.items())
+        raise UserError(f'Column "{column}" mixes orders of day, month and year: {causes}. Correct them.')
+    for index, found in enumerate(readings):
+        if len({found[each] for each in fitting}) > 1:
+            meanings = " or ".join(f"{found[each]:%d %B %Y} ({each})" for each in fitting)
+            raise UserError(
+                f'The dates in column "{column}" are ambiguous: {quoted(index)} may be {meanings}. Say which '
+                f"with --date-order {' or --date-order '.join(fitting)}."
+            )
+    return np.array([found[fitting[0]] for found in readings], dtype="datetime64[D]")[which]
+
+
+def _readings(spelling: str) -> dict[str, date | None]:
+    """The date in each order that can read it."""
+    if spelling.casefold() in _MEANS_MISSING:
+        return dict.fromkeys(_BY_ORDER)
+    spaced = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", spelling[:64].casefold())
+    if _NUMBER.fullmatch(spaced):  # 2024.5 may be May, or the middle of the year
+        return {}
+    words = " ".join(re.findall(r"[^\W\d_]+|\d+", _FILLER.sub("", spaced)))
+    if plain := _read(words, _PLAIN):
+        return dict.fromkeys(_BY_ORDER, plain)
+    return {order: found for order, forms in _BY_ORDER.items() if (found := _read(words, forms))}
+
+
+def _read(words: str, forms: tuple[str, ...]) -> date | None:
+    for form in forms:
+        with suppress(ValueError):
+            if (found := datetime.strptime(words, form)).year in _YEARS:
+                return found.date()
+    return None

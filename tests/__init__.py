@@ -1,0 +1,1 @@
+"""A regular package, so that the top-level "tests" that ppi-python installs cannot shadow it."""

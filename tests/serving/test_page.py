@@ -40,6 +40,7 @@ def test_essay_is_one_text_and_shows_its_flags(page, visit):
     page.get_by_text("1 result.").wait_for()
     assert page.get_by_role("meter").count() == 6
     assert "windowed: it is long" in page.get_by_role("listitem").text_content()
+    assert "At 90% coverage: " in page.get_by_role("listitem").text_content()
 
 
 def test_other_has_no_bar_and_says_why(page, visit):

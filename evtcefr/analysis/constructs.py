@@ -19,7 +19,7 @@ from evtcefr.tables.storage import Location, PathLike
 from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING, parse_labels
 
-CLOSE_CALL = 0.2
+CLOSE_CALL = 0.1
 """Two constructs whose scores differ by less than this cannot be told apart."""
 _USUAL_GROUPS = ("instrument", "questionnaire", "survey", "scale", "subscale")
 _VERDICTS = (OFF_TARGET, AMBIGUOUS, ON_TARGET)

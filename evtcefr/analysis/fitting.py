@@ -12,7 +12,7 @@ from evtcefr.tasks.calibration import Calibration, Probabilities, logits_of, sho
 from evtcefr.tasks.task import Task
 
 _FEWEST_FOR_SCALING = 20
-_SLOPES = (0.02, 10)
+_SLOPES = (0.02, 20)
 
 
 def fewest_texts(coverage: float) -> int:

@@ -170,7 +170,7 @@ class Labelled:
     def _check_resolves(self, threshold: float) -> None:
         """Scaling can push probabilities so close to 1 that their stored digits no longer tell them apart."""
         scaling = Calibration.of(self.model)
-        if scaling is not None and scaling.scaled(self.task, np.array([[threshold]])).item() > 0.9999:
+        if scaling is not None and scaling.scaled(self.task, np.array([[threshold]])).item() > 0.99999:
             raise UserError(
                 f"The scaled probabilities are too coarse for a threshold of {threshold}. Use "
                 f"`evtcefr label --threshold {threshold}` first."

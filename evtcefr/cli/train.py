@@ -12,7 +12,8 @@ def train(
     recipe: Annotated[
         str,
         Argument(
-            metavar="RECIPE", help="evt, cefr, cefr-wce, cefr-few, evt-small, cefr-small, or a YAML file."
+            metavar="RECIPE",
+            help="evt, evt-even, evt-small, cefr, cefr-few, cefr-small, cefr-wce, or a YAML file.",
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],

@@ -88,4 +88,5 @@ def _texts(verdict: str, target: str, tables: Tables) -> Section:
             words=(0, 3 + len(ranged), 4 + len(ranged)),
             prose=4 + len(ranged),
         ),
+        in_terminal=() if verdict == "at" else range(3 + len(ranged)),
     )

@@ -18,7 +18,7 @@ def sample_page(task: Task, figures: Figures) -> Page:
         tiles.append(
             Tile("With several labels", f"{several['sheet']:,}", f"of {several['corpus']:,} in the corpus")
         )
-    then = "estimate` for the corrected shares" if is_random else "merge` for the final labels"
+    then = "estimate” for the corrected shares" if is_random else "merge” for the final labels"
     sections = [
         Section(
             "How to code",
@@ -29,7 +29,7 @@ def sample_page(task: Task, figures: Figures) -> Page:
                 if is_random
                 else "The most doubtful rows come first. This sheet is no random sample, and gives no shares."
             ),
-            f"When it is coded, give --coded {shlex.quote(figures['sheet'])} to `evtcefr audit {then}.",
+            f"When it is coded, give --coded {shlex.quote(figures['sheet'])} to “evtcefr audit {then}.",
         )
     ]
     drawn = f"A random sample (seed {figures['seed']}) of the" if is_random else "The most doubtful"
@@ -120,7 +120,7 @@ def merge_page(task: Task, figures: Figures, counts: pa.Table) -> Page:
     section = Section(
         "Counts",
         "The final label is the coder's where there is one, and else the model's. The model's errors in the "
-        "other rows remain, so report shares from `evtcefr audit estimate`, not from these counts.",
+        "other rows remain, so report shares from “evtcefr audit estimate”, not from these counts.",
         listing=Listing.of(
             counts,
             [task.label_noun.capitalize(), "By the model", "Final", "Final, from a coder"],

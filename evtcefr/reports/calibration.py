@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from evtcefr.reports import charts
 from evtcefr.reports.findings import Listing, Page, Section, Tile
-from evtcefr.reports.wording import CAUTION, Figures, count, percent
+from evtcefr.reports.wording import CAUTION, Figures, count, number, percent
 from evtcefr.tasks.model_info import ModelInfo
 from evtcefr.tasks.task import Task
 
@@ -38,14 +38,14 @@ def calibration_page(task: Task, figures: Figures, sets: pa.Table) -> Page:
     scaling = (
         f"Each logit is divided by a temperature of {1 / fitted['slope']:.2f}."
         if task.none_label is None
-        else f"Each logit is multiplied by {fitted['slope']:.2f}, and {fitted['bias']:+.2f} is added. "
+        else f"Each logit is multiplied by {number(fitted['slope'])}, and {number(fitted['bias'])} is added. "
         "A threshold still applies to the unscaled score."
     )
     sections = [
         Section(
             sets_noun.capitalize(),
             f"The {sets_noun} are split-conformal, and always hold the model's own label. Rows go by the "
-            "coder's label, and shows where the coverage falls short of its average.",
+            "coder's label, and show where the coverage falls short of its average.",
             listing=Listing.of(
                 sets,
                 [
@@ -78,7 +78,7 @@ def calibration_page(task: Task, figures: Figures, sets: pa.Table) -> Page:
     ]
     lead = (
         f"The model {figures['model']['name']}, fitted to {count(fitted['texts'], task.unit)} of "
-        f"{figures['source']}. These figures are from the same {units}; `evtcefr evaluate` checks others."
+        f"{figures['source']}. These figures are from the same {units}; “evtcefr evaluate” checks others."
     )
     return Page("Calibration", task.title, lead, tiles, sections, [_guarantee(task, fitted)])
 

@@ -88,7 +88,7 @@ def calibration(bins: Sequence[Figures], *, x_title: str, y_title: str) -> str:
     with _chart(_HALF_WIDTH, _HALF_WIDTH - 0.2, left=0.6) as axes:
         x = [each["mean"] for each in bins]
         value, low, high = _ends([each["metrics"]["accuracy"] for each in bins])
-        axes.plot([0, 1], [0, 1], "--", color=_MUTED, linewidth=0.8, label="Calibrated")
+        axes.plot([0, 1], [0, 1], "--", color=_MUTED, linewidth=0.8, label="Ideal")
         axes.vlines(x, low, high, color=_COLOURS[0], linewidth=1.5, alpha=0.45)
         axes.plot(x, value, "o-", color=_COLOURS[0], linewidth=1, label="Observed")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x_title, ylabel=y_title)

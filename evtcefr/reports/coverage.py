@@ -49,7 +49,7 @@ def coverage_page(task: Task, figures: Figures, tables: Tables) -> Page:
         sections.append(_against_intent(figures, tables))
     lead = f"The constructs of the items in {figures['source']}, at a threshold of {figures['threshold']:g}."
     notice = (
-        "These are counts of a model's labels, which may be biased. To report shares, use `evtcefr audit`."
+        "These are counts of a model's labels, which may be biased. To report shares, use “evtcefr audit”."
     )
     return Page("Coverage", "Which constructs the items measure", lead, tiles, sections, [notice])
 

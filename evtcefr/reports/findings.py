@@ -91,10 +91,11 @@ class Page:
         for tile in self.tiles:
             terminal.say(f"{tile.title}: {tile.value}" + (tile.detail and f" ({tile.detail})"))
         for section in self.sections:
-            if section.finding:
-                terminal.say(f"\n{section.finding}")
-            if section.listing and section.listing.rows and section.in_terminal:
-                _print(section.listing, section.in_terminal)
+            listing = section.listing if section.in_terminal else None
+            if section.finding or (listing and listing.rows):
+                terminal.say("\n" + (section.finding or f"{section.heading}:"))
+            if listing and listing.rows:
+                _print(listing, section.in_terminal)
         for notice in self.notices:
             terminal.say(f"\n{notice}")
 

@@ -5,10 +5,11 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from evtcefr.reports import charts
 from evtcefr.reports.findings import Listing, Page, Section, Tables, Tile
-from evtcefr.reports.wording import Figures, count, listing, ranged
+from evtcefr.reports.wording import Figures, count, ranged
 from evtcefr.tasks.task import Task
 from evtcefr.terminal import shortened
 
@@ -21,9 +22,10 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
     days = tables["levels"]["date"].to_numpy()
     span = days.min().item(), days.max().item()
     directions = Counter(learners["direction"].to_pylist())
+    slope, _, interval = _slope(cohort).partition(" ")
     tiles = [
         Tile("Learners", f"{figures['learners']:,}", count(figures["texts"], "text")),
-        Tile("Cohort, levels a year", _slope(cohort, alone=True), _slope(cohort).partition(" ")[2]),
+        Tile("Cohort, levels a year", slope, interval and f"95% CI {interval}"),
         *(
             Tile(each.capitalize(), f"{directions[each]:,}", "interval clear of 0")
             for each in ("rising", "falling")
@@ -35,6 +37,7 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
         task.labels,
         (min(span[0], months[0]), max(span[1], months[-1])),
         (months, tables["cohort"]["score"].to_pylist()),
+        trend=_line(cohort, days, tables["levels"]["score"].to_numpy()),
         behind=[series for _, series in shown],
         wide=True,
     )
@@ -42,8 +45,8 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
         Section(
             "The cohort",
             "Blue is the mean of the learners who wrote in each month, so it also moves when some join or "
-            "leave. The trend does not: it is the slope within learners, with a 95% interval from leaving "
-            f"out one learner at a time. Grey lines are {_first(len(shown), len(learners))} learners.",
+            "leave. The dashed trend does not: it is the slope within learners, with a 95% interval from "
+            f"leaving out one learner at a time. Grey lines are {_first(len(shown), len(learners))} learners.",
             f"Over {count(cohort['learners'], 'learner')} with two dates or more, the level changes by "
             f"{_slope(cohort)} a year."
             if cohort["levels_per_year"] is not None
@@ -56,7 +59,7 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
             f"day's texts are averaged. A trend needs {figures['fewest_dates']} dates, and is rising or "
             "falling only if its 95% interval leaves out 0. By chance, that happens to one in twenty steady "
             "learners.",
-            f"Trends: {listing([f'{n:,} {name}' for name, n in directions.most_common()])}.",
+            f"Trends: {'; '.join(f'{name}, {n:,}' for name, n in directions.most_common())}.",
             Listing.of(
                 learners,
                 ["Learner", "Texts", "From", "To", "First score", "Last score", "Levels a year", "Trend"],
@@ -76,7 +79,7 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
             f"These are {_first(len(shown[:_MOST_PANELS]), len(learners))} learners. Dashes mark a trend.",
             panels={
                 shortened(row["learner"], 200): charts.over_time(
-                    task.labels, span, series, trend=_line(row, series)
+                    task.labels, span, series, trend=_line(row, *series)
                 )
                 for row, series in shown[:_MOST_PANELS]
             },
@@ -94,9 +97,8 @@ def _first(shown: int, total: int) -> str:
     return "all the" if shown == total else f"the first {shown}"
 
 
-def _slope(row: Figures, *, alone: bool = False) -> str:
-    low, high = (None, None) if alone else (row["low"], row["high"])
-    return ranged(row["levels_per_year"], low, high, "+z.2f")
+def _slope(row: Figures) -> str:
+    return ranged(row["levels_per_year"], row["low"], row["high"], "+z.2f")
 
 
 def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Figures, charts.Series]]:
@@ -109,9 +111,11 @@ def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Figures, c
     return found
 
 
-def _line(row: Figures, series: charts.Series) -> charts.Series | None:
+def _line(row: Figures, dates: ArrayLike, scores: ArrayLike) -> charts.Series | None:
+    """The ends of the line that has the slope in `row`, and passes through the mean of these points."""
     if row["levels_per_year"] is None:
         return None
-    years = np.array([day.toordinal() for day in series[0]]) / DAYS_A_YEAR
-    fitted = np.mean(series[1]) + row["levels_per_year"] * (years - years.mean())
-    return [row["first_date"], row["last_date"]], fitted[[0, -1]].tolist()
+    days = np.asarray(dates, dtype="datetime64[D]")
+    ends = np.array([days.min(), days.max()])
+    years = (ends.astype(np.int64) - days.astype(np.int64).mean()) / DAYS_A_YEAR
+    return ends.tolist(), (np.asarray(scores).mean() + row["levels_per_year"] * years).tolist()

@@ -11,10 +11,10 @@ from tests.analysis.corpora import corpus, with_columns
 ITEMS = [
     ("A", "expectancy", [0.1, 0.1, 0.9, 0.2, 0.1]),
     ("a ", "expectancy", [0.1, 0.1, 0.95, 0.6, 0.1]),
-    ("A", "expectancy", [0.1, 0.1, 0.8, 0.7, 0.1]),
+    ("A", "expectancy", [0.1, 0.1, 0.8, 0.72, 0.1]),
     ("A", "cost", [0.1, 0.4, 0.1, 0.1, 0.1]),
     ("B", "utility value", [0.7, 0.1, 0.1, 0.1, 0.65]),
-    ("B", "cost", [0.1, 0.05, 0.8, 0.9, 0.1]),
+    ("B", "cost", [0.1, 0.05, 0.85, 0.9, 0.1]),
     ("B", "other", [0.1, 0.1, 0.1, 0.2, 0.1]),
     ("B", None, [0.1, 0.1, 0.1, 0.6, 0.1]),
 ]
@@ -47,7 +47,7 @@ def test_items_are_judged_against_their_intended_construct_worst_first(pool, tmp
         [6, "off target", "INTRINSIC_VALUE", -0.85],
         [4, "off target", "OTHER", -0.1],
         [5, "ambiguous", "ATTAINMENT_VALUE", -0.05],
-        [3, "ambiguous", "INTRINSIC_VALUE", 0.1],
+        [3, "ambiguous", "INTRINSIC_VALUE", 0.08],
         [7, "on target", "INTRINSIC_VALUE", 0.3],
         [2, "on target", "INTRINSIC_VALUE", 0.35],
         [1, "on target", "OTHER", 0.4],

@@ -9,7 +9,9 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("page", ["research.md", "audit.md", "calibration.md"])
-def test_every_command_of_a_walk_through_runs_on_the_examples(page, evt_model, cefr_model, tmp_path, cli, monkeypatch):
+def test_every_command_of_a_walk_through_runs_on_the_examples(
+    page, evt_model, cefr_model, tmp_path, cli, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     for task, model in (("evt", evt_model), ("cefr", cefr_model)):

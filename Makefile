@@ -9,7 +9,7 @@ quickstart: .venv/installed
 
 # Most of the time goes on starting Ray's processes, which leaves a core idle.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .

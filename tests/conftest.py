@@ -12,6 +12,11 @@ os.environ.pop("RAY_ADDRESS", None)
 pytest_plugins = ["tests.s3"]
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that no worker ends up alone with one. The others stay by their folders."""
+    items.sort(key=lambda item: item.path.name not in ("test_jobs.py", "test_quickstart.py"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch

@@ -25,7 +25,6 @@ from evtcefr.tasks.calibration import Calibration, Probabilities, logits_of
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.model_info import ModelInfo, describe_model
 from evtcefr.tasks.seen import read_seen
-from evtcefr.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +84,7 @@ def calibrate(
         )
     fitted = fit_calibration(task, probabilities, reference, coverage)
 
-    figures, sets = _assess(task, fitted, probabilities, reference)
+    figures, sets = _assess(info, fitted, probabilities, reference)
     figures |= {"task": task.name, "source": name, "rows": len(texts), "calibration": asdict(fitted)}
     _save(info, fitted, folder.location)
     figures |= {"model": describe_model(folder.location).summary(), "warnings": warnings}
@@ -118,10 +117,11 @@ def _check_enough(texts: int, coverage: float, source: str, warnings: list[str])
 
 
 def _assess(
-    task: Task, fitted: Calibration, probabilities: Probabilities, reference: Integers
+    info: ModelInfo, fitted: Calibration, probabilities: Probabilities, reference: Integers
 ) -> tuple[Figures, pa.Table]:
     """What the calibration does to the texts that it was fitted on: in all, and by their reference label."""
-    labels = task.decide(probabilities)[0]
+    task = info.task
+    labels = task.decide(probabilities, info.threshold)[0]
     members = fitted.sets(task, probabilities, labels)
     holds, sizes = members[np.arange(len(labels)), reference], members.sum(axis=1)
     sample, targets = Sample(task, reference, labels, bootstrap=Bootstrap(2000)), targets_of(task, reference)
@@ -162,6 +162,7 @@ def _save(info: ModelInfo, fitted: Calibration, folder: Location) -> None:
             tokenizer=tokenizer,
             max_tokens=info.max_tokens,
             provenance=Provenance.of(info),
+            threshold=info.threshold,
             calibration=fitted,
         )
     except OSError as error:

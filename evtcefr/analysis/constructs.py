@@ -108,7 +108,7 @@ def _coverage_table(names: Sequence[str], counts: Integers, min_items: int) -> p
 
 
 def _item_table(
-    labelled: Labelled, labels: Integers, intended: Integers, threshold: float, groups: pa.Array
+    labelled: Labelled, labels: Integers, intended: Integers, threshold: float | None, groups: pa.Array
 ) -> pa.Table:
     """The items that have an intended label, worst first."""
     rows = np.flatnonzero((labels != MISSING) & (intended != MISSING))
@@ -117,6 +117,11 @@ def _item_table(
             f"There is no intended construct, and so no verdict, for {count(without, 'item')}."
         )
     labels, intended, own = labels[rows], intended[rows], labelled.own_probabilities[rows]
+    if threshold is None:
+        raise UserError(
+            f"The labels of {labelled.name} are not those of the default threshold, and no manifest says "
+            "which was used. Give it with --threshold."
+        )
 
     # OTHER has no score of its own: it wins where nothing beats the threshold.
     scores = np.insert(own, EVT.labels.index(str(EVT.none_label)), threshold, axis=1)

@@ -48,7 +48,7 @@ class Findings:
 
 def record_of(labelled: Labelled) -> dict[str, Any]:
     """The part of the figures that says where the labels came from."""
-    unknown = ["No manifest lies beside the labels, so the model that made them is unknown."]
+    unknown = ["The input as a whole has no manifest, so the model that labelled it is unknown."]
     return {
         "task": labelled.task.name,
         "source": labelled.name,

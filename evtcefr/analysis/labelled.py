@@ -1,5 +1,6 @@
 """Rows that have a model's labels, read a few columns at a time."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from evtcefr.inference.columns import stored_numbers, texts_of
 from evtcefr.reports.wording import count
 from evtcefr.tables import columns
 from evtcefr.tables.rows import Rows
+from evtcefr.tasks import TASKS
 from evtcefr.tasks.calibration import Calibration
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.model_info import ModelInfo, describe_model
@@ -45,12 +47,22 @@ class Labelled:
 
     @cached_property
     def _added(self) -> dict[str, pa.ChunkedArray]:
-        own = ["label", "score", "flags", "set", "range", "final_label", "final_source"]
-        own += [f"p_{output}" for output in self.task.outputs]
+        own = ["label", "score", "flags", "set", "range", *(f"p_{output}" for output in self.task.outputs)]
+        wanted = {name: self.prefix + name for name in own}
+        wanted |= {name: self.final_prefix + name for name in ("final_label", "final_source")}
         spelled = {columns.fold(name): name for name in self.rows.schema.names}
-        found = {columns.fold(name): spelled.get(columns.fold(self.prefix + name)) for name in own}
+        found = {columns.fold(key): spelled.get(columns.fold(name)) for key, name in wanted.items()}
         table = self.rows.select(found.values())
         return {key: table[name] for key, name in found.items() if name is not None}
+
+    @cached_property
+    def final_prefix(self) -> str:
+        """That of the merged columns. A coder's labels still hold after another model has labelled them."""
+        found = (re.fullmatch(r"(.+?)[\W_]*final[\W_]*source", name, re.I) for name in self.rows.schema.names)
+        merged = [each[1] for each in found if each and TASKS.get(each[1].lower(), self.task) is self.task]
+        return (
+            self.prefix if not merged or columns.fold(self.prefix) in map(columns.fold, merged) else merged[0]
+        )
 
     @cached_property
     def predicted(self) -> Integers:
@@ -78,7 +90,9 @@ class Labelled:
         if threshold is not None:
             self._check_resolves(threshold)
             decided = self.task.decide(self.own_probabilities.astype(np.float32), threshold)[0]
-            labels = np.where(labels == MISSING, MISSING, decided)
+            # A threshold moves a label to or from the none label, and never to another output's.
+            none = self.task.labels.index(str(self.task.none_label))
+            labels = np.where((labels != MISSING) & ((labels == none) | (decided == none)), decided, labels)
         return np.where(self.coded == MISSING, labels, self.coded)
 
     def levels(self) -> Floats:
@@ -129,8 +143,14 @@ class Labelled:
 
     @property
     def threshold(self) -> float | None:
-        """The one with which the stored labels were decided, as far as is known."""
-        return self._setting("threshold", self.task.threshold)
+        """The one with which the stored labels were decided. Without a manifest, the default if it fits."""
+        if self.manifest is not None:
+            return self._setting("threshold")
+        with suppress(UserError):
+            decided = self.task.decide(self.own_probabilities)[0]
+            if ((decided == self.predicted) | (self.predicted == MISSING)).all():
+                return self.task.threshold
+        return None
 
     def find_model(self) -> ModelInfo | None:
         """The model that made the labels: the one that was named, or the manifest's if it is still there."""
@@ -146,7 +166,11 @@ class Labelled:
             yield texts_of(batch, *self._text_columns, self.task.wording if as_read else str)
 
     def texts_at(self, positions: Integers) -> list[str | None]:
-        return texts_of(self.rows.take(positions, self._text_columns), *self._text_columns)
+        """A stem and an item lose their markings, which a model would read once they are joined."""
+        text, stem = self._text_columns
+        return texts_of(
+            self.rows.take(positions, [text, stem]), text, stem, self.task.wording if stem else str
+        )
 
     @cached_property
     def _text_columns(self) -> tuple[str, str | None]:

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.analysis.findings import Findings, Folder, Format, record_of
@@ -16,6 +17,7 @@ from evtcefr.evaluation.confusion import Floats, Integers
 from evtcefr.evaluation.groups import encode
 from evtcefr.reports.progress import DAYS_A_YEAR, progress_page
 from evtcefr.reports.wording import count
+from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import column_for
 from evtcefr.tables.dates import DateOrder, parse_dates
 from evtcefr.tables.storage import Location, PathLike
@@ -58,8 +60,11 @@ def progress(
     labelled = texts.labelled(folder.labels)
     levels = labelled.levels()
     usable = ~np.isnan(levels)
+    spellings = pc.utf8_trim_whitespace(pc.fill_null(given[learner_column].cast(pa.string()), ""))
+    if len(pc.unique(spellings)) > len(names):
+        labelled.warnings.append("Learners whose names differ only in letter case or spacing count as one.")
     for reason, faulty in {
-        "without a learner": (np.array(names) == "")[learners],
+        "without a learner": np.array([each.casefold() in MEANS_MISSING for each in names])[learners],
         "without a date": np.isnat(dates),
         "flagged short or not_english": labelled.has_flag("short", "not_english")
         & (labelled.coded == MISSING),

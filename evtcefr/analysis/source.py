@@ -1,8 +1,9 @@
 """An analysis's input: what `evtcefr label` wrote, or raw texts and the model to label them with."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import in_ray_job
@@ -11,12 +12,15 @@ from evtcefr.inference.columns import added_fields
 from evtcefr.inference.precision import Precision
 from evtcefr.labeling import label
 from evtcefr.tables.columns import fold, listed
-from evtcefr.tables.manifests import manifest_of
+from evtcefr.tables.manifests import FOLDER_MANIFEST, manifest_beside, manifest_of, write_manifest
 from evtcefr.tables.rows import Rows
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.model_info import ModelInfo, describe_model
 from evtcefr.tasks.task import Task
+
+_KEPT = "kept_by_an_analysis"
+"""In the manifest of labels that the next analysis may replace."""
 
 
 class Reading(TypedDict, total=False):
@@ -71,12 +75,14 @@ class Source:
     def labelled(self, work: Location) -> Labelled:
         """The stored labels, unless a model is named that did not make them: its own then go to `work`."""
         manifest = manifest_of(self.location)
+        if manifest and manifest["model"] is None:  # a merge of labels whose model was unknown
+            manifest = None
         if self.info is None:
             task, prefix = self._stored_columns()
-        elif manifest and manifest["model"]["fingerprint"] == self.info.fingerprint:
+        elif manifest and self._asks_for(manifest, self.info):
             task, prefix = self.info.task, manifest["settings"]["prefix"]
         else:
-            return replace(self._label(self.info, work), name=self.location.name)
+            return self._label(self.info, work)
         is_about_these = manifest is not None and fold(manifest["settings"]["prefix"]) == fold(prefix)
         return Labelled(
             self.location.name,
@@ -87,6 +93,14 @@ class Source:
             self.info,
             self.text_column,
             self.stem_column,
+        )
+
+    def _asks_for(self, manifest: Mapping[str, Any], info: ModelInfo) -> bool:
+        """Whether the stored labels are this model's, of the columns that are named."""
+        named = {"text_column": self.text_column, "stem_column": self.stem_column}
+        return manifest["model"]["fingerprint"] == info.fingerprint and all(
+            name is None or fold(name) == fold(manifest["settings"].get(key) or "")
+            for key, name in named.items()
         )
 
     def _stored_columns(self) -> tuple[Task, str]:
@@ -120,7 +134,8 @@ class Source:
             prefix += "_new"
         as_folder = in_ray_job() or self.rows.is_corpus
         out = work if as_folder else work.at(f"{work.path}.parquet")
-        if not as_folder and out.exists() and manifest_of(out) is None:
+        is_own = _KEPT in (manifest_of(out) or {})
+        if out.exists() and not (is_own or as_folder):  # a folder refuses, or resumes, by itself
             raise UserError(f"The model's labels would overwrite {out}. Move it, or choose another --out.")
         summary = label(
             self.location,
@@ -131,7 +146,10 @@ class Source:
             sheet=self.sheet,
             precision=self.precision,
             prefix=prefix,
-            overwrite=True,
+            overwrite=is_own,
             verbose=self.verbose,
         )
-        return Labelled(out.name, Rows.at(out), info.task, prefix, summary.manifest, info)
+        if summary.labelled_now:
+            file = out / FOLDER_MANIFEST if as_folder else manifest_beside(out)
+            write_manifest(file, {**summary.manifest, _KEPT: True})
+        return Labelled(self.location.name, Rows.at(out), info.task, prefix, summary.manifest, info)

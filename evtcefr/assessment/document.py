@@ -14,6 +14,7 @@ from evtcefr.evaluation.bootstrap import CONFIDENCE, Figures
 from evtcefr.evaluation.raters import rater_agreement
 from evtcefr.evaluation.scores import calibration, set_coverage, threshold_sweep
 from evtcefr.evaluation.subgroups import LIMITS, by_subgroup, flags
+from evtcefr.inference.columns import added_fields
 from evtcefr.reports.methods import methods_paragraph
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
@@ -35,7 +36,7 @@ def build_document(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> 
         figures["subgroups"] = {name: by_subgroup(sample, subgroups[name]) for name in plan.by}
     if plan.raters:
         figures["raters"] = rater_agreement(sample, ratings.raters, plan.predicted_column)
-    scores, doubts = _scores(plan, ratings, origin)
+    scores, doubts = _scores(plan, ratings, origin, rows.schema.names)
     figures |= (
         scores | _record(plan, ratings, origin) | {"leakage": leakage(rows, plan, ratings, origin.seen)}
     )
@@ -55,7 +56,7 @@ def build_document(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> 
     return figures | {"warnings": notice + warnings, "methods": methods_paragraph(task, figures)}
 
 
-def _scores(plan: Plan, ratings: Ratings, origin: Origin) -> tuple[Figures, list[str]]:
+def _scores(plan: Plan, ratings: Ratings, origin: Origin, names: list[str]) -> tuple[Figures, list[str]]:
     """What the probabilities show, and any reason to doubt them: their file may have been edited."""
     task, sample, probabilities = plan.task, ratings.sample, ratings.probabilities
     if probabilities is None:
@@ -64,6 +65,12 @@ def _scores(plan: Plan, ratings: Ratings, origin: Origin) -> tuple[Figures, list
         return {}, [
             f"The probabilities of {count(lacking, task.unit)} are missing or not numbers from 0 to 1, "
             "so nothing that needs probabilities is shown."
+        ]
+    sets = added_fields(task, plan.predicted_column.removesuffix("_label"), calibrated=True)[-1].name
+    if origin.model is None and sets in names:
+        return {"calibration": calibration(sample, probabilities)}, [
+            "The probabilities are a calibrated model's, and the manifest that records their scaling is "
+            "missing, so neither its sets nor other thresholds are evaluated."
         ]
     threshold = origin.settings.get("threshold", task.threshold)
     fitted = Calibration.of(origin.model)

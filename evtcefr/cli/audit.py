@@ -12,6 +12,9 @@ audit = Typer(
     help="Have a person code a sample, to correct the shares of the labels or to settle doubtful rows.",
 )
 
+CodedSheet = Annotated[
+    str | None, Option("--coded-sheet", metavar="NAME", help="Which sheet of a coded workbook to read.")
+]
 CodesColumn = Annotated[
     str | None, Option("--label-column", metavar="COLUMN", help='The sheet\'s codes, if not in "label".')
 ]
@@ -49,6 +52,7 @@ def estimate(
     source: options.LabelledInput,
     coded: Annotated[str, Option("--coded", metavar="SHEET", help="The random sample, coded.")],
     out: options.ReportFolder,
+    coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "csv",
     model: options.ModelForRawInput = None,
@@ -70,6 +74,7 @@ def merge(
     out: Annotated[
         str, Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .parquet file.")
     ],
+    coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     model: options.ModelForRawInput = None,
     text_column: options.TextColumn = None,

@@ -47,7 +47,10 @@ def coverage_page(task: Task, figures: Figures, tables: Tables) -> Page:
             if verdict != ON_TARGET
         ]
         sections.append(_against_intent(figures, tables))
-    lead = f"The constructs of the items in {figures['source']}, at a threshold of {figures['threshold']:g}."
+    used = (
+        "an unknown threshold" if figures["threshold"] is None else f"a threshold of {figures['threshold']:g}"
+    )
+    lead = f"The constructs of the items in {figures['source']}, at {used}."
     notice = (
         "These are counts of a model's labels, which may be biased. To report shares, use “evtcefr audit”."
     )

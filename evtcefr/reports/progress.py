@@ -1,11 +1,11 @@
 """The report of ``evtcefr progress``."""
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
 
 from evtcefr.reports import charts
 from evtcefr.reports.findings import Listing, Page, Section, Tables, Tile
@@ -46,7 +46,7 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
             "The cohort",
             "Blue is the mean of the learners who wrote in each month, so it also moves when some join or "
             "leave. The dashed trend does not: it is the slope within learners, with a 95% interval from "
-            f"leaving out one learner at a time. Grey lines are {_first(len(shown), len(learners))} learners.",
+            f"leaving out one learner at a time. In grey are {_first(len(shown), len(learners))} learners.",
             f"Over {count(cohort['learners'], 'learner')} with two dates or more, the level changes by "
             f"{_slope(cohort)} a year."
             if cohort["levels_per_year"] is not None
@@ -111,7 +111,7 @@ def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Figures, c
     return found
 
 
-def _line(row: Figures, dates: ArrayLike, scores: ArrayLike) -> charts.Series | None:
+def _line(row: Figures, dates: Collection[date], scores: Collection[float]) -> charts.Series | None:
     """The ends of the line that has the slope in `row`, and passes through the mean of these points."""
     if row["levels_per_year"] is None:
         return None

@@ -10,6 +10,8 @@ import pyarrow as pa
 from evtcefr.tables.limits import BATCH_BYTES, BATCH_ROWS
 
 T = TypeVar("T")
+MEANS_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null"})
+"""What R, pandas, Excel and databases write for no value, in lower case."""
 _UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
 
 

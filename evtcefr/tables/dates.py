@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.tables.cells import MEANS_MISSING
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -23,7 +24,6 @@ _BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "
 _TIME_OF_DAY = r"(?i)(t|,?\s+(at\s+)?)\d{1,2}:\d\d.*$"
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b|(?<=sep)t\b")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_MEANS_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null"}
 _YEARS = range(1900, 2200)
 
 
@@ -65,12 +65,27 @@ def parse_dates(
                 f'The dates in column "{column}" are ambiguous: {quoted(index)} may be {meanings}. Say which '
                 f"with --date-order {' or --date-order '.join(fitting)}."
             )
-    return np.array([found[fitting[0]] for found in readings], dtype="datetime64[D]")[which]
+    days = [found[fitting[0]] for found in readings]
+    if _is_half_converted(spellings, days, readings):
+        raise UserError(
+            f'In column "{column}", only the dates whose day is past 12 are text, and the others are ISO or '
+            "typed. A spreadsheet leaves that when it swaps day and month. Import the column again, as text."
+        )
+    return np.array(days, dtype="datetime64[D]")[which]
+
+
+def _is_half_converted(
+    spellings: list[str], days: list[date | None], readings: list[dict[str, date | None]]
+) -> bool:
+    rows = [each for each in zip(spellings, days, readings, strict=True) if each[1] is not None]
+    typed = [day for spelling, day, _ in rows if day and spelling == day.isoformat()]
+    ordered = [day for _, day, found in rows if day and len(found) < len(_BY_ORDER)]
+    return bool(typed and ordered) and max(day.day for day in typed) <= 12 < min(day.day for day in ordered)
 
 
 def _readings(spelling: str) -> dict[str, date | None]:
     """The date in each order that can read it."""
-    if spelling.casefold() in _MEANS_MISSING:
+    if spelling.casefold() in MEANS_MISSING:
         return dict.fromkeys(_BY_ORDER)
     spaced = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", spelling[:64].casefold())
     if _NUMBER.fullmatch(spaced):  # 2024.5 may be May, or the middle of the year

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tasks.task import Task
 
 MISSING = -1
-_MEANS_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 
 
 def parse_labels(
@@ -57,7 +57,7 @@ def parse_labels(
 
 
 def _index(task: Task, spelling: str, level_base: int | None) -> int | None:
-    if spelling.casefold() in _MEANS_MISSING:
+    if spelling.casefold() in MEANS_MISSING:
         return MISSING
     number = _whole_number(spelling)
     if number is None:

@@ -52,6 +52,7 @@ def save_model(
     tokenizer: PreTrainedTokenizerFast,
     max_tokens: int,
     provenance: Provenance,
+    threshold: float | None = None,
     calibration: Calibration | None = None,
 ) -> None:
     """The settings file goes last: a folder counts as a model only when it is whole."""
@@ -70,7 +71,7 @@ def save_model(
             "task": task.name,
             "labels": task.labels,
             "max_tokens": max_tokens,
-            "threshold": task.threshold,
+            "threshold": task.threshold if threshold is None else threshold,
             "calibration": asdict(calibration) if calibration else None,
             "files": digests,
             "recipe": provenance.recipe,

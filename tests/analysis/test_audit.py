@@ -203,6 +203,49 @@ def test_merging_keeps_every_row_and_says_whose_label_it_has(tmp_path, cli):
         evtcefr.audit_merge("corpus.parquet", coded="first.csv", out="first.csv")
 
 
+def test_a_sheet_can_be_extended_by_a_larger_draw_and_lie_beside_a_copy(frame, sheet, tmp_path):
+    evtcefr.audit_sample("corpus.parquet", out="larger.csv", size=250)
+    with pd.ExcelWriter("both.xlsx") as book:
+        sheet.to_excel(book, sheet_name="first", index=False)
+        pd.concat([sheet, coded(tmp_path / "larger.csv", frame)[200:]]).to_excel(
+            book, sheet_name="all", index=False
+        )
+    with pytest.raises(UserError, match="--coded-sheet"):
+        evtcefr.audit_estimate("corpus.parquet", coded="both.xlsx", out="audit")
+    figures = evtcefr.audit_estimate(
+        "corpus.parquet", coded="both.xlsx", coded_sheet="all", out="audit"
+    ).figures
+    assert (figures["drawn"], figures["coded"]) == (250, 250)
+    assert "12% of the corpus" in " ".join(figures["warnings"])
+
+
+def test_a_corrected_code_replaces_the_old_in_every_copy_and_outlasts_a_new_model(evt_model, tmp_path):
+    pd.concat([corpus(20)] * 3).to_csv("corpus.csv", index=False)
+    sheet = evtcefr.audit_sample("corpus.csv", out="sheet.csv", doubtful=True).tables["sheet"].to_pandas()
+    for source, label, out in (
+        ("corpus.csv", "COST", "1.csv"),
+        ("corpus.csv", "EX", "1.csv"),
+        ("1.csv", "UV", "2.csv"),
+    ):
+        sheet.assign(label=label).to_csv("sheet.csv", index=False)
+        evtcefr.audit_merge(source, coded="sheet.csv", out=out)
+    assert (
+        evtcefr.coverage("2.csv", model=evt_model, out="coverage").figures["overall"]["UTILITY_VALUE"] == 60
+    )
+    (tmp_path / "3-report.html").write_text("mine")
+    with pytest.raises(UserError, match="would overwrite"):
+        evtcefr.audit_merge("1.csv", coded="sheet.csv", out="3.csv")
+
+
+def test_a_sheet_gives_training_the_texts_that_labeling_read(evt_model):
+    frame = pd.DataFrame({"stem": "I study ...", "item": [f"a) {each} (R)" for each in tiny.sentences(5)]})
+    frame.to_csv("raw.csv", index=False)
+    drawn = evtcefr.audit_sample("raw.csv", model=evt_model, stem_column="stem", out="sheet.csv")
+    assert set(drawn.tables["sheet"]["text"].to_pylist()) == {
+        f"I study ... {each}" for each in tiny.sentences(5)
+    }
+
+
 def test_a_coded_sheet_is_input_for_train_and_evaluate(sheet, evt_model):
     sheet.to_excel("coded.xlsx", index=False)
     data = read_labelled("coded.xlsx", EVT)

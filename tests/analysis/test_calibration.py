@@ -131,6 +131,10 @@ def test_a_threshold_means_the_same_for_stored_scaled_probabilities(calibrated, 
     assert 0 < expected["OTHER"] < len(TEXTS)
     assert {label: found[label] for label in expected} == expected
     (tmp_path / "out.csv.manifest.json").unlink()
+    compared = evtcefr.evaluate(
+        tmp_path / "out.csv", task="evt", predicted_column="evt_label", out=tmp_path / "e", resamples=200
+    )
+    assert "threshold_sweep" not in compared.document
     with pytest.raises(UserError, match="records its scaling"):
         evtcefr.coverage(tmp_path / "out.csv", out=tmp_path / "coverage", threshold=0.97)
 

@@ -85,11 +85,27 @@ def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr
     assert evtcefr.coverage(stored, model=evt_model, out=tmp_path / "again").tables == first.tables
     assert not (tmp_path / "again" / "labels.parquet").exists()
 
+    other = evtcefr.coverage(stored, model=evt_model, text_column="evt_label", out=tmp_path / "again")
+    assert other.tables != first.tables
+    evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")  # over its own labels
+    evtcefr.label(raw, model=evt_model, out=tmp_path / "again" / "labels.parquet")
+    with pytest.raises(UserError, match="labels would overwrite"):
+        evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")
+
     evtcefr.label(stored, model=evt_model, out=tmp_path / "both.csv", prefix="strict", threshold=1)
     with pytest.raises(UserError, match="--prefix evt or --prefix strict"):
         evtcefr.coverage(tmp_path / "both.csv", out=tmp_path / "again")
     strict = evtcefr.coverage(tmp_path / "both.csv", out=tmp_path / "again", prefix="strict").figures
     assert (strict["threshold"], strict["overall"]["OTHER"]) == (1, 30)
+    (tmp_path / "both.csv.manifest.json").unlink()
+    assert (
+        evtcefr.coverage(tmp_path / "both.csv", out=tmp_path / "again", prefix="strict").figures["threshold"]
+        is None
+    )
+    with pytest.raises(UserError, match="Give it with --threshold"):
+        evtcefr.coverage(
+            tmp_path / "both.csv", out=tmp_path / "again", prefix="strict", intended_column="evt_label"
+        )
 
 
 def test_it_replaces_its_own_outputs_and_nothing_else(pool, tmp_path):

@@ -63,7 +63,7 @@ def test_a_days_texts_count_once_and_what_is_left_out_is_reported(tmp_path, cli)
     (tmp_path / "texts.csv").write_text(
         "student;date;cefr_label;cefr_score;cefr_flags\n"
         "007;03/04/2025;A2;1,0;\n007;03/04/2025;B1;2,0;\n007;04/05/2025;B2;3,0;windowed\n7;03/04/2025;C1;4,0;\n"
-        "007;;A1;0,1;\n;03/04/2025;A1;0,1;\n007;05/05/2025;A1;0,1;not_english\n007;06/05/2025;;;empty\n"
+        "007;;A1;0,1;\nNA;03/04/2025;A1;0,1;\n007;05/05/2025;A1;0,1;not_english\n007;06/05/2025;;;empty\n"
     )
     refused = cli("progress", tmp_path / "texts.csv", "--out", tmp_path / "out")
     assert refused.status == 2

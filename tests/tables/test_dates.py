@@ -49,6 +49,7 @@ def test_typed_dates_words_and_mixed_spellings_are_read():
         (["15/03/24"], None, r"15 March 2024 \(dmy\) or 24 March 2015 \(ymd\)"),
         (["13/04/2025", "04/13/2025"], None, "mixes orders"),
         (["13/04/2025"], "mdy", "is not mdy"),
+        (["2025-05-01 00:00:00", "20/01/2025"], "dmy", "swaps day and month"),
         (["2025-02-30"], None, "is not a date"),
         (["45321"], None, "is a number"),
         (["2024.5"], None, "is a number"),

@@ -53,6 +53,8 @@ def test_numbers_marks_and_letter_case_change_nothing(evt_model):
         "2.5 hours a day is enough.",
         "8:30 is too early for maths.",
         "10 - 15 pages are too many.",
+        "5 Years from now I will use this.",
+        "I expect an A*.",
         "3D modelling is fun.",
         "COVID-19 made school harder.",
         "I enjoy programming in R",

@@ -30,6 +30,7 @@ def audit_estimate(
     *,
     coded: PathLike | Location,
     out: PathLike | Location,
+    coded_sheet: str | None = None,
     label_column: str | None = None,
     format: Format = "csv",
     **reading: Unpack[Reading],
@@ -37,7 +38,7 @@ def audit_estimate(
     """Correct the labels' shares in `source` by the sheet `coded`, which `audit_sample` drew from it."""
     corpus, file = Source.at(source, None, **reading), locate(coded)
     folder = Folder.checked(out, "audit estimate", ("shares",), format, corpus.location, file)
-    table = read_sheet(file)
+    table = read_sheet(file, coded_sheet)
     refuse_doubtful_sheet(Rows.of(table), file.name)
 
     labelled = corpus.labelled(folder.labels)
@@ -51,6 +52,12 @@ def audit_estimate(
             f"An estimate needs at least {FEWEST_CODED} coded rows, and {sheet.name} has {len(members)}."
         )
     check_not_trained_on(labelled, population, members)
+
+    if len(members) > len(population) / 10:
+        labelled.warnings.append(
+            f"The sample is {len(members) / len(population):.0%} of the corpus. The intervals hold for texts "
+            "like these at large, and are wider than this corpus alone would need."
+        )
 
     tables = {"shares": _share_table(task, predicted, members, codes)}
     found = agreement(Sample(task, codes, predicted[members]))

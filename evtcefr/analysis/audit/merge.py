@@ -30,6 +30,7 @@ def audit_merge(
     *,
     coded: PathLike | Location | Sequence[PathLike | Location],
     out: PathLike | Location,
+    coded_sheet: str | None = None,
     label_column: str | None = None,
     **reading: Unpack[Reading],
 ) -> Findings:
@@ -41,7 +42,7 @@ def audit_merge(
         raise UserError(
             f"{outputs.table} exists, and is not known to be an earlier merge. Choose another --out."
         )
-    tables = list(map(read_sheet, files))
+    tables = [read_sheet(file, coded_sheet) for file in files]
 
     labelled = corpus.labelled(outputs.labels)
     task, population = labelled.task, Population.of(labelled)
@@ -55,15 +56,15 @@ def audit_merge(
     predicted, by_coder = labelled.predicted, codes != MISSING
     final = np.where(by_coder, codes, predicted)
     added = {
-        f"{labelled.prefix}_final_label": label_names(task, final),
-        f"{labelled.prefix}_final_source": pa.array([MODEL, CODER]).take(
+        f"{labelled.final_prefix}_final_label": label_names(task, final),
+        f"{labelled.final_prefix}_final_source": pa.array([MODEL, CODER]).take(
             pa.array(by_coder.astype(np.int8), mask=final == MISSING)
         ),
     }
     write_table(labelled.rows.with_columns(added), outputs.table)
-    if labelled.manifest is not None:
-        kept = {key: value for key, value in labelled.manifest.items() if key in _KEPT_OF_A_MANIFEST}
-        write_manifest(manifest_beside(outputs.table), kept | {"merged": [file.name for file in files]})
+    known = labelled.manifest or {"model": None, "settings": {"prefix": labelled.prefix}}
+    kept = {key: value for key, value in known.items() if key in _KEPT_OF_A_MANIFEST}
+    write_manifest(manifest_beside(outputs.table), kept | {"merged": [file.name for file in files]})
 
     def counted(labels: Integers) -> Integers:
         return np.bincount(labels[labels != MISSING], minlength=len(task.labels))
@@ -104,5 +105,4 @@ def _codes_of(sheets: Sequence[CodedSheet], population: Population, labelled: La
             labelled.warnings.append(
                 f"{sheet.name} leaves {count(uncoded, 'row')} uncoded, and so to the model."
             )
-    is_open = (codes == MISSING) & (labelled.coded[population.positions] == MISSING)
-    return np.where(is_open, from_copy[population.members(population.texts)], codes)
+    return np.where(codes == MISSING, from_copy[population.members(population.texts)], codes)

@@ -23,7 +23,10 @@ class OneFile:
             raise UserError(f"--out is one file here. End its name with one of {', '.join(WRITERS)}.")
         for source in inputs:
             refuse_overwriting(source, file, [file])
-        return cls(file)
+        outputs = cls(file)
+        if outputs.report.exists() and "evtcefr · Audit".encode() not in outputs.report.read_bytes():
+            raise UserError(f"The report would overwrite {outputs.report}. Move it, or choose another --out.")
+        return outputs
 
     @property
     def report(self) -> Location:

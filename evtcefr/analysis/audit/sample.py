@@ -95,9 +95,10 @@ def _kept_columns(corpus: Source, requested: Sequence[str]) -> list[str]:
 
 
 def _most_doubtful(labelled: Labelled, population: Population) -> Integers:
-    """One copy of each text that no coder has labelled, by how narrowly its best label beats the next."""
-    own = labelled.own_probabilities[population.positions]
+    """One copy of each text that still has a model's label, by how narrowly its best label beats the next."""
+    rows, several = population.positions, labelled.has_several_labels()
+    own = labelled.own_probabilities[rows]
     lead = np.partition(shortfalls(labelled.task, own, labelled.threshold), 1, axis=1)[:, 1]
-    settled = population.texts[labelled.coded[population.positions] != MISSING]
-    candidates = np.flatnonzero((population.ids == population.texts) & ~np.isin(population.texts, settled))
-    return candidates[np.argsort(lead[candidates], kind="stable")]
+    order = np.lexsort((lead, np.zeros(len(rows)) if several is None else ~several[rows]))
+    is_open = np.isin(population.texts, population.texts[labelled.coded[rows] == MISSING])
+    return order[(is_open & (population.ids == population.texts))[order]]

@@ -98,7 +98,7 @@ class CodedSheet:
             raise UserError(
                 f"In {name}, data row {repeats[0] + 1:,} repeats an earlier {ID_COLUMN}. Keep one of them."
             )
-        _check_texts(table, name, population.texts[members], labelled)
+        _check_texts(table, name, hashes(labelled.texts_at(population.positions[members])), labelled)
         label_column = columns.label_column(
             table.column_names, label_column, source=name, preferred=("label",)
         )
@@ -111,8 +111,11 @@ class CodedSheet:
         return self.members[self.labels != MISSING], self.labels[self.labels != MISSING]
 
 
-def read_sheet(file: Location) -> pa.Table:
-    table = read_table(file)
+def read_sheet(file: Location, sheet: str | None) -> pa.Table:
+    try:
+        table = read_table(file, sheet=sheet)
+    except UserError as error:  # --sheet is the corpus's
+        raise UserError(str(error).replace("--sheet", "--coded-sheet")) from error
     names = [
         ID_COLUMN if columns.fold(name) == columns.fold(ID_COLUMN) else name for name in table.column_names
     ]
@@ -134,7 +137,8 @@ def refuse_doubtful_sheet(rows: Rows, name: str) -> None:
 
 
 def _parse_ids(column: pa.ChunkedArray, name: str) -> tuple[list[Draw], Hashes]:
-    draws: dict[Draw, None] = {}
+    """The draws, and each row's id. A draw of the same seed and a larger size includes a smaller one."""
+    sizes: dict[tuple[str, int, str], int] = {}
     ids = []
     for row, cell in enumerate(column.cast(pa.string()).to_pylist(), start=1):
         cell = (cell or "").strip().lower()
@@ -145,9 +149,11 @@ def _parse_ids(column: pa.ChunkedArray, name: str) -> tuple[list[Draw], Hashes]:
                 f"In {name}, data row {row:,} has no valid {ID_COLUMN}. A row that was added by hand is not "
                 "part of the sample: remove it, or put its id back."
             )
-        draws[Draw(found[1], int(found[2]), int(found[3]), found[4])] = None
+        key = found[1], int(found[3]), found[4]
+        sizes[key] = max(sizes.get(key, 0), int(found[2]))
         ids.append(int(found[5], 16))
-    return list(draws), np.array(ids, dtype=np.uint64)
+    draws = [Draw(kind, size, seed, corpus) for (kind, seed, corpus), size in sizes.items()]
+    return draws, np.array(ids, dtype=np.uint64)
 
 
 def _check_texts(table: pa.Table, name: str, expected: Hashes, labelled: Labelled) -> None:

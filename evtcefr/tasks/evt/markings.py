@@ -4,7 +4,7 @@ import re
 
 _REVERSED = (
     r"(?:[(\[]\s?(?:r|rc|rs|rev\.?|reversed?(?:[ -](?:coded|scored|keyed|worded|item))?|[-−–])\s?[)\]]"
-    r"|®|\*{1,3})"  # Word turns a typed (R) into ®
+    r"|®|(?<!\ba)\*{1,3})"  # Word turns a typed (R) into ®, and A* is a grade
 )
 _NUMBER = r"(?:(?:item|question)\s?|[a-z]{1,5}_?)?\d{1,3}(?:[._]\d{1,2})?[a-z]?"
 _BEFORE = re.compile(
@@ -13,7 +13,7 @@ _BEFORE = re.compile(
         | [(\[](?:{_NUMBER}|[a-z])[)\]]
         | {_NUMBER}(?:[.):](?!\d)|\ [-–](?=\ [^\d]))
         | [a-z]\)|[a-h]\.(?=\s)
-        | (?:q|item\ )?\d{{1,3}}(?=\t|\s{{1,3}}(?:i\b|(?-i:[A-Z][a-z])))
+        | (?:q|item\ )?\d{{1,3}}(?=\t|\s{{1,3}}(?:i|my|the|this|it|when|how|what|if|because|we|our)\b)
         | [•·▪]|[-–](?=\s)
     )\s*){{1,3}}""",
     re.IGNORECASE | re.VERBOSE,

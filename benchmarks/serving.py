@@ -135,7 +135,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--infinity", type=Path, help="infinity_emb, installed in its own environment")
-    parser.add_argument("--items", type=Path, help="one item a line (default: the starter items)")
+    parser.add_argument("--items", type=Path, help="one item a line (default: the core starter items)")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=15, help="how long each server is timed")
     arguments, serve_options = parser.parse_known_args()

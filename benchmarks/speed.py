@@ -139,7 +139,7 @@ def main(arguments: list[str] | None = None) -> None:
     weights = parser.add_mutually_exclusive_group()
     weights.add_argument("--model", type=Path, help="default: the card's encoder under a random head")
     weights.add_argument("--random", nargs="?", const="real", choices=["real", "tiny"], help="of this size")
-    parser.add_argument("--texts", type=Path, help=".txt or .parquet; default: the starter texts")
+    parser.add_argument("--texts", type=Path, help=".txt or .parquet; default: the core starter texts")
     parser.add_argument("--count", type=int)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args(arguments)

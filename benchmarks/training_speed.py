@@ -92,7 +92,7 @@ def our_steps(model: Path, recipe: Recipe, rows: TokenRows, device: torch.device
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("recipe")
-    parser.add_argument("--texts", type=Path, help=".txt or .parquet; default: the starter texts")
+    parser.add_argument("--texts", type=Path, help=".txt or .parquet; default: the core starter texts")
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args(arguments)

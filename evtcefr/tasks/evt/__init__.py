@@ -33,7 +33,7 @@ class EvtTask(Task):
     long = "truncate"
     limits = (
         "The model reads English only, and codes items, never people. An item from an unrelated theory may "
-        "be given a construct. Its outputs are scores, not chances: the loss inflates them."
+        "be given a construct. Its outputs are scores, not chances, unless it is calibrated."
     )
     published_model = "christiqn/mpnet-EVT-classifier"
     max_tokens = 192

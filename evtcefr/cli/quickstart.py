@@ -48,7 +48,7 @@ def quickstart(
         f"  evtcefr label {path('items.parquet')} --model {path('evt')} --out {path('items.xlsx')}\n"
         f"  evtcefr evaluate {path('texts.parquet')} --model {path('cefr')} --out {path('evaluation')}\n"
         f"  evtcefr serve --evt {path('evt')} --cefr {path('cefr')}\n"
-        "  evtcefr train evt --data YOUR_ITEMS.csv --out runs/evt"
+        "  evtcefr train evt-even --out runs/evt"
     )
 
 
@@ -60,7 +60,7 @@ def _train_and_label(task: "Task", folder: "Location", *, overwrite: bool, verbo
     log.info("\n== %s: train", task.title)
     trained = train(
         f"{task.name}-small",
-        data=task.folder / "starter" / "core",  # all of the starter data would take twice as long
+        data=task.folder / "starter" / "core",  # all of the starter data would take far longer
         out=str(folder / task.name),
         resume=not overwrite,
         overwrite=overwrite,

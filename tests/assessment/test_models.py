@@ -130,13 +130,31 @@ def test_a_corpus_is_labelled_through_ray_data_with_the_same_result(
         save({name: cells[20 * part :][:20] for name, cells in ITEMS.items()}, f"corpus/{part}.parquet")
     arguments = (tmp_path / "corpus", "--model", trained, "--group-column", "scale", *EXACT)
     here = run(*arguments, out=tmp_path / "here")
-    for module in ("rows", "outputs", "command"):
-        monkeypatch.setattr(importlib.import_module(f"evtcefr.assessment.{module}"), "CORPUS_ROWS", 30)
+    for module in ("assessment.command", "assessment.outputs", "tables.rows"):
+        monkeypatch.setattr(importlib.import_module(f"evtcefr.{module}"), "CORPUS_ROWS", 30)
     corpus = run(*arguments)
     assert ("part(s)" in here.stderr, "part(s)" in corpus.stderr) == (False, True)
     for part in ("metrics", "confusion", "rows", "leakage"):
         assert corpus.figures[part] == here.figures[part]
     assert read_table(tmp_path / "out/predictions.parquet")["text"].to_pylist() == TEXTS
+
+
+def test_an_analysis_labels_a_raw_corpus_through_ray_data_once(
+    save, tmp_path, trained, ray_cluster, monkeypatch
+):
+    source = save(ITEMS)
+    here = evtcefr.coverage(source, model=trained, precision="fp32", out=tmp_path / "here")
+    monkeypatch.setattr("evtcefr.tables.rows.CORPUS_ROWS", 30)
+    written = set()
+    for _ in range(2):
+        assert (
+            evtcefr.coverage(source, model=trained, precision="fp32", out=tmp_path / "out").tables
+            == here.tables
+        )
+        written |= {
+            (part.name, part.stat().st_mtime_ns) for part in (tmp_path / "out/labels").glob("*.parquet")
+        }
+    assert len(written) == len(dict(written)) > 0
 
 
 @pytest.mark.parametrize("split", ["test", "validation"])

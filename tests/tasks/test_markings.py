@@ -55,6 +55,7 @@ def test_numbers_marks_and_letter_case_change_nothing(evt_model):
         "10 - 15 pages are too many.",
         "5 Years from now I will use this.",
         "I expect an A*.",
+        "My password is " + "*" * 47 + "x",  # a repeat within a repeat would take years on this
         "3D modelling is fun.",
         "COVID-19 made school harder.",
         "I enjoy programming in R",

@@ -4,7 +4,7 @@ import re
 
 _REVERSED = (
     r"(?:[(\[]\s?(?:r|rc|rs|rev\.?|reversed?(?:[ -](?:coded|scored|keyed|worded|item))?|[-−–])\s?[)\]]"
-    r"|®|(?<!\ba)\*{1,3})"  # Word turns a typed (R) into ®, and A* is a grade
+    r"|®|(?<!\ba)\*)"  # Word turns a typed (R) into ®, and A* is a grade
 )
 _NUMBER = r"(?:(?:item|question)\s?|[a-z]{1,5}_?)?\d{1,3}(?:[._]\d{1,2})?[a-z]?"
 _BEFORE = re.compile(

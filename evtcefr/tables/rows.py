@@ -8,7 +8,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.tables.columns import fold
 from evtcefr.tables.limits import BATCH_ROWS
 from evtcefr.tables.reading import open_table
 from evtcefr.tables.storage import Location
@@ -65,7 +64,7 @@ class Rows:
 
     def with_columns(self, added: Mapping[str, pa.Array]) -> pa.RecordBatchReader:
         """Every row, and last the `added` columns, which replace any of the same names."""
-        kept = [field for field in self.schema if fold(field.name) not in map(fold, added)]
+        kept = [field for field in self.schema if field.name not in added]
         schema = pa.schema([*kept, *(pa.field(name, column.type) for name, column in added.items())])
         tables = (
             pa.table(

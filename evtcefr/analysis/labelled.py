@@ -183,8 +183,8 @@ class Labelled:
         self.rows.check_plain([text, stem])
         return text, stem
 
-    def _setting(self, name: str, default: Any = None) -> Any:
-        return default if self.manifest is None else self.manifest["settings"].get(name, default)
+    def _setting(self, name: str) -> Any:
+        return None if self.manifest is None else self.manifest["settings"].get(name)
 
     def _labels(self, name: str) -> Integers:
         if (stored := self.added(name)) is None:

@@ -83,16 +83,19 @@ def _mistakes(rows: Rows, plan: Plan, ratings: Ratings, scored: bool) -> list[Mi
         )
         chosen = np.argsort(-distance, kind="stable")[: min(_MOST_MISTAKES, np.count_nonzero(distance))]
         confidences = [None] * len(chosen)
-    positions = ratings.positions[chosen].tolist()
-    texts = {}
+    positions = ratings.positions[chosen]
+    texts: list[str | None] = [None] * len(chosen)
     if plan.text_column is not None:
-        for these, batch in rows.batches():
-            for position in (each for each in positions if these.start <= each < these.stop):
-                row = batch.slice(position - these.start, 1)
-                (texts[position],) = texts_of(row, plan.text_column, plan.stem_column)
+        quoted = rows.take(positions, [plan.text_column, plan.stem_column])
+        texts = texts_of(quoted, plan.text_column, plan.stem_column)
     return [
-        Mistake(position + 1, task.labels[reference], task.labels[predicted], sure, texts.get(position) or "")
-        for position, reference, predicted, sure in zip(
-            positions, sample.reference[chosen], sample.predicted[chosen], confidences, strict=True
+        Mistake(position + 1, task.labels[reference], task.labels[predicted], sure, text or "")
+        for position, reference, predicted, sure, text in zip(
+            positions.tolist(),
+            sample.reference[chosen],
+            sample.predicted[chosen],
+            confidences,
+            texts,
+            strict=True,
         )
     ]

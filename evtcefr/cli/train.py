@@ -13,7 +13,8 @@ def train(
         str,
         Argument(
             metavar="RECIPE",
-            help="evt, evt-even, evt-small, cefr, cefr-few, cefr-small, cefr-wce, or a YAML file.",
+            help="A YAML file, or evt, evt-even, evt-small, cefr, cefr-few, cefr-refit, cefr-small "
+            "or cefr-wce.",
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],

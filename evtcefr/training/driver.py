@@ -119,7 +119,7 @@ def _run(
     schedule = Schedule(recipe, len(examples.texts_and_labels(TRAIN)))
     steps = min(schedule.total_steps, job.max_steps or schedule.total_steps)
     held_out, rows = _held_out(examples, is_trial=steps < schedule.total_steps)
-    if schedule.is_head_only(steps - 1):
+    if steps and schedule.is_head_only(steps - 1):
         log.warning(
             "These steps train the head alone. To train the encoder too, add --set head_only_epochs=0."
         )

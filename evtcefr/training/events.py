@@ -35,10 +35,17 @@ class Stepped:
 
 
 @dataclass(frozen=True)
+class Refitting:
+    """The output layer is about to be fitted by regression."""
+
+    rows: int
+
+
+@dataclass(frozen=True)
 class Finished:
     state: State
     probabilities: NDArray[np.float32]
     """The saved model's, for the held-out texts."""
 
 
-Event = Started | Stepped | Epoch | Finished | EvtCefrError
+Event = Started | Stepped | Epoch | Refitting | Finished | EvtCefrError

@@ -6,17 +6,16 @@ from math import inf
 import numpy as np
 import torch
 import torch.distributed as dist
-from numpy.typing import NDArray
 
 from evtcefr.evaluation.headline import headline_metrics
 from evtcefr.tasks import task_named
-from evtcefr.tasks.encoding.batch import Batch, longest_first
 from evtcefr.tasks.network import Network
+from evtcefr.training import regression
 from evtcefr.training.checkpoints import Checkpoints
 from evtcefr.training.engine import MOMENTS, Engine
-from evtcefr.training.events import Event, Stepped
-from evtcefr.training.ranks import gather_rows, own_rows
+from evtcefr.training.events import Event, Refitting, Stepped
 from evtcefr.training.recipe import Recipe
+from evtcefr.training.scoring import inputs_of, predicted_labels
 from evtcefr.training.state import Epoch, State
 from evtcefr.training.token_table import TokenRows
 from evtcefr.training.update import Update
@@ -54,7 +53,7 @@ def fit(
 
         ends_epoch = state.step % schedule.steps_per_epoch == 0
         if ends_epoch:
-            predicted = _predict(network, recipe, validation)
+            predicted = predicted_labels(network, recipe, validation)
             metrics = headline_metrics(task_named(recipe.task), validation.labels, predicted)
             mean_loss, state.loss_sum = state.loss_sum / schedule.steps_per_epoch, 0.0
             state.history.append(
@@ -67,8 +66,14 @@ def fit(
 
     if engine is not None:
         engine.close()
-    if recipe.average_best and state.is_finished(recipe):
-        network.load_state_dict(checkpoints.mean_of_epochs(state.best_epochs(recipe)), strict=False)
+    if not state.is_finished(recipe):
+        return
+    if best := state.best_epochs(recipe):
+        network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
+    if recipe.regression_head:
+        sample = training.sample(regression.MAX_ROWS, seed=recipe.seed)
+        report(Refitting(len(sample)))
+        _refit_output_layer(network, recipe, sample)
 
 
 def _next_engine(
@@ -91,15 +96,12 @@ def _next_engine(
     return engine
 
 
-@torch.no_grad()
-def _predict(network: Network, recipe: Recipe, rows: TokenRows) -> NDArray[np.int64]:
-    network.eval()
-    task, device, own = task_named(recipe.task), next(network.parameters()).device, own_rows(len(rows))
-    probabilities = np.empty((len(own), len(task.outputs)), dtype=np.float32)
-    for places in longest_first(rows.lengths[own], tokens=recipe.micro_batch_tokens):
-        logits = network.logits(Batch.of(rows.ids.take(own[places]), device))
-        probabilities[places] = network.probabilities(logits).cpu().numpy()
-    return task.decide(gather_rows(probabilities))[0]
+def _refit_output_layer(network: Network, recipe: Recipe, rows: TokenRows) -> None:
+    outputs = len(task_named(recipe.task).outputs)
+    layer = regression.output_layer(network, outputs)
+    features = inputs_of(layer, network, recipe, rows).astype(np.float64)
+    weight, bias = regression.ordinal_layer(features, rows.labels, outputs)
+    layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
 
 
 def _save(

@@ -14,7 +14,6 @@ def model_card(info: ModelInfo, recipe: Recipe, examples: Examples, state: State
     task, counts = info.task, examples.counts()
     left_out = ", ".join(f"{count:,} ({reason})" for reason, count in examples.left_out().most_common())
     epochs = [epoch_cells(epoch) for epoch in state.history]
-    averaged = sorted(state.best_epochs(recipe)) if state.is_finished(recipe) else []
     sections = [
         f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {task.name}]\n---",
         f"# {task.title}",
@@ -35,15 +34,26 @@ def model_card(info: ModelInfo, recipe: Recipe, examples: Examples, state: State
         epochs
         and "On the validation split:\n\n"
         + _table(list(epochs[0]), (list(each.values()) for each in epochs)),
-        f"The weights are the mean of epochs {', '.join(map(str, averaged))}."
-        if len(averaged) > 1
-        else f"The weights are those after {f'epoch {averaged[0]}' if averaged else f'step {state.step:,}'}.",
+        _origin_of_weights(recipe, state),
         f"```yaml\n{recipe.as_yaml()}```",
         "## Limits",
         f"{task.limits} It assists human judgement, "
         "and is not for high-stakes decisions about a person on its own.",
     ]
     return "\n\n".join(section.strip() for section in sections if section) + "\n"
+
+
+def _origin_of_weights(recipe: Recipe, state: State) -> str:
+    finished = state.is_finished(recipe)
+    averaged = sorted(state.best_epochs(recipe)) if finished else []
+    if len(averaged) > 1:
+        origin = f"the mean of epochs {', '.join(map(str, averaged))}"
+    elif averaged:
+        origin = f"those after epoch {averaged[0]}"
+    else:
+        origin = f"those after step {state.step:,}" if state.step else "the starting encoder's"
+    refitted = " The output layer was then fitted anew, by regression on training rows."
+    return f"The weights are {origin}.{refitted if finished and recipe.regression_head else ''}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

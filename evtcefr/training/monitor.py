@@ -10,7 +10,7 @@ from tensorboardX import SummaryWriter
 from evtcefr.evaluation.headline import TITLES
 from evtcefr.tables.storage import Location, locate
 from evtcefr.terminal import ProgressBar
-from evtcefr.training.events import Event, Started, Stepped
+from evtcefr.training.events import Event, Refitting, Started, Stepped
 from evtcefr.training.state import Epoch
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,8 @@ class Monitor:
                         self._writer.add_scalar(f"validation/{name}", value, event.step)
                 self._writer.flush()
                 self._upload()
+            case Refitting(rows):
+                log.info("Fitting the output layer by regression on %s training rows.", f"{rows:,}")
 
     def _start(self, event: Started) -> None:
         step, workers = event.state.step, event.workers

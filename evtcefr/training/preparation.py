@@ -11,6 +11,7 @@ from evtcefr.tasks.pretrained import read_tokenizer
 from evtcefr.training.examples import Examples
 from evtcefr.training.optimizer import depths
 from evtcefr.training.recipe import Recipe
+from evtcefr.training.regression import output_layer
 from evtcefr.training.run_folder import RunFolder
 from evtcefr.training.token_table import write_tokens
 
@@ -28,6 +29,8 @@ class StartingPoint:
                 recipe.encoder, dropout=recipe.dropout
             )
         depths(self._network)
+        if recipe.regression_head:
+            output_layer(self._network, len(examples.data.task.outputs))
         encoder = self._network.encoder
         if recipe.frozen_layers >= (layers := encoder.config.num_hidden_layers):
             raise UserError(

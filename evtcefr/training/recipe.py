@@ -54,7 +54,7 @@ class Recipe:
     drop_fragments: bool = False
     decoy_share: Annotated[float, Field(ge=0, le=1)] = 0.0
 
-    epochs: PositiveInt
+    epochs: NonNegativeInt
     batch_size: PositiveInt
     learning_rate: Annotated[float, Field(gt=0)]
     weight_decay: NonNegativeFloat = 0.0
@@ -72,6 +72,7 @@ class Recipe:
     monitor: Literal["kappa", "qwk", "accuracy", "macro_f1"] = "kappa"
     patience: PositiveInt | None = None
     average_best: NonNegativeInt = 0
+    regression_head: bool = False
 
     micro_batch_size: PositiveInt | None = None
     micro_batch_tokens: PositiveInt = 4096
@@ -84,6 +85,10 @@ class Recipe:
             raise ValueError("validation_share and test_share leave nothing to train on")
         if self.monitor == "qwk" and not task_named(self.task).ordinal:
             raise ValueError("monitor cannot be qwk, since these labels have no order")
+        if self.regression_head and not task_named(self.task).ordinal:
+            raise ValueError("regression_head needs labels that have an order")
+        if not (self.epochs or self.regression_head):
+            raise ValueError("epochs cannot be 0 without regression_head, since nothing would be learnt")
 
     def loss_function(self) -> "Loss":
         return _checked(task_named(self.task).network_type().loss_type, self.loss, prefix="loss.")

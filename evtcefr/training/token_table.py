@@ -28,6 +28,10 @@ class TokenRows:
     def lengths(self) -> NDArray[np.int64]:
         return lengths_of(self.ids)
 
+    def sample(self, most: int, *, seed: int) -> "TokenRows":
+        rows = np.random.default_rng(seed).permutation(len(self))[:most]
+        return TokenRows(self.ids.take(rows), self.labels[rows])
+
 
 def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> int:
     """Write the training and validation splits, and return how many of their texts were cut at the limit."""

@@ -122,4 +122,6 @@ def _rank(rank, cases, folder, ranks, device):
         torch.cuda.set_device(rank)
     with process_group(folder, rank=rank, ranks=ranks, device=device):
         for case in cases:
-            fit(case)
+            weights = fit(case).state_dict()
+            if rank == 0:
+                torch.save(weights, case.folder.with_suffix(".pt"))

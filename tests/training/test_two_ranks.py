@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from tests.training.fitting import VALIDATION_ROWS, Case, fit, fit_on_ranks
 from tests.training.textbook import assert_same_training, train_plainly
@@ -11,6 +12,7 @@ SETTINGS = {
     "cefr-zero0": {"zero_stage": 0, "micro_batch_size": 1, "max_grad_norm": 0},
     "evt-stopped": {"zero_stage": 2},
     "cefr-fp16": {"zero_stage": 2, "precision": "fp16"},
+    "cefr-refit": {"epochs": 0, "regression_head": True},
 }
 
 
@@ -46,6 +48,12 @@ def test_one_worker_goes_on_from_two_workers_checkpoint(cases):
 
 def test_two_workers_go_on_from_one_workers_checkpoint(cases):
     assert_same_training(cases["cefr-resumed"].stored(), train_plainly(cases["cefr-resumed"]))
+
+
+def test_two_ranks_fit_the_same_output_layer_as_one(cases):
+    case = cases["cefr-refit"]
+    shared = torch.load(case.folder.with_suffix(".pt"))
+    torch.testing.assert_close(shared, fit(case).state_dict(), rtol=1e-3, atol=1e-4)
 
 
 def test_validation_covers_each_row_once(cases, tmp_path):

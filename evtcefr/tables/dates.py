@@ -41,6 +41,12 @@ def parse_dates(
     def quoted(index: int) -> str:
         return f'"{spellings[index][:24]}" (data row {np.argmax(which == index) + 1:,})'
 
+    written = [index for index, spelling in enumerate(spellings) if spelling.casefold() not in MEANS_MISSING]
+    if written and all(_is_school_year(spellings[index]) for index in written):
+        raise UserError(
+            f'Column "{column}" seems to hold school years, such as {quoted(written[0])}. Give each row a '
+            "whole date, such as 2025-03-31."
+        )
     readings = []
     for index, spelling in enumerate(spellings):
         readings.append(_readings(spelling))
@@ -72,6 +78,12 @@ def parse_dates(
             "typed. A spreadsheet leaves that when it swaps day and month. Import the column again, as text."
         )
     return np.array(days, dtype="datetime64[D]")[which]
+
+
+def _is_school_year(spelling: str) -> bool:
+    """Such as 2010/11, which would else be read as November 2010."""
+    years = re.fullmatch(r"(\d{4})\s*[-/–]\s*(?:19|20)?(\d\d)", spelling)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 def _is_half_converted(

@@ -39,6 +39,7 @@ def test_typed_dates_words_and_mixed_spellings_are_read():
     assert parsed([day]) == parsed([datetime(2025, 9, 3, 23, tzinfo=UTC)]) == parsed([20250903]) == [day]
     assert parsed(["3rd of Sept. 2025", "2025-09-03", "3/9/2025", "13/9/2025"])[:3] == [day] * 3
     assert parsed(["September 2025", "2025-09"]) == [date(2025, 9, 1)] * 2
+    assert parsed(["2010/11", "2010/12"]) == [date(2010, 11, 1), date(2010, 12, 1)]
     assert parsed(["09/03/25"], "mdy") == parsed(["25.09.03"], "ymd") == [day]
 
 
@@ -51,6 +52,8 @@ def test_typed_dates_words_and_mixed_spellings_are_read():
         (["13/04/2025"], "mdy", "is not mdy"),
         (["2025-05-01 00:00:00", "20/01/2025"], "dmy", "swaps day and month"),
         (["2025-02-30"], None, "is not a date"),
+        (["2009/10", "2010/11", "", "2011-12"], None, "school years"),
+        (["2024–2025"], None, "school years"),
         (["45321"], None, "is a number"),
         (["2024.5"], None, "is a number"),
         (["week 3"], None, "is not a date"),

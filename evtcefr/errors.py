@@ -1,5 +1,8 @@
 """The exceptions that evtcefr raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class EvtCefrError(Exception):
     """Its message is complete in itself: the command line prints it without a traceback."""
@@ -15,3 +18,15 @@ class UserError(EvtCefrError):
 
 class RunError(EvtCefrError):
     """Work that was asked for correctly and failed, such as a loss that stopped being finite."""
+
+
+@contextmanager
+def writing_to(destination: object) -> Iterator[None]:
+    """Turn a failure to write into a message that names the `destination`."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to {destination}: {error}. Check that there is room and permission, and that no "
+            "other program has it open."
+        ) from error

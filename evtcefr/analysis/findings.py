@@ -10,10 +10,11 @@ import numpy as np
 from evtcefr import terminal
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import refuse_relative
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
 from evtcefr.reports.findings import Page, Tables
 from evtcefr.reports.wording import CAUTION, Figures, count
 from evtcefr.tables.listing import list_files
+from evtcefr.tables.spreadsheet import check_fits_sheet
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
@@ -71,7 +72,8 @@ def publish(
         facts["Labels from a coder"] = f"{figures['coded_rows']:,}"
     facts["Files"] = ", ".join(file.name for file in files)
     notice = [model["notice"]] if model and model["notice"] else []
-    _write(report, page.html([*notice, *figures["warnings"]], facts))
+    with writing_to(report):
+        report.write_bytes(page.html([*notice, *figures["warnings"]], facts))
     for warning in figures["warnings"]:
         log.warning("%s", warning)
     return Findings(figures, tables, report, files, page)
@@ -114,6 +116,9 @@ class Folder:
         return self.location / "labels"
 
     def write(self, page: Page, figures: Figures, tables: Tables) -> Findings:
+        if self.format == "xlsx":  # before any earlier result is removed
+            for table in tables.values():
+                check_fits_sheet(table, 0)
         earlier = self._own_files()
         files = {name: file for name, file in self._tables(self.format).items() if name in tables}
         heading = {"format": self._format_name, "format_version": FORMAT_VERSION}
@@ -122,10 +127,8 @@ class Folder:
             "versions": library_versions("numpy", "scipy"),
         }
         # First, so that what an interruption leaves is known to be ours.
-        try:
+        with writing_to(self.location):
             (self.location / _FIGURES).write_json(figures := {**heading, **figures, **record})
-        except OSError as error:
-            raise _cannot_write(self.location, error) from error
         for stale in (file for each in get_args(Format) for file in self._tables(each).values()):
             if stale.name in earlier:
                 stale.remove()
@@ -157,14 +160,3 @@ def refuse_overwriting(source: Location, out: Location, outputs: Sequence[Locati
         raise UserError(
             f"--out {out} would overwrite the input {source.name} or mix with it. Choose another."
         )
-
-
-def _write(file: Location, content: bytes) -> None:
-    try:
-        file.write_bytes(content)
-    except OSError as error:
-        raise _cannot_write(file, error) from error
-
-
-def _cannot_write(where: Location, error: OSError) -> UserError:
-    return UserError(f"Cannot write to {where}: {error}. Check that there is room and permission.")

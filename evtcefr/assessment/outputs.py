@@ -8,7 +8,7 @@ from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Outcome, Ratings, read_ratings
 from evtcefr.assessment.result import Assessment
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
 from evtcefr.evaluation.scores import confident_errors
 from evtcefr.inference.columns import texts_of
 from evtcefr.reports.evaluation import Mistake, evaluation_report
@@ -58,16 +58,12 @@ def assess(rows: Rows, plan: Plan, origin: Origin, out: Location) -> Assessment:
     predictions, stale = (out / _PARQUET, out / _CSV) if is_corpus else (out / _CSV, out / _PARQUET)
     outcomes = pa.array(Outcome.__members__).take(ratings.outcomes)
     write_table(rows.with_columns({f"{plan.task.name}_outcome": outcomes}), predictions)
-    try:
+    with writing_to(out):
         origin.write(predictions, plan.predicted_column)
         stale.remove()
         Origin().write(stale, plan.predicted_column)
         (out / _REPORT).write_bytes(page)
         (out / _METRICS).write_json(document)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {out}: {error}. Check that there is room and permission."
-        ) from error
     return Assessment(plan.task, document, out / _REPORT, predictions)
 
 

@@ -3,7 +3,7 @@
 import os
 
 from evtcefr.cluster import refuse_relative
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.precision import Precision, check_precision
 from evtcefr.labeling.corpus import check_corpus
@@ -66,7 +66,7 @@ def label(
     info = describe_model(model)
     info.task.check_threshold(threshold)
 
-    try:
+    with writing_to(destination):
         files = _input_files(origin, destination, sheet, to_folder=to_folder)
         # An essay's row names its file already.
         traced = to_folder or (len(files) > 1 and files[0].format != "essay")
@@ -75,10 +75,6 @@ def label(
             return label_to_file(corpus, info, destination, precision)
         folder = OutputFolder(destination)
         return label_to_folder(corpus, info, folder, precision, pool, overwrite=overwrite, verbose=verbose)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {destination}: {error}. Check the path, its room and its permissions."
-        ) from error
 
 
 def _input_files(source: Location, out: Location, sheet: str | None, *, to_folder: bool) -> list[InputFile]:

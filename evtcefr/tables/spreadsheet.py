@@ -21,7 +21,7 @@ _TIME_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.t
 _REMEDY = "Write .csv or .parquet instead."
 
 
-def check_fits_sheet(batch: pa.RecordBatch, rows_before: int) -> None:
+def check_fits_sheet(batch: pa.RecordBatch | pa.Table, rows_before: int) -> None:
     """Refuse what Excel would cut off."""
     if rows_before + batch.num_rows > MAX_ROWS or batch.num_columns > MAX_COLUMNS:
         raise UserError(f"An Excel sheet holds {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. {_REMEDY}")

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
 from evtcefr.tables.cells import as_text, values_of
 from evtcefr.tables.formulas import guard
 from evtcefr.tables.limits import BATCH_ROWS
@@ -25,14 +25,8 @@ def write_table(table: pa.Table | pa.RecordBatchReader, destination: PathLike | 
         raise UserError(f"Cannot write {file}. End its name with one of {', '.join(WRITERS)}.")
     if file.is_folder():
         raise UserError(f"{file} is a folder. Give the file another name.")
-    try:
-        with file.replacing() as sink:
-            WRITERS[file.suffix](table.to_reader(BATCH_ROWS) if isinstance(table, pa.Table) else table, sink)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {file}: {error}. Check that there is room and permission, and that no other "
-            "program has it open."
-        ) from error
+    with writing_to(file), file.replacing() as sink:
+        WRITERS[file.suffix](table.to_reader(BATCH_ROWS) if isinstance(table, pa.Table) else table, sink)
 
 
 def _write_delimited(table: pa.RecordBatchReader, sink: pa.NativeFile, separator: str) -> None:

@@ -126,3 +126,13 @@ def test_it_replaces_its_own_outputs_and_nothing_else(pool, tmp_path):
         evtcefr.coverage(pool, out=out)
     with pytest.raises(UserError, match="would overwrite the input"):
         evtcefr.coverage(pool.rename(tmp_path / "items.csv"), out=tmp_path)
+
+
+def test_a_table_too_large_for_excel_leaves_the_earlier_result_whole(pool, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    evtcefr.coverage(pool, out=out, intended_column="intended")
+    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    monkeypatch.setattr("evtcefr.tables.spreadsheet.MAX_ROWS", 2)
+    with pytest.raises(UserError, match="An Excel sheet holds"):
+        evtcefr.coverage(pool, out=out, intended_column="intended", format="xlsx")
+    assert {file.name: file.read_bytes() for file in out.iterdir()} == before

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import in_ray_job
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import added_fields
+from evtcefr.inference.columns import free_prefix
 from evtcefr.inference.precision import Precision
 from evtcefr.labeling import label
 from evtcefr.tables.columns import fold, listed
@@ -129,9 +129,7 @@ class Source:
         return found[0]
 
     def _label(self, info: ModelInfo, work: Location) -> Labelled:
-        prefix, taken = self.prefix or info.task.name, set(map(fold, self.names))
-        while any(fold(field.name) in taken for field in added_fields(info.task, prefix, calibrated=True)):
-            prefix += "_new"
+        prefix = free_prefix(info.task, self.names, self.prefix)
         as_folder = in_ray_job() or self.rows.is_corpus
         out = work if as_folder else work.at(f"{work.path}.parquet")
         is_own = _KEPT in (manifest_of(out) or {})

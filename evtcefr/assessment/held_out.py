@@ -8,7 +8,7 @@ from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.outputs import assess
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.result import Assessment
-from evtcefr.inference.columns import added_fields
+from evtcefr.inference.columns import added_fields, free_prefix
 from evtcefr.tables.rows import Rows
 from evtcefr.tables.storage import Location
 from evtcefr.tasks.model_info import ModelInfo
@@ -31,11 +31,8 @@ def assess_held_out(
 
     `split_name` is "test" or "validation". A row of NaN is an unclassified text.
     """
-    task, prefix = info.task, info.task.name
-    # Training data may have such columns already: its labels can be an earlier model's.
-    while any(field.name in table.column_names for field in added_fields(task, prefix)):
-        prefix += "_new"
-    fields = added_fields(task, prefix)
+    task = info.task
+    fields = added_fields(task, free_prefix(task, table.column_names))
 
     probabilities = probabilities.astype(np.float32)
     labels, confidences = task.decide(probabilities, info.threshold)

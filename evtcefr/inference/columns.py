@@ -1,7 +1,7 @@
 """An Arrow batch in, the same batch with the prediction columns out."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.inference.prediction import check_long, range_of
+from evtcefr.tables.columns import fold
 from evtcefr.tasks.task import Long, Task
 
 if TYPE_CHECKING:
@@ -48,6 +49,14 @@ def added_fields(task: Task, prefix: str | None = None, *, calibrated: bool = Fa
         **({"range" if task.ordinal else "set": pa.string()} if calibrated else {}),
     }
     return [pa.field(f"{(prefix or task.name).rstrip('_')}_{name}", kind) for name, kind in types.items()]
+
+
+def free_prefix(task: Task, taken: Iterable[str], wanted: str | None = None) -> str:
+    """A prefix whose columns are not `taken`: the input may hold an earlier model's labels."""
+    prefix, folded = wanted or task.name, set(map(fold, taken))
+    while any(fold(field.name) in folded for field in added_fields(task, prefix, calibrated=True)):
+        prefix += "_new"
+    return prefix
 
 
 def texts_of(

@@ -226,3 +226,10 @@ def test_an_out_that_cannot_be_made_is_a_users_mistake(save, cli):
     outcome = cli("evaluate", source, "--out", save(LEVELS, "file.csv") / "out", *TWO, "--resamples", 200)
     assert outcome.status == 2
     assert "Cannot write" in outcome.stderr
+
+
+def test_a_users_column_that_only_resembles_the_added_one_is_kept(save, run, out):
+    run(save(LEVELS | {"CEFR Outcome": list("abcdef"), "cefr_outcome": ["old"] * 6}), *TWO)
+    predictions = read_table(out / "predictions.csv").to_pydict()
+    assert predictions["CEFR Outcome"] == list("abcdef")
+    assert set(predictions["cefr_outcome"]) == {"agrees", "disagrees"}

@@ -9,7 +9,7 @@ import pyarrow as pa
 from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
 from evtcefr.analysis.findings import Findings, Folder, Format
 from evtcefr.analysis.fitting import fewest_texts, fit_calibration, log_loss, targets_of
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
 from evtcefr.evaluation.bootstrap import Bootstrap, Figures
 from evtcefr.evaluation.confusion import Integers
 from evtcefr.evaluation.sample import Sample
@@ -24,7 +24,7 @@ from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks.calibration import Calibration, Probabilities, logits_of
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.model_info import ModelInfo, describe_model
-from evtcefr.tasks.seen import read_seen
+from evtcefr.tasks.seen import Seen, read_seen
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def calibrate(
 
     figures, sets = _assess(info, fitted, probabilities, reference)
     figures |= {"task": task.name, "source": name, "rows": len(texts), "calibration": asdict(fitted)}
-    _save(info, fitted, folder.location)
+    _save(info, fitted, Seen.of((texts[row] for row in usable), {}), folder.location)
     figures |= {"model": describe_model(folder.location).summary(), "warnings": warnings}
     (folder.location / "README.md").write_bytes(calibration_card(task, figures, info).encode())
     findings = folder.write(calibration_page(task, figures, sets), figures, {"sets": sets})
@@ -148,13 +148,14 @@ def _assess(
     return figures, pa.Table.from_pylist(by_label)
 
 
-def _save(info: ModelInfo, fitted: Calibration, folder: Location) -> None:
+def _save(info: ModelInfo, fitted: Calibration, fitted_on: Seen, folder: Location) -> None:
     from evtcefr.tasks.model_folder import Provenance, load_model, save_model
 
     network, tokenizer = load_model(info)
-    try:
+    with writing_to(folder):
         if (seen := read_seen(info)) is not None:
             seen.write(folder)
+        fitted_on.write(folder, "calibration")
         save_model(
             folder,
             task=info.task,
@@ -165,7 +166,3 @@ def _save(info: ModelInfo, fitted: Calibration, folder: Location) -> None:
             threshold=info.threshold,
             calibration=fitted,
         )
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {folder}: {error}. Check that there is room and permission."
-        ) from error

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Ratings
 from evtcefr.evaluation.bootstrap import Figures
@@ -16,8 +17,9 @@ from evtcefr.tasks.task import Task
 _ENOUGH_GROUPS = 30
 
 
-def leakage(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> Figures:
+def leakage(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
     """How many evaluated rows training saw (None if unknown), and the columns that give labels away."""
+    seen = origin.seen
     names = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
     asked = [] if plan.group_column is None else [plan.group_column]
     suspects = [name for name in (*asked, *prompt_columns(names)) if name not in _label_columns(plan)]
@@ -31,6 +33,7 @@ def leakage(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> Figu
     shares = {name: group_determines_label(ratings.sample.reference, groups[name]) for name in suspects}
     return {
         "seen_texts": _seen_texts(rows, plan, ratings, seen),
+        "calibration_texts": _seen_texts(rows, plan, ratings, origin.calibrated_on),
         "seen_groups": {name: seen_rows(name) for name in dict.fromkeys([*asked, *recorded])},
         "determined_by": {name: share for name, share in shares.items() if share is not None},
     }
@@ -64,6 +67,11 @@ def cautions(task: Task, figures: Figures) -> list[str]:
         found.append(
             f"Leakage: the model was trained on {leaks['seen_texts']:,} of the {evaluated}, which inflates "
             f"these figures. Evaluate on {task.unit}s that it has not seen."
+        )
+    if leaks["calibration_texts"]:
+        found.append(
+            f"Leakage: the model was calibrated on {leaks['calibration_texts']:,} of the {evaluated}, which "
+            "flatters its sets' coverage and its calibration. The figures on its labels are not affected."
         )
     found += [
         f'Leakage: for {n:,} of the {evaluated}, the same "{column}" occurs in the training data. '

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from evtcefr.assessment.origin import Origin
 from evtcefr.assessment.outputs import WORK_FOLDER, assess, check_destination
@@ -102,7 +103,8 @@ def evaluate(
         return assess(rows, plan, Origin.read(source, predicted), out)
 
     # Whatever can be refused is refused before the model runs.
-    (given, _), seen, work = read_given(rows, plan), read_seen(info), out / WORK_FOLDER
+    (given, _), work = read_given(rows, plan), out / WORK_FOLDER
+    seen, calibrated_on = read_seen(info), read_seen(info, "calibration")
     # A job's driver is on the head node, which is not meant to run models.
     through_ray = (in_ray_job() or len(given) > CORPUS_ROWS) if ray is None else ray
     labelled = label(
@@ -119,7 +121,8 @@ def evaluate(
         overwrite=True,
         verbose=verbose,
     ).out
-    assessment = assess(Rows.at(labelled), plan, Origin.read(labelled, predicted, seen), out)
+    origin = replace(Origin.read(labelled, predicted), seen=seen, calibrated_on=calibrated_on)
+    assessment = assess(Rows.at(labelled), plan, origin, out)
     # Only now, so that an interrupted evaluation of a corpus goes on from its finished parts.
     work.remove()
     return assessment

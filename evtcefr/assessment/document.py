@@ -37,9 +37,7 @@ def build_document(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> 
     if plan.raters:
         figures["raters"] = rater_agreement(sample, ratings.raters, plan.predicted_column)
     scores, doubts = _scores(plan, ratings, origin, rows.schema.names)
-    figures |= (
-        scores | _record(plan, ratings, origin) | {"leakage": leakage(rows, plan, ratings, origin.seen)}
-    )
+    figures |= scores | _record(plan, ratings, origin) | {"leakage": leakage(rows, plan, ratings, origin)}
 
     for step in figures.get("threshold_sweep", ()):
         if step["in_use"]:  # The sweep has its own resamples, and one figure should not have two intervals.

@@ -18,14 +18,15 @@ class Origin:
     """Its `ModelInfo.summary`."""
     settings: Figures = field(default_factory=dict)
     seen: Seen | None = None
+    calibrated_on: Seen | None = None
 
     @classmethod
-    def read(cls, labelled: Location, predicted_column: str, seen: Seen | None = None) -> "Origin":
+    def read(cls, labelled: Location, predicted_column: str) -> "Origin":
         """What the manifest of a file or folder says, if it has one and that is about this column."""
         manifest = manifest_of(labelled)
         if manifest is None or predicted_column != f"{manifest['settings']['prefix']}_label":
             return cls()
-        return cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS}, seen)
+        return cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS})
 
     def write(self, predictions: Location, predicted_column: str) -> None:
         """Without a model, this removes the manifest that an earlier evaluation left."""

@@ -120,6 +120,8 @@ def _caveats(task: Task, figures: Figures) -> list[str]:
         sentences.append("This split also chose the checkpoint or was watched in training.")
     if leakage["seen_texts"]:
         sentences.append(f"The training data held {leakage['seen_texts']:,} of the evaluated {task.unit}s.")
+    if calibrated := leakage["calibration_texts"]:
+        sentences.append(f"The model was calibrated on {calibrated:,} of the evaluated {task.unit}s.")
     for column, rows in leakage["seen_groups"].items():
         if rows:
             sentences.append(

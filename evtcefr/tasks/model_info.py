@@ -21,7 +21,7 @@ SETTINGS_FILE = "evtcefr.json"
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
 _HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
-_HUB_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "training_hashes.parquet"]
+_HUB_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "*_hashes.parquet"]
 
 
 @dataclass(frozen=True)

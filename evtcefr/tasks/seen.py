@@ -1,10 +1,10 @@
-"""Hashes of what a model was trained on, kept in its folder so that evaluation can warn of leakage."""
+"""Hashes of what a model was trained or calibrated on, kept in its folder for the leakage check."""
 
 import hashlib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +15,9 @@ from evtcefr.errors import UserError
 from evtcefr.tables.storage import Location
 from evtcefr.tasks.model_info import ModelInfo
 
-_FILE = "training_hashes.parquet"
 _FORMAT_VERSION = 1
 
+Use: TypeAlias = Literal["training", "calibration"]
 Values: TypeAlias = pa.Array | pa.ChunkedArray | Iterable[object]
 
 
@@ -51,6 +51,13 @@ class Seen:
             distinct(texts), {column.casefold(): distinct(values) for column, values in groups.items()}
         )
 
+    def including(self, other: "Seen | None") -> "Seen":
+        if other is None:
+            return self
+        shared = self.groups.keys() & other.groups.keys()
+        united = {column: np.union1d(self.groups[column], other.groups[column]) for column in shared}
+        return Seen(np.union1d(self.texts, other.texts), {**self.groups, **other.groups, **united})
+
     def has_texts(self, texts: Values) -> NDArray[np.bool_]:
         return np.isin(hashes(texts), self.texts)
 
@@ -59,7 +66,7 @@ class Seen:
         known = self.groups.get(column.casefold())
         return None if known is None else np.isin(hashes(values), known)
 
-    def write(self, folder: Location) -> None:
+    def write(self, folder: Location, use: Use = "training") -> None:
         table = pa.table(
             {
                 "group_column": pa.array([None, *self.groups], pa.string()),
@@ -67,13 +74,13 @@ class Seen:
             },
             metadata={"format_version": str(_FORMAT_VERSION)},
         )
-        with (folder / _FILE).replacing() as stream:
+        with (folder / f"{use}_hashes.parquet").replacing() as stream:
             pq.write_table(table, stream)
 
 
-def read_seen(info: ModelInfo) -> Seen | None:
+def read_seen(info: ModelInfo, use: Use = "training") -> Seen | None:
     """None for a model that kept no hashes, such as a published checkpoint."""
-    file = info.folder / _FILE
+    file = info.folder / f"{use}_hashes.parquet"
     if not file.exists():
         return None
     table = pq.read_table(pa.BufferReader(file.read_bytes()))

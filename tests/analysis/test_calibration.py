@@ -116,7 +116,9 @@ def test_the_api_batch_output_and_evaluation_have_the_same_sets(calibrated, task
         data, model=model, out=tmp_path / "after", precision="fp32", resamples=200
     ).document
     assert figures["sets"]["coverage"]["value"] == pytest.approx(136 / 150, abs=1.1 / 150)  # rank ⌈151 · .9⌉
-    assert not figures["warnings"]
+    (warning,) = figures["warnings"]
+    assert warning.startswith("Leakage: the model was calibrated on 150 of the 150")
+    assert "calibrated on 150" in figures["methods"]
 
 
 def test_a_threshold_means_the_same_for_stored_scaled_probabilities(calibrated, tmp_path):

@@ -17,6 +17,7 @@ from evtcefr.tables.storage import PathLike, locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
 from evtcefr.tasks.model_info import SETTINGS_FILE, ModelInfo, describe_model
+from evtcefr.tasks.seen import read_seen
 from evtcefr.training.examples import Examples, choose_examples
 from evtcefr.training.job import Job
 from evtcefr.training.labelled_table import read_labelled
@@ -93,7 +94,7 @@ def train(
         if earlier["status"] == "finished":
             log.info("This run has finished already.")
             return TrainedModel(str(run.model), None)
-    job = Job(resolved, run, examples.fingerprint, table.is_starter, max_steps)
+    job = Job(resolved, run, examples.fingerprint, max_steps)
     is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
     return _run(job, examples, is_prepared, workers, device, keep_checkpoints, verbose)
 
@@ -146,7 +147,7 @@ def _run(
         with Monitor(run.root / "tensorboard", total_steps=steps) as monitor:
             finished = run_workers(job, config, monitor)
 
-    examples.seen().write(run.model)
+    examples.seen().including(read_seen(describe_model(run.initial_model))).write(run.model)
     info, state = describe_model(run.model), finished.state
     evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)
     (run.model / "README.md").write_bytes(

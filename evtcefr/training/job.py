@@ -11,5 +11,4 @@ class Job:
     recipe: Recipe
     run: RunFolder
     data_fingerprint: str
-    starter_data_only: bool
     max_steps: int | None

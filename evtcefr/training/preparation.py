@@ -5,9 +5,13 @@ import logging
 import torch
 
 from evtcefr.errors import UserError
+from evtcefr.reports.wording import count
+from evtcefr.tables.storage import locate
 from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.model_folder import Provenance, save_model
+from evtcefr.tasks.model_info import SETTINGS_FILE, ModelInfo, describe_model
 from evtcefr.tasks.pretrained import read_tokenizer
+from evtcefr.tasks.seen import read_seen
 from evtcefr.training.examples import Examples
 from evtcefr.training.optimizer import depths
 from evtcefr.training.recipe import Recipe
@@ -23,11 +27,14 @@ class StartingPoint:
 
     def __init__(self, recipe: Recipe, examples: Examples) -> None:
         self._recipe, self._examples = recipe, examples
+        # A model that is trained further still knows what it learnt before.
+        parent = _model_at(recipe.encoder)
+        source = str(parent.local_folder()) if parent else recipe.encoder
+        self._inherited = parent and read_seen(parent)
+        self._starter_data_only = examples.data.is_starter and (parent is None or parent.starter_data_only)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self._network = examples.data.task.network_type().from_encoder(
-                recipe.encoder, dropout=recipe.dropout
-            )
+            self._network = examples.data.task.network_type().from_encoder(source, dropout=recipe.dropout)
         depths(self._network)
         if recipe.regression_head:
             output_layer(self._network, len(examples.data.task.outputs))
@@ -37,7 +44,7 @@ class StartingPoint:
                 f"{recipe.encoder} has {layers} layers, so frozen_layers={recipe.frozen_layers} would leave "
                 f"none to train. Add --set frozen_layers={layers // 2}."
             )
-        self._tokenizer = read_tokenizer(recipe.encoder, encoder.config)
+        self._tokenizer = read_tokenizer(source, encoder.config)
         reserved = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
         limit = getattr(encoder.config, "max_position_embeddings", recipe.max_tokens + reserved) - reserved
         if recipe.max_tokens > limit:
@@ -46,14 +53,21 @@ class StartingPoint:
     def write(self, run: RunFolder) -> None:
         recipe = self._recipe
         if cut := write_tokens(run.tokens, self._examples, Tokenizer(self._tokenizer, recipe.max_tokens)):
-            log.info(
-                "%s texts are longer than %d tokens; training reads that many.", f"{cut:,}", recipe.max_tokens
-            )
+            log.info("Training reads only the first %d tokens of %s.", recipe.max_tokens, count(cut, "text"))
+        if self._inherited:
+            self._inherited.write(run.initial_model)
         save_model(
             run.initial_model,
             task=self._examples.data.task,
             network=self._network,
             tokenizer=self._tokenizer,
             max_tokens=recipe.max_tokens,
-            provenance=Provenance(recipe.as_dict(), self._examples.fingerprint),
+            provenance=Provenance(recipe.as_dict(), self._examples.fingerprint, self._starter_data_only),
         )
+
+
+def _model_at(encoder: str) -> ModelInfo | None:
+    """The model that `encoder` names, if it is a run or model folder of evtcefr's."""
+    folder = locate(encoder)
+    is_ours = any((each / SETTINGS_FILE).exists() for each in (folder, folder / "model"))
+    return describe_model(folder) if is_ours else None

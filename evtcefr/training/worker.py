@@ -80,7 +80,7 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
             network=network,
             tokenizer=tokenizer,
             max_tokens=recipe.max_tokens,
-            provenance=Provenance(recipe.as_dict(), job.data_fingerprint, job.starter_data_only, trial),
+            provenance=Provenance(recipe.as_dict(), job.data_fingerprint, initial.starter_data_only, trial),
         )
     dist.barrier()
     return state

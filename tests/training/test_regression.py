@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -8,10 +10,12 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import evtcefr
 from evtcefr.errors import UserError
+from evtcefr.tables.storage import locate
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.encoding.batch import Batch
 from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.pretrained import read_tokenizer
+from evtcefr.tasks.seen import Seen, read_seen
 from evtcefr.training import regression
 from evtcefr.training.events import Refitting
 from tests import tiny
@@ -103,20 +107,28 @@ def test_a_head_without_a_bias_is_refused_before_training(tmp_path):
         regression.output_layer(CEFR.network_type().from_encoder(str(encoder)), 6)
 
 
-def test_the_recipe_moves_a_model_to_the_scale_of_stricter_raters(cefr_model, cli, tmp_path):
+def test_the_recipe_moves_a_model_to_stricter_raters_scale_and_keeps_its_history(cefr_model, cli, tmp_path):
     texts = list(dict.fromkeys(tiny.sentences(300, longest=20)))
     logits = np.log(evtcefr.load(cefr_model, precision="fp32").score(texts).probabilities)
     trait = logits[:, 1] - logits[:, 0]
     levels = np.searchsorted(np.quantile(trait, [0.3, 0.7]), trait)
     rows = (f'"{text}",{CEFR.labels[level]}\n' for text, level in zip(texts, levels, strict=True))
     (tmp_path / "rated.csv").write_text("text,label\n" + "".join(rows))
+    earlier = shutil.copytree(cefr_model, tmp_path / "earlier" / "model")
+    Seen.of([*texts[::2], "An earlier essay."], {"prompt": ["holidays"]}).write(locate(earlier))
 
     outcome = cli(
         *("train", "cefr-refit", "--data", tmp_path / "rated.csv", "--out", tmp_path / "run"),
-        *("--set", f"encoder={cefr_model}", "--set", "precision=fp32"),
+        *("--set", f"encoder={earlier.parent}", "--set", "precision=fp32"),
     )
     assert outcome.status == 0, outcome.stderr
     assert "train the head alone" not in outcome.stderr
-    assert "fitted anew, by regression" in (tmp_path / "run/model/README.md").read_text()
-    given = evtcefr.load(tmp_path / "run/model", precision="fp32").score(texts).probabilities.argmax(axis=1)
-    assert (given == levels).mean() > 0.8
+    card = (tmp_path / "run/model/README.md").read_text()
+    assert "fitted anew, by regression" in card
+    assert "The training data held" in card
+    model = evtcefr.load(tmp_path / "run", precision="fp32")
+    assert (model.score(texts).probabilities.argmax(axis=1) == levels).mean() > 0.8
+    seen = read_seen(model.info)
+    assert seen.has_texts(["An earlier essay.", "A new essay."]).tolist() == [True, False]
+    assert seen.has_texts(texts[1::2]).mean() > 0.8
+    assert seen.has_groups("prompt", ["holidays"]).all()

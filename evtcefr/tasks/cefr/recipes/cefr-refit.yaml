@@ -1,5 +1,5 @@
 # Move a CEFR model to your raters' scale, from a few hundred ratings. Only its output layer is fitted anew.
-# Name that model with --set encoder=RUN/model.
+# Name that model with --set encoder=RUN.
 base: cefr
 encoder: FacebookAI/roberta-base
 epochs: 0

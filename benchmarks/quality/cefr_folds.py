@@ -29,7 +29,7 @@ def folds_of(prompts: pd.Series) -> NDArray[np.int64]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = command_line(__doc__, trains=True)
-    parser.add_argument("--recipe", default="cefr-few")
+    parser.add_argument("--recipe", default="cefr-refit")
     options = parser.parse_args(arguments)
     out, settings, answers = options.out, parse_settings(options.settings), pd.read_parquet(options.data)
     out.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,76 @@
+"""CEFR without fine-tuning: ridge regression on length, on character n-grams, and on frozen embeddings.
+
+    python -m benchmarks.quality.cefr_baselines DATA.parquet [--encoder NAME]
+
+Data with a split column is scored on its test split, and any other over the folds of cefr_folds. Each score
+is rounded as it is, and again after the stretch that regression_head gives the models.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import cohen_kappa_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.quality.cefr_folds import FOLDS, folds_of
+from benchmarks.quality.embeddings import embeddings
+from benchmarks.quality.shared import Rows, command_line, print_table, resampled
+from evtcefr.tasks import CEFR
+
+
+def baselines(texts: pd.Series, encoder: str | None) -> Iterator[tuple[str, NDArray[Any], Any]]:
+    """Each one's name, its input for every text, and the transformer that makes features of that."""
+    yield "log of the word count", np.log(texts.str.split().str.len().to_numpy())[:, None], StandardScaler()
+    n_grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, max_features=4000)
+    yield "character n-grams", texts.to_numpy(), n_grams
+    if encoder:
+        yield f"frozen {encoder}", embeddings(encoder, texts.tolist()), StandardScaler()
+
+
+def scores(features: Any, inputs: NDArray[Any], levels: Rows, new_inputs: NDArray[Any]) -> NDArray[Any]:
+    """A plain and a stretched score for each of `new_inputs`."""
+    penalties = np.logspace(-1, 5, 13)
+    # With a named scoring, the stored results are leave-one-out predictions.
+    ridge = RidgeCV(penalties, scoring="neg_mean_squared_error", store_cv_results=True)
+    model: Pipeline = make_pipeline(features, ridge).fit(inputs, levels)
+    left_out, plain = ridge.cv_results_[:, penalties == ridge.alpha_], model.predict(new_inputs)
+    return np.column_stack([plain, levels.mean() + (plain - levels.mean()) * levels.std() / left_out.std()])
+
+
+def qwk(levels: Rows, found: NDArray[Any], groups: Sequence[object]) -> str:
+    scale = range(len(CEFR.labels))
+    given = np.clip(np.round(found), scale[0], scale[-1]).astype(np.int64)
+    return resampled(
+        lambda rows: cohen_kappa_score(levels[rows], given[rows], labels=scale, weights="quadratic"), groups
+    )
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = command_line(__doc__, trains=False)
+    parser.add_argument("--encoder")
+    options = parser.parse_args(arguments)
+    data = pd.read_parquet(options.data)
+    levels = data["label"].map(CEFR.labels.index).to_numpy()
+    if "split" in data:
+        parts = [(np.flatnonzero(data["split"] == "train"), np.flatnonzero(data["split"] == "test"))]
+    else:
+        folds = folds_of(data["prompt"])
+        parts = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
+    tested = np.concatenate([test for _, test in parts])
+    groups = (data["prompt"].iloc[tested] if "prompt" in data else tested).tolist()
+
+    rows = []
+    for name, inputs, features in baselines(data["text"], options.encoder):
+        found = np.vstack([scores(features, inputs[seen], levels[seen], inputs[new]) for seen, new in parts])
+        rows.append([name, *(qwk(levels[tested], each, groups) for each in found.T)])
+    print_table(["Ridge regression on", "QWK", "QWK, stretched"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -35,6 +35,12 @@ class StartingPoint:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             self._network = examples.data.task.network_type().from_encoder(source, dropout=recipe.dropout)
+        if not (recipe.epochs or parent or recipe.encoder == examples.data.task.published_model):
+            log.warning(
+                "With epochs=0, %s is used as it is. Unless it rates levels already, name a model that does "
+                "with --set encoder=RUN.",
+                recipe.encoder,
+            )
         depths(self._network)
         if recipe.regression_head:
             output_layer(self._network, len(examples.data.task.outputs))

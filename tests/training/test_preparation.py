@@ -26,3 +26,10 @@ def test_two_records_of_training_data_unite_their_texts_and_each_columns_groups(
     assert both.has_groups("prompt", [1, 2, 7]).tolist() == [True, True, False]
     assert both.has_groups("class", [7]).all()
     assert both.has_groups("id", [9]).all()
+
+
+def test_refitting_warns_of_an_encoder_that_was_never_trained_to_rate(cefr_model, tmp_path, caplog):
+    for encoder, warns in ((cefr_model, False), (tiny.encoder(tmp_path, "roberta"), True)):
+        recipe = load_recipe("cefr-refit", {"encoder": str(encoder)})
+        StartingPoint(recipe, choose_examples(read_labelled(None, CEFR), recipe))
+        assert ("--set encoder=RUN" in caplog.text) == warns

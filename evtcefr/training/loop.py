@@ -100,6 +100,11 @@ def _refit_output_layer(network: Network, recipe: Recipe, rows: TokenRows) -> No
     outputs = len(task_named(recipe.task).outputs)
     layer = regression.output_layer(network, outputs)
     features = inputs_of(layer, network, recipe, rows).astype(np.float64)
+    short = np.flatnonzero(rows.lengths < recipe.max_tokens)[: recipe.repeated_rows]
+    if len(short):
+        repeated = rows.take(short).repeated(3, max_tokens=recipe.max_tokens)
+        shifts = inputs_of(layer, network, recipe, repeated) - features[short]
+        features = regression.without_direction(features, shifts.mean(axis=0))
     weight, bias = regression.ordinal_layer(features, rows.labels, outputs)
     layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
 

@@ -73,6 +73,7 @@ class Recipe:
     patience: PositiveInt | None = None
     average_best: NonNegativeInt = 0
     regression_head: bool = False
+    repeated_rows: NonNegativeInt = 0
 
     micro_batch_size: PositiveInt | None = None
     micro_batch_tokens: PositiveInt = 4096
@@ -87,6 +88,8 @@ class Recipe:
             raise ValueError("monitor cannot be qwk, since these labels have no order")
         if self.regression_head and not task_named(self.task).ordinal:
             raise ValueError("regression_head needs labels that have an order")
+        if self.repeated_rows and not self.regression_head:
+            raise ValueError("repeated_rows must be 0 without regression_head")
         if not (self.epochs or self.regression_head):
             raise ValueError("epochs cannot be 0 without regression_head, since nothing would be learnt")
 

@@ -47,6 +47,11 @@ def ordinal_layer(features: Floats, levels: NDArray[np.int64], outputs: int) -> 
     return np.outer(k, slopes) / variance, (k * intercept - k**2 / 2) / variance
 
 
+def without_direction(features: Floats, direction: Floats) -> Floats:
+    """A layer that is fitted to these features gives `direction` no weight, since ridge never sees it."""
+    return features - np.outer(features @ direction, direction) / (direction @ direction or 1.0)
+
+
 def ridge(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Slopes and leave-one-out predictions, at the penalty that makes those best. The intercept is free."""
     left, singular, right = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)

@@ -29,8 +29,15 @@ class TokenRows:
         return lengths_of(self.ids)
 
     def sample(self, most: int, *, seed: int) -> "TokenRows":
-        rows = np.random.default_rng(seed).permutation(len(self))[:most]
+        return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
+
+    def take(self, rows: NDArray[np.int64]) -> "TokenRows":
         return TokenRows(self.ids.take(rows), self.labels[rows])
+
+    def repeated(self, times: int, *, max_tokens: int) -> "TokenRows":
+        """Each text several times over, between its own first and last token."""
+        ids = [row[:1] + (row[1:-1] * times)[: max_tokens - 2] + row[-1:] for row in self.ids.to_pylist()]
+        return TokenRows(pa.array(ids, self.ids.type), self.labels)
 
 
 def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> int:

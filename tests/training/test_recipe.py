@@ -83,6 +83,7 @@ def test_settings_are_laid_over_a_file_and_its_base(tmp_path):
         ("zero_stage=3", "zero_stage cannot be 3"),
         ("test_share=0.95", "nothing to train on"),
         ("monitor=qwk", "no order"),
+        ("repeated_rows=8", "must be 0 without regression_head"),
         ("regression_head=true", "labels that have an order"),
     ],
 )

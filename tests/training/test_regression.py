@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import safetensors.torch
 import torch
@@ -18,6 +19,7 @@ from evtcefr.tasks.pretrained import read_tokenizer
 from evtcefr.tasks.seen import Seen, read_seen
 from evtcefr.training import regression
 from evtcefr.training.events import Refitting
+from evtcefr.training.token_table import TokenRows
 from tests import tiny
 from tests.training.fitting import LABELS, TEXTS, Case, fit
 
@@ -99,6 +101,27 @@ def test_a_trial_skips_the_regression_and_a_resumed_run_ends_as_an_unbroken_one(
     assert [event for event in events if isinstance(event, Refitting)] == [Refitting(20)]
     unbroken = fit(Case(cefr_model, tmp_path / "unbroken", case.settings))
     torch.testing.assert_close(fit(case).state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.usefixtures("one_rank")
+def test_with_repeated_rows_repetition_leaves_the_mean_score_as_it_is(cefr_model, tmp_path):
+    def rise(repeated_rows):
+        settings = {"epochs": 0, "regression_head": True, "repeated_rows": repeated_rows}
+        network = fit(Case(cefr_model, tmp_path / str(repeated_rows), settings))
+        tokenizer = Tokenizer(read_tokenizer(cefr_model, network.encoder.config), 512)
+        once = TokenRows(tokenizer(TEXTS).ids, LABELS)
+        before, after = (
+            network.logits(Batch.of(rows.ids, torch.device("cpu"))).detach().numpy()
+            for rows in (once, once.repeated(3, max_tokens=512))
+        )
+        return abs(np.diff(after - before).mean())
+
+    assert rise(len(TEXTS)) < rise(0) / 50
+
+
+def test_a_repeated_row_keeps_its_ends_and_the_token_limit():
+    rows = TokenRows(pa.array([[0, 7, 2], [0, 7, 8, 9, 2]], pa.large_list(pa.int32())), np.array([1, 4]))
+    assert rows.repeated(3, max_tokens=7).ids.to_pylist() == [[0, 7, 7, 7, 2], [0, 7, 8, 9, 7, 8, 2]]
 
 
 def test_a_head_without_a_bias_is_refused_before_training(tmp_path):

@@ -12,7 +12,7 @@ SETTINGS = {
     "cefr-zero0": {"zero_stage": 0, "micro_batch_size": 1, "max_grad_norm": 0},
     "evt-stopped": {"zero_stage": 2},
     "cefr-fp16": {"zero_stage": 2, "precision": "fp16"},
-    "cefr-refit": {"epochs": 0, "regression_head": True},
+    "cefr-refit": {"epochs": 0, "regression_head": True, "repeated_rows": 5},
 }
 
 

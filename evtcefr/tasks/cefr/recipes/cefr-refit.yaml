@@ -4,3 +4,4 @@ base: cefr
 encoder: FacebookAI/roberta-base
 epochs: 0
 regression_head: true
+repeated_rows: 64

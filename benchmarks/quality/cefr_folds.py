@@ -1,6 +1,8 @@
 """Five-fold cross-validation that keeps prompts apart: each text is rated by a model that never saw its own.
 
 python -m benchmarks.quality.cefr_folds cefr_asag.parquet --out FOLDER [--recipe R] [--set KEY=VALUE]...
+
+That model also gets the text repeated and shuffled, as in cefr_fooling.
 """
 
 from collections.abc import Sequence
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
 
 import evtcefr
+from benchmarks.quality import cefr_fooling
 from benchmarks.quality.shared import command_line, compare, print_table, written
 from evtcefr.cluster import ray_session
 from evtcefr.tables.storage import locate
@@ -46,6 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     metrics = compare(answers.assign(predicted=predicted), CEFR, out / "scores", "prompt").document["metrics"]
     names = ("qwk", "accuracy", "adjacent_accuracy", "smd")
     print_table(names, [[written(metrics[name]) for name in names]])
+
+    moves = [
+        cefr_fooling.changes(evtcefr.load(out / f"fold-{fold + 1}"), answers["text"][folds == fold].tolist())
+        for fold in range(FOLDS)
+    ]
+    print_table(cefr_fooling.HEADER, cefr_fooling.summary(np.concatenate(moves, axis=1)))
 
 
 if __name__ == "__main__":

@@ -14,13 +14,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeCV
-from sklearn.metrics import cohen_kappa_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.quality.cefr_folds import FOLDS, folds_of
 from benchmarks.quality.embeddings import embeddings
-from benchmarks.quality.shared import Rows, command_line, print_table, resampled
+from benchmarks.quality.shared import Rows, command_line, on_rows, print_table, resampled
+from evtcefr.evaluation.statistics import qwk
 from evtcefr.tasks import CEFR
 
 
@@ -43,12 +43,9 @@ def scores(features: Any, inputs: NDArray[Any], levels: Rows, new_inputs: NDArra
     return np.column_stack([plain, levels.mean() + (plain - levels.mean()) * levels.std() / left_out.std()])
 
 
-def qwk(levels: Rows, found: NDArray[Any], groups: Sequence[object]) -> str:
-    scale = range(len(CEFR.labels))
-    given = np.clip(np.round(found), scale[0], scale[-1]).astype(np.int64)
-    return resampled(
-        lambda rows: cohen_kappa_score(levels[rows], given[rows], labels=scale, weights="quadratic"), groups
-    )
+def agreement(reference: pd.Series, found: NDArray[Any], groups: Sequence[object]) -> str:
+    levels = np.clip(np.round(found), 0, len(CEFR.labels) - 1).astype(np.int64)
+    return resampled(on_rows(qwk, CEFR, reference, np.take(CEFR.labels, levels)), groups)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -68,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     rows = []
     for name, inputs, features in baselines(data["text"], options.encoder):
         found = np.vstack([scores(features, inputs[seen], levels[seen], inputs[new]) for seen, new in parts])
-        rows.append([name, *(qwk(levels[tested], each, groups) for each in found.T)])
+        rows.append([name, *(agreement(data["label"].iloc[tested], each, groups) for each in found.T)])
     print_table(["Ridge regression on", "QWK", "QWK, stretched"], rows)
 
 

@@ -144,7 +144,10 @@ def _run(
         if start is not None:
             start.write(run)
             del start
-        with Monitor(run.root / "tensorboard", total_steps=steps) as monitor:
+        monitor = Monitor(
+            run.root / "tensorboard", total_steps=steps, head_only_epochs=recipe.head_only_epochs
+        )
+        with monitor:
             finished = run_workers(job, config, monitor)
 
     examples.seen().including(read_seen(describe_model(run.initial_model))).write(run.model)

@@ -27,10 +27,10 @@ def epoch_cells(epoch: Epoch) -> dict[str, str]:
 class Monitor:
     _writer: SummaryWriter
 
-    def __init__(self, tensorboard: Location, *, total_steps: int) -> None:
+    def __init__(self, tensorboard: Location, *, total_steps: int, head_only_epochs: int) -> None:
         self.started: Started | None = None
         self.restarts = 0
-        self._tensorboard = tensorboard
+        self._tensorboard, self._head_only_epochs = tensorboard, head_only_epochs
         self._bar = ProgressBar("Training", unit="steps", total=total_steps)
         self._stack = ExitStack()
         self._header_shown = False
@@ -56,6 +56,8 @@ class Monitor:
                 self._writer.add_scalar("training/learning_rate", learning_rate, step)
             case Epoch():
                 self._show(event)
+                if event.number == self._head_only_epochs:  # the steps to come take several times as long
+                    self._bar.restart(event.step)
                 for name, value in event.metrics.items():
                     if value is not None:
                         self._writer.add_scalar(f"validation/{name}", value, event.step)

@@ -1,0 +1,23 @@
+from types import SimpleNamespace
+
+from evtcefr import terminal
+from evtcefr.tables.storage import locate
+from evtcefr.training.events import Started, Stepped, Worker
+from evtcefr.training.monitor import Monitor
+from evtcefr.training.state import Epoch, State
+
+
+def test_the_time_left_leaves_out_the_quick_steps_that_trained_the_head_alone(tmp_path, monkeypatch, caplog):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(terminal, "time", clock)
+    caplog.set_level("INFO", logger="evtcefr")
+
+    with Monitor(locate(tmp_path), total_steps=40, head_only_epochs=1) as monitor:
+        monitor(Started([Worker("node", [], "cpu")], "fp32", State()))
+        for step in range(1, 21):
+            clock.now += 1 if step <= 10 else 20
+            monitor(Stepped(step, loss=0.5, learning_rate=1e-3))
+            if step == 10:
+                monitor(Epoch(1, step, loss=0.5, validation_rows=8, metrics={}))
+
+    assert caplog.messages[-1] == "Training: 20 of 40 steps, 0.05/s, 0:06:40 left, loss 0.5000"

@@ -11,7 +11,8 @@ from evtcefr.tables.notes import note, warn
 
 SAMPLE_ROWS = 100
 _MOST_ROWS_ABOVE = 20
-_NUMBER_OR_SENTENCE = re.compile(r"[\d\s.,:/+-]+|.*\s.*\s.*[.!]|.{80,}", re.DOTALL)
+_LONGEST_NAME = 79
+_NUMBER = re.compile(r"[\d\s.,:/+-]+")
 
 Row = Sequence[Any]
 
@@ -80,7 +81,13 @@ def _is_comment(row: Row) -> bool:
 
 def _could_be_names(row: Row) -> bool:
     cells = [as_text(row[column]).strip() for column in _filled(row)]
-    return not any(_NUMBER_OR_SENTENCE.fullmatch(cell) for cell in cells)
+    return not any(
+        len(cell) > _LONGEST_NAME or _is_sentence(cell) or _NUMBER.fullmatch(cell) for cell in cells
+    )
+
+
+def _is_sentence(cell: str) -> bool:
+    return cell.endswith((".", "!")) and len(cell.split()) > 2
 
 
 def _is_title(rows: Sequence[Row], index: int) -> bool:

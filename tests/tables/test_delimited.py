@@ -158,3 +158,9 @@ def test_a_file_that_cannot_be_read_safely_is_refused_with_the_cause(read, conte
 def test_a_compressed_file_that_expands_too_far_is_refused(read):
     with pytest.raises(UserError, match="more than 200 times its size"):
         read(gzip.compress(b"text\n" + (b"a" * 999 + b"\n") * 40_000), "bomb.csv.gz")
+
+
+@pytest.mark.parametrize("ending", ["", ".", "?"])
+def test_essays_of_one_long_line_are_not_taken_for_names(read, ending):
+    essays = [{"id": f"pupil_{name}", "text": f"{name} goes to school " * 1250 + ending} for name in "abc"]
+    assert read("id,text\n" + "".join(f"{row['id']},{row['text']}\n" for row in essays)) == essays

@@ -1,0 +1,72 @@
+"""What release 0.1.0 stored opens whole, and gives the results that it gave then. make.py made the files."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import evtcefr
+from evtcefr.tasks import TASKS
+from evtcefr.training.examples import choose_examples
+from evtcefr.training.labelled_table import read_labelled
+from evtcefr.training.recipe import load_recipe
+
+STORED = Path(__file__).with_name("v1")
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "study"))
+
+
+def assert_predicts(model, expected, *, tolerance=1e-5):
+    found = [asdict(each) for each in evtcefr.load(model, "fp32").predict(EXPECTED["texts"])]
+    for now, then in zip(json.loads(json.dumps(found)), expected, strict=True):
+        for name, value in then.items():
+            is_number = name in ("confidence", "probabilities", "score")
+            assert now[name] == (pytest.approx(value, abs=tolerance) if is_number else value)
+
+
+@pytest.mark.parametrize("model", ["evt", "cefr", "calibrated", "run"])
+def test_a_model_keeps_its_fingerprint_and_its_predictions(model):
+    assert evtcefr.load(model).info.fingerprint == EXPECTED["fingerprints"][model]
+    assert_predicts(model, EXPECTED["predictions"][model])
+
+
+def test_a_trial_goes_on_from_its_checkpoint_to_the_same_model():
+    evtcefr.train("run/recipe.yaml", data="evt.csv", out="run", resume=True)
+    assert_predicts("run", EXPECTED["predictions"]["resumed"], tolerance=1e-4)
+
+
+def test_a_runs_recipe_is_still_the_bundled_one():
+    assert load_recipe("run/recipe.yaml") == load_recipe("evt-small", EXPECTED["training"])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_run_on_the_starter_data_would_find_the_same_data(task):
+    examples = choose_examples(read_labelled(None, TASKS[task]), load_recipe(task))
+    assert examples.fingerprint == EXPECTED["starter_data"][task]
+
+
+def test_a_labelled_file_is_analysed_without_its_model():
+    shutil.rmtree("evt")
+    findings = evtcefr.coverage("labelled.csv", out="coverage")
+    assert findings.figures["rows"] == len(pd.read_csv("labelled.csv"))
+    assert findings.figures["model"]["fingerprint"] == EXPECTED["fingerprints"]["evt"]
+
+
+def test_a_labelled_folder_counts_as_finished_and_keeps_its_labels():
+    assert evtcefr.label("cefr.csv", model="cefr", out="parts", precision="fp32").labelled_now == 0
+    findings = evtcefr.align("parts", target="B1", out="align", paragraphs_of=0)
+    assert findings.figures["model"]["fingerprint"] == EXPECTED["fingerprints"]["cefr"]
+    levels = findings.tables["texts"].sort_by("row")["level"].to_pylist()
+    assert levels == pd.read_parquet("parts")["cefr_label"].tolist()
+
+
+def test_a_coded_sheet_gives_the_same_shares_into_the_same_folder():
+    shares = evtcefr.audit_estimate("labelled.csv", coded="sheet.csv", out="audit").tables["shares"]
+    assert shares.to_pylist() == [pytest.approx(row) for row in EXPECTED["shares"]]

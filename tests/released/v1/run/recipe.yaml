@@ -1,0 +1,37 @@
+format_version: 1
+task: evt
+encoder: encoder
+max_tokens: 192
+dropout: 0.0
+validation_share: 0.075
+test_share: 0.075
+max_per_label: null
+drop_fragments: true
+decoy_share: 0.0
+epochs: 2
+batch_size: 8
+learning_rate: 0.0002
+weight_decay: 0.01
+warmup_share: 0.1
+layer_decay: 0.9
+max_grad_norm: 1.0
+head_only_epochs: 0
+frozen_layers: 0
+fgm_epsilon: 0.0
+class_weights: false
+loss:
+  gamma_positive: 0.0
+  gamma_negative: 0.0
+  margin: 0.0
+seed: 42
+precision: fp32
+monitor: kappa
+patience: 4
+average_best: 2
+regression_head: false
+repeated_rows: 0
+micro_batch_size: 48
+micro_batch_tokens: 4096
+gradient_checkpointing: false
+zero_stage: null
+checkpoint_steps: 200

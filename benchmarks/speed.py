@@ -148,7 +148,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     if task == "cefr" and not find_spec("py3langid"):
         print("py3langid is not installed, so evtcefr's times leave out its check of the language.")
-        mock.patch("evtcefr.tasks.cefr.doubts._is_not_english", return_value=False).start()
+        mock.patch("evtcefr.tasks.cefr.doubts.is_not_english", return_value=False).start()
     with tempfile.TemporaryDirectory() as temporary:
         scratch, sizes = Path(temporary), TINY if options.random == "tiny" else {}
         encoder = options.random and random_encoder(scratch / "encoder", task, **sizes)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.evaluation.confusion import Floats, Integers
-from evtcefr.inference.columns import stored_numbers, texts_of
+from evtcefr.inference.columns import stored_numbers, texts_of, were_seen
 from evtcefr.reports.wording import count
 from evtcefr.tables import columns
 from evtcefr.tables.rows import Rows
@@ -22,7 +22,8 @@ from evtcefr.tasks import TASKS
 from evtcefr.tasks.calibration import Calibration
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.model_info import ModelInfo, describe_model
-from evtcefr.tasks.task import Task
+from evtcefr.tasks.seen import Seen
+from evtcefr.tasks.task import Task, after_stem
 
 CODER, MODEL = "coder", "model"
 """What the column of a final label's source says."""
@@ -160,17 +161,22 @@ class Labelled:
                 return found if found.fingerprint == self.manifest["model"]["fingerprint"] else None
         return self.named_model
 
-    def text_batches(self, *, as_read: bool = False) -> Iterator[list[str | None]]:
-        """The texts, each after its stem; `as_read`, without what the model does not read."""
+    def text_batches(self) -> Iterator[list[str | None]]:
+        """The texts, each after its stem."""
         for _, batch in self.rows.batches():
-            yield texts_of(batch, *self._text_columns, self.task.wording if as_read else str)
+            yield texts_of(batch, *self._text_columns)
 
     def texts_at(self, positions: Integers) -> list[str | None]:
         """A stem and an item lose their markings, which a model would read once they are joined."""
         text, stem = self._text_columns
         return texts_of(
-            self.rows.take(positions, [text, stem]), text, stem, self.task.wording if stem else str
+            self.rows.take(positions, [text, stem]), text, stem, self.task.wording if stem else after_stem
         )
+
+    def rows_in(self, seen: Seen) -> NDArray[np.bool_]:
+        """Which rows' texts a model has `seen`."""
+        batches = (batch for _, batch in self.rows.batches())
+        return np.concatenate([were_seen(seen, self.task, batch, *self._text_columns) for batch in batches])
 
     @cached_property
     def _text_columns(self) -> tuple[str, str | None]:

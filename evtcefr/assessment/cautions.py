@@ -8,7 +8,7 @@ from evtcefr.assessment.plan import Plan
 from evtcefr.assessment.ratings import Ratings
 from evtcefr.evaluation.bootstrap import Figures
 from evtcefr.evaluation.leakage import group_determines_label, prompt_columns
-from evtcefr.inference.columns import texts_of
+from evtcefr.inference.columns import were_seen
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.seen import Seen
@@ -48,9 +48,7 @@ def _seen_texts(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> 
         return None
     found = np.zeros(len(ratings.outcomes), dtype=bool)
     for these, batch in rows.batches():
-        # Training may have read an item with or without its stem.
-        for stem in {None, plan.stem_column}:
-            found[these] |= seen.has_texts(texts_of(batch, plan.text_column, stem, plan.task.wording))
+        found[these] = were_seen(seen, plan.task, batch, plan.text_column, plan.stem_column)
     return int(found[ratings.positions].sum())
 
 

@@ -1,8 +1,9 @@
 """An Arrow batch in, the same batch with the prediction columns out."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from evtcefr.errors import UserError
 from evtcefr.inference.prediction import check_long, range_of
 from evtcefr.tables.columns import fold
-from evtcefr.tasks.task import Long, Task
+from evtcefr.tasks.seen import Seen
+from evtcefr.tasks.task import Long, Task, Wording, after_stem
 
 if TYPE_CHECKING:
     from evtcefr.inference.predictor import Predictor
@@ -60,29 +62,33 @@ def free_prefix(task: Task, taken: Iterable[str], wanted: str | None = None) -> 
 
 
 def texts_of(
-    table: pa.Table, text_column: str, stem_column: str | None = None, wording: Callable[[str], str] = str
+    table: pa.Table, text_column: str, stem_column: str | None = None, wording: Wording = after_stem
 ) -> list[str | None]:
-    """Each row's text, after its stem if it has one. A stem alone is no item.
+    """Each row's text, after its stem if it has one.
 
     With a task's `wording`, this is what its model reads; without, what a person should see.
     """
 
     def cells(column: str) -> list[str | None]:
-        return [cell and wording(cell) for cell in pc.cast(table[column], pa.large_string()).to_pylist()]
+        return pc.cast(table[column], pa.large_string()).to_pylist()
 
-    texts = cells(text_column)
-    if stem_column is None:
-        return texts
-    stems = cells(stem_column)
-    return [
-        f"{stem.strip()} {text}" if stem and stem.strip() and text and text.strip() else text
-        for stem, text in zip(stems, texts, strict=True)
-    ]
+    stems = [None] * len(table) if stem_column is None else cells(stem_column)
+    return [text and wording(text, stem) for text, stem in zip(cells(text_column), stems, strict=True)]
+
+
+def were_seen(
+    seen: Seen, task: Task, table: pa.Table, text_column: str, stem_column: str | None
+) -> NDArray[np.bool_]:
+    """Which rows a model has `seen`: with or without their stem, and as this or an earlier release read them."""
+    readings = product({None, stem_column}, (task.wording, task.wording_of_version_1))
+    return np.any([seen.has_texts(texts_of(table, text_column, *each)) for each in readings], axis=0)
 
 
 def label_batch(predictor: "Predictor", table: pa.Table, settings: LabelSettings) -> pa.Table:
     task = predictor.info.task
-    texts = texts_of(table, settings.text_column, settings.stem_column, task.wording)
+    # The Predictor applies the task's wording itself. Only a stem needs it before the two are joined.
+    wording = task.wording if settings.stem_column else after_stem
+    texts = texts_of(table, settings.text_column, settings.stem_column, wording)
     scores = predictor.score(texts, long=settings.long)
     decided, unclassified = scores.decide(predictor.info, settings.threshold), ~scores.classified
     levels = [decided.expected_levels()] if task.ordinal else []

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 import torch
 from torch import Tensor, nn
 
+from evtcefr.errors import UserError
 from evtcefr.tasks.encoding.batch import Batch
 from evtcefr.tasks.encoding.packed import PackedEncoder
 
@@ -65,6 +66,20 @@ class Network(nn.Module, ABC):
     def stored(self) -> nn.Module:
         """The module whose state dict has the published key names."""
         return self
+
+    def layers(self) -> nn.ModuleList:
+        """The encoder's layers, lowest first."""
+        config = self.encoder.config
+        for each in self.encoder.modules():
+            if isinstance(each, nn.ModuleList) and len(each) == config.num_hidden_layers:
+                return each
+        raise UserError(f"A {config.model_type} encoder has no plain stack of layers. Choose another.")
+
+    def repack(self) -> None:
+        """Let the packed forward pass find the encoder's linear layers again, after they were replaced."""
+        if (earlier := self.packed) is not None:
+            self.packed = PackedEncoder(self.encoder)
+            self.packed.recompute = earlier.recompute
 
     @abstractmethod
     def forward(self, batch: Batch, words: Tensor) -> Tensor:

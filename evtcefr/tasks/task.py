@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from evtcefr.tasks.network import Network
 
 Long = Literal["windows", "truncate"]
+Wording = Callable[[str, str | None], str]
+"""From a text and its stem, if it has one, to one text."""
+
+
+def after_stem(text: str, stem: str | None = None) -> str:
+    """`text` after its stem, as a person reads the two. A stem alone is no item."""
+    return f"{stem.strip()} {text}" if stem and stem.strip() and text.strip() else text
 
 
 class Task(ABC):
@@ -60,9 +67,13 @@ class Task(ABC):
         """For each text, the reasons to doubt that this task's answer means anything."""
         return [()] * len(texts)
 
-    def wording(self, text: str) -> str:
+    def wording(self, text: str, stem: str | None = None) -> str:
         """What the encoder reads of a text, in training and in use: all but what must not sway its label."""
-        return text
+        return after_stem(text, stem)
+
+    def wording_of_version_1(self, text: str, stem: str | None = None) -> str:
+        """The `wording` from which runs and training hashes of format version 1 were made."""
+        return after_stem(text, stem)
 
     def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int] | None:
         """A copy of a training text that is made to fool a model, with the label that it deserves."""

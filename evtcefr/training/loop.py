@@ -14,6 +14,8 @@ from evtcefr.training import regression
 from evtcefr.training.checkpoints import Checkpoints
 from evtcefr.training.engine import MOMENTS, Engine
 from evtcefr.training.events import Event, Refitting, Stepped
+from evtcefr.training.low_rank import low_rank_updates
+from evtcefr.training.optimizer import changeable
 from evtcefr.training.recipe import Recipe
 from evtcefr.training.scoring import inputs_of, predicted_labels
 from evtcefr.training.state import Epoch, State
@@ -33,6 +35,26 @@ def fit(
     max_steps: int | None = None,
 ) -> None:
     """Train from `state`, which is kept up to date, and leave the final weights in `network`."""
+    with low_rank_updates(network, recipe):
+        _take_steps(network, recipe, training, validation, state, checkpoints, report, max_steps)
+        if state.is_finished(recipe) and (best := state.best_epochs(recipe)):
+            network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
+    if state.is_finished(recipe) and recipe.regression_head:
+        sample = training.sample(regression.MAX_ROWS, seed=recipe.seed)
+        report(Refitting(len(sample)))
+        _refit_output_layer(network, recipe, sample)
+
+
+def _take_steps(
+    network: Network,
+    recipe: Recipe,
+    training: TokenRows,
+    validation: TokenRows,
+    state: State,
+    checkpoints: Checkpoints,
+    report: Callable[[Event], None],
+    max_steps: int | None,
+) -> None:
     update = Update(recipe, training, next(network.parameters()).device)
     schedule = update.schedule
     if state.step:
@@ -66,14 +88,6 @@ def fit(
 
     if engine is not None:
         engine.close()
-    if not state.is_finished(recipe):
-        return
-    if best := state.best_epochs(recipe):
-        network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
-    if recipe.regression_head:
-        sample = training.sample(regression.MAX_ROWS, seed=recipe.seed)
-        report(Refitting(len(sample)))
-        _refit_output_layer(network, recipe, sample)
 
 
 def _next_engine(
@@ -118,7 +132,7 @@ def _save(
         if leads:
             checkpoints.write(state.step, name, moments)
     if leads:
-        weights, best = dict(engine.network.named_parameters()), state.best_epochs(recipe)
+        weights, best = changeable(engine.network, recipe), state.best_epochs(recipe)
         checkpoints.write(state.step, "weights", weights)
         if ends_epoch and len(state.history) in best:
             checkpoints.write_epoch(len(state.history), weights)

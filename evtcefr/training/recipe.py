@@ -63,6 +63,7 @@ class Recipe:
     max_grad_norm: NonNegativeFloat = 1.0
     head_only_epochs: NonNegativeInt = 0
     frozen_layers: NonNegativeInt = 0
+    lora_rank: NonNegativeInt = 0
     fgm_epsilon: NonNegativeFloat = 0.0
     class_weights: bool = False
     loss: dict[str, float] = dataclasses.field(default_factory=dict)

@@ -1,6 +1,5 @@
 """Whether a sample can judge the model: one that the model has learnt by heart cannot."""
 
-import numpy as np
 from scipy.stats import hypergeom
 
 from evtcefr.analysis.audit.population import Population
@@ -22,9 +21,7 @@ def check_not_trained_on(labelled: Labelled, population: Population, sample: Int
             f"Whether the model was trained on the sample could not be checked. {remedy}"
         )
         return
-    is_seen = np.concatenate(list(map(seen.has_texts, labelled.text_batches(as_read=True))))[
-        population.positions
-    ]
+    is_seen = labelled.rows_in(seen)[population.positions]
     if not (found := int(is_seen[sample].sum())):
         return
     fact = f"The model was trained on {found:,} of the sample's {len(sample):,} texts"

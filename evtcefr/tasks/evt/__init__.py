@@ -1,12 +1,17 @@
 """EVT: which Expectancy-Value Theory construct does a questionnaire item measure?"""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from evtcefr.tasks.evt.decoys import behind_noise
+from evtcefr.tasks.evt.doubts import doubts_about
 from evtcefr.tasks.evt.fragments import is_participial_fragment
-from evtcefr.tasks.evt.markings import without_markings
-from evtcefr.tasks.task import Task
+from evtcefr.tasks.evt.markings import without_markings_of_version_1
+from evtcefr.tasks.evt.wording import item_wording
+from evtcefr.tasks.task import Task, after_stem
 
 if TYPE_CHECKING:
     from evtcefr.tasks.network import Network
@@ -44,8 +49,17 @@ class EvtTask(Task):
             "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
         )
 
-    def wording(self, text: str) -> str:
-        return without_markings(text)
+    def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
+        return [doubts_about(text) for text in texts]
+
+    def wording(self, text: str, stem: str | None = None) -> str:
+        return item_wording(text, stem)
+
+    def wording_of_version_1(self, text: str, stem: str | None = None) -> str:
+        return after_stem(without_markings_of_version_1(text), stem and without_markings_of_version_1(stem))
+
+    def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int]:
+        return behind_noise(text, rng), label
 
     def is_fragment(self, text: str) -> bool:
         return is_participial_fragment(text)

@@ -1,4 +1,4 @@
-"""What a printed questionnaire puts around an item: its number or bullet, and the mark of a reversed one."""
+"""What a questionnaire puts around an item: its number, code or bullet, and the mark of a reversed one."""
 
 import re
 
@@ -7,27 +7,65 @@ _REVERSED = (
     r"|®|(?<!\ba)\*)"  # Word turns a typed (R) into ®, and A* is a grade
 )
 _NUMBER = r"(?:(?:item|question)\s?|[a-z]{1,5}_?)?\d{1,3}(?:[._]\d{1,2})?[a-z]?"
+_PRONOUN = r"(?:i|my|the|this|it|when|how|what|if|because|we|our)\b"
+# A word that begins a sentence, and so shows that what stands before it is not the sentence's subject.
+_OPENER = (
+    r"(?:(?:i|my|we|our)\b|(?-i:(?:The|This|These|That|There|It|You|Your|He|She|They|A|An|Am|Is|Are|Do|Does"
+    r"|Did|Have|Can|When|While|How|What|Which|Why|If|Because|Even|Although|In|On|At|For|To|With|After|Before"
+    r"|During|Compared|Most|Many|Some|All|No|[A-Z][a-z]+ing)\b))"
+)
+_CODE = r"[a-z][a-z_.-]{0,15}\d\w{0,15}(?:[.#-]\d\w{0,7}){0,2}"
+# No word is spelt like ST29Q01, mot_3 or Q12. CS101 and B12 may be words, so what follows them decides.
+_SURELY_A_CODE = r"(?:[a-z]{2,8}\d{2,4}[a-z]{1,2}\d\w{0,8}|[a-z][a-z\d]{0,15}_\w{1,24}|q\d[\w.]{0,8})"
+# A letter that abbreviates a name, as in E. coli or C. S. Lewis.
+_INITIAL = (
+    rf"(?:[a-z]\.\s+(?:[a-z]\.|(?:coli|elegans|difficile|pylori)\b)|(?-i:[A-Z]\.\s+(?=[a-z]))(?!{_PRONOUN}))"
+)
 _BEFORE = re.compile(
-    rf"""(?:(?:
+    rf"""(?:
         {_REVERSED}
-        | [(\[](?:{_NUMBER}|[a-z])[)\]]
+        | [(\[](?:{_NUMBER}|{_CODE}|{_SURELY_A_CODE}|[a-z])[)\]]
+        | {_SURELY_A_CODE}[.):]?(?=\s)
         | {_NUMBER}(?:[.):](?!\d)|\ [-–](?=\ [^\d]))
-        | [a-z]\)|[a-h]\.(?=\s)
-        | (?:q|item\ )?\d{{1,3}}(?=\t|\s{{1,3}}(?:i|my|the|this|it|when|how|what|if|because|we|our)\b)
+        | {_CODE}(?:[):](?=\s)|(?=\t)|(?:\.|\ [-–])?(?=\s{{1,3}}{_OPENER}))
+        | (?-i:[A-Za-z]{{3,12}}\d{{1,2}}[A-Za-z]?(?=\s{{1,3}}[A-Z][a-z]))
+        | [a-z]\)|(?!{_INITIAL})[a-h]\.(?=\s)
+        | (?:item\ )?\d{{1,3}}(?=\t|\s{{1,3}}{_PRONOUN})
         | [•·▪]|[-–](?=\s)
-    )\s*){{1,3}}""",
+    )\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
 _AFTER = re.compile(rf"(?:\s*{_REVERSED})+([.?!]?)$", re.IGNORECASE)
 _LONGEST_MARK = 48
 
 
-def without_markings(item: str) -> str:
-    """The wording alone of an item such as "3. I dislike maths. (R)". Markings alone stay as they are."""
-    wording = item.strip()
-    if before := _BEFORE.match(wording):
-        wording = wording[before.end() :]
-    if after := _AFTER.search(wording, max(0, len(wording) - _LONGEST_MARK)):
-        wording = wording[: after.start()]
-        wording += "" if wording.endswith((".", "?", "!")) else after[1]
+def end_of_marking(text: str, start: int) -> int:
+    """Where the number, code or bullet at `start` ends; `start` itself if there is none."""
+    found = _BEFORE.match(text, start)
+    return found.end() if found else start
+
+
+def without_reverse_mark(item: str) -> str:
+    if after := _AFTER.search(item, max(0, len(item) - _LONGEST_MARK)):
+        item = item[: after.start()]
+        item += "" if item.endswith((".", "?", "!")) else after[1]
+    return item
+
+
+_BEFORE_IN_VERSION_1 = re.compile(
+    rf"""(?:(?:
+        {_REVERSED}
+        | [(\[](?:{_NUMBER}|[a-z])[)\]]
+        | {_NUMBER}(?:[.):](?!\d)|\ [-–](?=\ [^\d]))
+        | [a-z]\)|[a-h]\.(?=\s)
+        | (?:q|item\ )?\d{{1,3}}(?=\t|\s{{1,3}}{_PRONOUN})
+        | [•·▪]|[-–](?=\s)
+    )\s*){{0,3}}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def without_markings_of_version_1(item: str) -> str:
+    """The wording that runs and hashes of format version 1 were made from. This must never change."""
+    wording = without_reverse_mark(_BEFORE_IN_VERSION_1.sub("", item.strip(), count=1))
     return wording if any(map(str.isalpha, wording)) else item

@@ -1,0 +1,48 @@
+"""Items behind a stem or a code that says nothing of their construct, for a model to learn to read past."""
+
+import numpy as np
+
+_TOPICS = (
+    "your maths lessons",
+    "science",
+    "this course",
+    "your studies",
+    "school",
+    "the task you just did",
+    "your job",
+    "learning English",
+    "reading",
+    "the past semester",
+    "using this app",
+    "physical education",
+)
+_STEMS = (
+    "Thinking about {topic}:",
+    "Think about {topic}.",
+    "Now some questions on {topic}.",
+    "This part of the survey deals with {topic}.",
+    "What are your thoughts on {topic}?",
+    "How do you feel about {topic}?",
+    "We would like to hear your views on {topic}.",
+    "With regard to {topic}, do you agree or disagree?",
+    "Students have said these things about {topic}. What about you?",
+    "How much do you agree with these statements about {topic}",
+    "Keep {topic} in mind as you answer.",
+    "How far is this so for you?",
+    "Give your first reaction, and do not skip any.",
+    "Your answers stay confidential.",
+    "Section B: About you.",
+    "Which face shows what you think?",
+    "From 1 (never true) to 7 (always true)",
+    "Please indicate your level of agreement",
+    "Does this sound like you or not",
+    "Move the slider to the place that fits.",
+)
+_CODES = ("{letters}{number}", "{letters}{number:02d}A", "{letters}-{number}", "{letters}", "V{number}")
+
+
+def behind_noise(item: str, rng: np.random.Generator) -> str:
+    if rng.random() < 0.8:
+        return f"{rng.choice(_STEMS).format(topic=rng.choice(_TOPICS))} {item}"
+    letters = "".join(rng.choice(list("ABCEFGIMPQSTUV"), rng.integers(2, 5)))
+    return f"{rng.choice(_CODES).format(letters=letters, number=rng.integers(1, 40))} {item}"

@@ -8,7 +8,9 @@ quickstart: .venv/installed
 	$(BIN)/evtcefr quickstart
 
 # Most of the time goes on starting Ray's processes, which leaves a core idle.
+# Without a network, the tests of the real ready models are skipped.
 test: lint
+	-$(BIN)/evtcefr models --download > /dev/null
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev

@@ -66,6 +66,14 @@ def ellipse(files: Sequence[Path]) -> pa.Table:
 CORPORA = {"labelled/*.xml": cefr_asag, "CEFR-SP_*_*.txt": cefr_sp, "ELLIPSE_Final_*.csv": ellipse}
 
 
+def corpus(folder: Path, name: str) -> pa.Table:
+    """One of the corpora in `folder`, by the name of its reader."""
+    [(pattern, read)] = [each for each in CORPORA.items() if each[1].__name__ == name]
+    if not (files := sorted(folder.rglob(pattern))):
+        raise SystemExit(f"{folder} holds no file like {pattern}.")
+    return read(files)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)

@@ -146,9 +146,9 @@ def main(arguments: list[str] | None = None) -> None:
     task, device = options.task, resolve_device().type
     texts = distinct_texts(task, options.texts, options.count or _COUNTS[task, device])
 
-    if task == "cefr" and not find_spec("py3langid"):
+    if not find_spec("py3langid"):
         print("py3langid is not installed, so evtcefr's times leave out its check of the language.")
-        mock.patch("evtcefr.tasks.cefr.doubts.is_not_english", return_value=False).start()
+        mock.patch(f"evtcefr.tasks.{task}.doubts.is_not_english", return_value=False).start()
     with tempfile.TemporaryDirectory() as temporary:
         scratch, sizes = Path(temporary), TINY if options.random == "tiny" else {}
         encoder = options.random and random_encoder(scratch / "encoder", task, **sizes)

@@ -1,7 +1,7 @@
 """Train and run two text classifiers for education research: EVT constructs and CEFR levels.
 
 >>> import evtcefr
->>> evtcefr.load("runs/quickstart/evt").predict(["I enjoy chemistry."])[0].label
+>>> evtcefr.load("evt").predict(["I enjoy chemistry."])[0].label
 'INTRINSIC_VALUE'
 
 The names in ``__all__`` are the public interface. Each is imported on first use, so that
@@ -17,6 +17,7 @@ from evtcefr.versions import __version__
 if TYPE_CHECKING:
     from evtcefr.analysis import (
         Findings,
+        adapt,
         align,
         audit_estimate,
         audit_merge,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from evtcefr.inference.prediction import Prediction
     from evtcefr.inference.predictor import Predictor, load
     from evtcefr.labeling import LabelSummary, label
+    from evtcefr.tasks.ready import ReadyModel, models
     from evtcefr.training import TrainedModel, train
 
 __all__ = [
@@ -39,10 +41,12 @@ __all__ = [
     "LabelSummary",
     "Prediction",
     "Predictor",
+    "ReadyModel",
     "RunError",
     "TrainedModel",
     "UserError",
     "__version__",
+    "adapt",
     "align",
     "audit_estimate",
     "audit_merge",
@@ -52,12 +56,14 @@ __all__ = [
     "evaluate",
     "label",
     "load",
+    "models",
     "progress",
     "train",
 ]
 
 _ANALYSES = (
     "Findings",
+    "adapt",
     "align",
     "audit_estimate",
     "audit_merge",
@@ -72,10 +78,12 @@ _HOMES = {
     "LabelSummary": "evtcefr.labeling",
     "Prediction": "evtcefr.inference.prediction",
     "Predictor": "evtcefr.inference.predictor",
+    "ReadyModel": "evtcefr.tasks.ready",
     "TrainedModel": "evtcefr.training",
     "evaluate": "evtcefr.assessment",
     "label": "evtcefr.labeling",
     "load": "evtcefr.inference.predictor",
+    "models": "evtcefr.tasks.ready",
     "train": "evtcefr.training",
 }
 

@@ -7,7 +7,8 @@ aside, until the ``evtcefr`` logger is set to INFO, as the command line does.
 import logging
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Self
 
@@ -61,6 +62,20 @@ def show_notes() -> None:
     log.handlers = [_StderrHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
+
+
+@contextmanager
+def only_notes_of(speaker: logging.Logger, *, unless: bool = False) -> Iterator[None]:
+    """Hide all other notes, warnings and progress, for a command that runs several others."""
+    levels = {each: each.level for each in (log, speaker)}
+    if not unless:
+        speaker.setLevel(speaker.getEffectiveLevel())
+        log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        for each, level in levels.items():
+            each.setLevel(level)
 
 
 class ProgressBar:

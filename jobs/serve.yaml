@@ -19,16 +19,16 @@ applications:
   - name: evtcefr
     import_path: evtcefr.serving.application:build
     args:
-      # A model is a Hub id, an s3:// address, or an absolute path that every node shares. Either may be
-      # left out. To roll out a new one, change its line and deploy again.
+      # A model is a ready one, a Hub id, an s3:// address, or an absolute path that every node shares.
+      # Either may be left out. To roll out a new one, change its line and deploy again.
       evt:
-        model: christiqn/mpnet-EVT-classifier
+        model: evt@1
         min_replicas: 1 # 0 gives up the last replica when idle
         max_replicas: 2
         # cpus: 4   # for each replica; set it on a cluster of CPU nodes
         # gpus: 0.5 # for each replica; left out, 0.25 if the cluster has GPUs
       cefr:
-        model: MohammadKhosravi/roberta-large-cefr-classifier-JointLoss
+        model: cefr@1 # for non-commercial use: see `evtcefr models`
         min_replicas: 1
         max_replicas: 2
       open: false # true answers other hosts without a key

@@ -39,6 +39,13 @@ def cefr_model(tmp_path_factory):
     return tiny.model(tmp_path_factory.mktemp("models") / "cefr", "cefr")
 
 
+@pytest.fixture(scope="session")
+def pooled_model(tmp_path_factory):
+    from tests import tiny
+
+    return tiny.pooled_model(tmp_path_factory.mktemp("models") / "model")
+
+
 @pytest.fixture(scope="module")
 def ray_cluster():
     """One embedded Ray for a module's tests. Commands run in this process find it and use it."""

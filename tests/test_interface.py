@@ -17,6 +17,8 @@ COMMANDS = (
     "progress",
     "align",
     "calibrate",
+    "adapt",
+    "models",
     "audit",
 )
 
@@ -49,7 +51,7 @@ def test_every_public_name_can_be_imported(name):
 def test_a_mistake_gets_status_2_and_a_remedy(cli, tmp_path):
     outcome = cli("predict", "--model", tmp_path / "nothing", "I like maths.")
     assert (outcome.status, outcome.stdout) == (2, "")
-    assert "evtcefr quickstart" in outcome.stderr
+    assert "evtcefr models" in outcome.stderr
 
 
 def test_results_reach_a_terminal_that_has_only_ascii(tmp_path):

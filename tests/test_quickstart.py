@@ -1,9 +1,11 @@
-"""The whole product in a process of its own, on an embedded Ray, with tiny encoders under the real names."""
+"""The whole product in its own process, on an embedded Ray, with tiny models under the ready names."""
 
 import ipaddress
 import json
 import os
+import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -39,7 +41,7 @@ def run_watched(folder, *, interrupt_when=lambda: False):
         process = subprocess.Popen(
             [sys.executable, "-m", "evtcefr", "quickstart", "--out", "my runs"],
             cwd=folder,
-            env={**unhelped, "HF_HUB_CACHE": str(folder / "hub")},
+            env=unhelped,
             stdout=output,
             stderr=output,
             start_new_session=True,
@@ -73,17 +75,16 @@ def run_watched(folder, *, interrupt_when=lambda: False):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("quickstart")
-    for task, architecture in (("evt", "bert"), ("cefr", "roberta")):
-        encoder = tiny.encoder(folder / architecture, architecture, width=16, layers=1)
-        tiny.put_in_hub_cache(encoder, load_recipe(f"{task}-small").encoder, folder / "hub")
+    tiny.model(folder / "evt@1", "evt", width=16, layers=9)
+    tiny.pooled_model(folder / "cefr@1", layers=range(6, 9))
+    for name in ("evt", "cefr"):
+        shutil.copytree(folder / f"{name}@1", folder / name)
     return folder
 
 
 @pytest.fixture(scope="module")
 def interrupted(folder):
-    return run_watched(
-        folder, interrupt_when=lambda: any(folder.glob("my runs/evt/checkpoints/*/state.json"))
-    )
+    return run_watched(folder, interrupt_when=lambda: any(folder.glob("my runs/evt/tensorboard/*")))
 
 
 @pytest.fixture(scope="module")
@@ -97,10 +98,9 @@ def test_ctrl_c_stops_it_cleanly(interrupted):
     assert not interrupted.left_behind
 
 
-def test_run_again_it_goes_on_trains_both_models_and_labels_with_each(folder, finished):
+def test_run_again_it_goes_on_labels_with_both_models_and_trains_each(folder, finished):
     assert finished.status == 0, finished.output
-    assert "Going on from the checkpoint" in finished.output
-    assert "starter data" in finished.output
+    assert (folder / "my runs" / "report" / "report.html").exists()
     assert not finished.left_behind
     for task, corpus in (("evt", "items"), ("cefr", "texts")):
         run = folder / "my runs" / task
@@ -108,6 +108,13 @@ def test_run_again_it_goes_on_trains_both_models_and_labels_with_each(folder, fi
         labelled = pd.read_parquet(run.parent / f"{corpus}-labelled")
         assert labelled["text"].tolist() == pd.read_parquet(run.parent / f"{corpus}.parquet")["text"].tolist()
         assert labelled[f"{task}_label"].notna().all()
+
+
+def test_its_output_fits_a_screen_and_quotes_no_figure(finished):
+    lines = finished.output.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 100
+    assert not re.search(r"\d\.\d\d|κ|QWK", finished.output)
 
 
 def test_the_embedded_ray_keeps_to_loopback(interrupted, finished):
@@ -121,10 +128,10 @@ def test_a_run_keeps_its_recipe_splits_logs_and_evaluation(folder, finished):
 
     run = folder / "my runs" / "evt"
     record = json.loads((run / "run.json").read_text())
-    assert load_recipe(run / "recipe.yaml") == load_recipe("evt-small")
+    assert load_recipe(run / "recipe.yaml") == load_recipe("evt-quick")
     sizes = pd.read_csv(run / "splits.csv")["split"].value_counts()
     metrics = json.loads((run / "evaluation" / "metrics.json").read_text())
-    assert metrics["n"] == sizes["test"]
+    assert metrics["n"] == sizes["validation"]
     assert (
         f"{metrics['metrics']['kappa']['value']:.3f}".lstrip("-0")
         in (run / "model" / "README.md").read_text()
@@ -139,11 +146,11 @@ def test_a_run_keeps_its_recipe_splits_logs_and_evaluation(folder, finished):
 def test_the_commands_that_it_suggests_work(folder, finished, cli, monkeypatch):
     monkeypatch.chdir(folder)
     commands = [shlex.split(line)[1:] for line in finished.output.partition("Next:\n")[2].splitlines()]
-    assert [command[0] for command in commands[:3]] == ["predict", "label", "evaluate"]
-    for command in commands[:3]:
+    assert [command[0] for command in commands] == ["predict", "label", "models"]
+    for command in commands:
         outcome = cli(*command)
         assert outcome.status == 0, outcome.stderr
-        assert "starter data" in outcome.stdout
+    assert pd.read_excel("my runs/rated.xlsx")["cefr_label"].notna().all()
 
 
 @pytest.mark.parametrize(
@@ -158,7 +165,7 @@ def test_a_run_is_neither_overwritten_nor_resumed_as_another(
     folder, finished, cli, monkeypatch, options, message
 ):
     monkeypatch.chdir(folder)
-    outcome = cli("train", "evt-small", "--out", "my runs/evt", *options)
+    outcome = cli("train", "evt-quick", "--out", "my runs/evt", *options)
     assert outcome.status == 2
     assert message in outcome.stderr
     assert (folder / "my runs" / "evt" / "model" / "evtcefr.json").exists()

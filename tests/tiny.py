@@ -12,6 +12,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 from evtcefr.tables.storage import locate
 from evtcefr.tasks import TASKS
+from evtcefr.tasks.cefr.pooled import PooledNetwork
 from evtcefr.tasks.model_folder import Provenance, save_model
 from evtcefr.tasks.pretrained import read_tokenizer
 
@@ -20,6 +21,8 @@ WORDS = (  # noqa: SIM905
     "useful job future helps important matters who am effort time stress costs sit window teacher maths "
     "biology history class course school learn study read write essay friend family holiday because although"
 ).split()
+
+LICENCE = "a licence for tests"
 
 needs_int8 = pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 needs AVX2")
 
@@ -101,6 +104,21 @@ def model(
         max_tokens=task.max_tokens,
         provenance=Provenance({}, "untrained", starter_data_only),
         calibration=calibration,
+    )
+    return folder
+
+
+def pooled_model(folder, *, by_sentence=False, layers=range(2, 4)):
+    """Save an untrained CEFR model like the ready ones: some layers of an encoder, and a linear head."""
+    source = encoder(folder.with_name(f"{folder.name}-encoder"), "roberta", layers=layers[-1] + 1)
+    network = PooledNetwork.on_layers(str(source), layers, by_sentence=by_sentence)
+    save_model(
+        locate(folder),
+        task=TASKS["cefr"],
+        network=network,
+        tokenizer=read_tokenizer(source, network.encoder.config),
+        max_tokens=512,
+        provenance=Provenance({}, "untrained", licence=LICENCE),
     )
     return folder
 

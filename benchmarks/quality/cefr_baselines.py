@@ -2,8 +2,8 @@
 
     python -m benchmarks.quality.cefr_baselines DATA.parquet [--encoder NAME]
 
-Data with a split column is scored on its test split, and any other over the folds of cefr_folds. Each score
-is rounded as it is, and again after the stretch that regression_head gives the models.
+Data with a split column is scored on its test split, and any other over five folds of prompts. Each score
+is rounded as it is, and again after it is stretched to the raters' spread.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,10 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.quality.cefr_folds import FOLDS, folds_of
 from benchmarks.quality.embeddings import embeddings
 from benchmarks.quality.shared import Rows, command_line, on_rows, print_table, resampled
 from evtcefr.evaluation.statistics import qwk
@@ -57,8 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if "split" in data:
         parts = [(np.flatnonzero(data["split"] == "train"), np.flatnonzero(data["split"] == "test"))]
     else:
-        folds = folds_of(data["prompt"])
-        parts = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
+        parts = list(GroupKFold(5).split(data, groups=data["prompt"]))
     tested = np.concatenate([test for _, test in parts])
     groups = (data["prompt"].iloc[tested] if "prompt" in data else tested).tolist()
 

@@ -1,5 +1,6 @@
 """From labels to findings: each command here ends in a summary, tables and a report."""
 
+from evtcefr.analysis.adaptation import adapt
 from evtcefr.analysis.alignment import align
 from evtcefr.analysis.audit import audit_estimate, audit_merge, audit_sample
 from evtcefr.analysis.calibration import calibrate
@@ -9,6 +10,7 @@ from evtcefr.analysis.learners import progress
 
 __all__ = [
     "Findings",
+    "adapt",
     "align",
     "audit_estimate",
     "audit_merge",

@@ -38,7 +38,7 @@ def align(
     lowest, highest = _target_levels(target)
     if paragraphs_of < 0:
         raise UserError("--paragraphs-of must be 0 or more.")
-    texts = Source.at(source, CEFR, **reading)
+    texts = Source.at(source, CEFR, "cefr-reading", **reading)
     check_precision(texts.precision)
     folder = Folder.checked(out, "align", ("texts", "paragraphs"), format, texts.location)
     usual = (

@@ -6,23 +6,20 @@ from dataclasses import asdict, replace
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
-from evtcefr.analysis.findings import Findings, Folder, Format
+from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.fitting import fewest_texts, fit_calibration, log_loss, targets_of
+from evtcefr.analysis.rated import Rated, new_model_folder
 from evtcefr.errors import UserError, writing_to
 from evtcefr.evaluation.bootstrap import Bootstrap, Figures
 from evtcefr.evaluation.confusion import Integers
 from evtcefr.evaluation.sample import Sample
 from evtcefr.evaluation.scores import calibration as reliability
-from evtcefr.inference.columns import texts_of
 from evtcefr.inference.precision import Precision, check_precision
 from evtcefr.reports.calibration import calibration_card, calibration_page
 from evtcefr.reports.wording import count
-from evtcefr.tables import columns
-from evtcefr.tables.rows import Rows
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks.calibration import Calibration, Probabilities, logits_of
-from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.model_info import ModelInfo, describe_model
 from evtcefr.tasks.seen import Seen, read_seen
 
@@ -50,22 +47,18 @@ def calibrate(
         raise UserError(f"--coverage is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}.")
     check_precision(precision)
     source, info = locate(source), describe_model(model)
-    task, folder = info.task, Folder.checked(out, "calibrate", ("sets",), format, source)
-    if folder.location.children():
-        raise UserError(f"--out {folder.location} is not empty. A calibrated model needs a new folder.")
-
-    rows = Rows.at(source, sheet)
-    names, name = rows.schema.names, source.name
-    refuse_doubtful_sheet(rows, name)
-    text_column = columns.text_column(names, text_column, source=name)
-    label_column = columns.label_column(
-        names, label_column, source=name, preferred=("label", task.name, task.label_noun)
+    task, folder, name = info.task, new_model_folder(out, "calibrate", ("sets",), format, source), source.name
+    rated = Rated.read(
+        source,
+        info,
+        text_column=text_column,
+        label_column=label_column,
+        stem_column=stem_column,
+        sheet=sheet,
+        level_base=level_base,
     )
-    stem_column = stem_column and columns.named_column(names, stem_column, flag="--stem-column", source=name)
-    table = rows.select([text_column, stem_column, label_column])
-    texts = texts_of(table, text_column, stem_column, task.wording)
-    reference = parse_labels(task, table[label_column], column=label_column, level_base=level_base)
-    usable, warnings = _usable_rows(info, texts, reference)
+    texts, reference = rated.texts, rated.labels
+    usable, warnings = _usable_rows(rated, task.unit)
     _check_enough(len(usable), coverage, name, warnings)
 
     from evtcefr.inference.predictor import Predictor
@@ -93,16 +86,16 @@ def calibrate(
     return replace(findings, files=[*findings.files, folder.location])
 
 
-def _usable_rows(info: ModelInfo, texts: list[str | None], reference: Integers) -> tuple[Integers, list[str]]:
+def _usable_rows(rated: Rated, unit: str) -> tuple[Integers, list[str]]:
     """A model is too sure of what it was trained on, which would make the sets too small."""
-    usable, warnings, unit = reference != MISSING, [], info.task.unit
+    usable, warnings = rated.labels != MISSING, []
     if uncoded := int((~usable).sum()):
         warnings.append(f"Left out: {count(uncoded, unit)} without a label.")
-    if (seen := read_seen(info)) is None:
+    if rated.was_trained_on is None:
         warnings.append(
             f"This model has no record of its training data. Make sure that these {unit}s were not in it."
         )
-    elif (trained := usable & seen.has_texts(texts)).any():
+    elif (trained := usable & rated.was_trained_on).any():
         warnings.append(f"Left out: {count(int(trained.sum()), unit)} that the model was trained on.")
         usable &= ~trained
     return np.flatnonzero(usable), warnings

@@ -41,7 +41,7 @@ def coverage(
     EVT.check_threshold(threshold)
     if min_items < 1:
         raise UserError("--min-items must be at least 1.")
-    items = Source.at(source, EVT, **reading)
+    items = Source.at(source, EVT, "evt", **reading)
     folder = Folder.checked(out, "coverage", ("coverage", "items"), format, items.location)
     groups = _group_columns(items, [group_column] if isinstance(group_column, str) else group_column)
     if intended_column is not None:
@@ -53,6 +53,10 @@ def coverage(
 
     labelled = items.labelled(folder.labels)
     labels = labelled.final(threshold)
+    if foreign := int((labelled.has_flag("not_english") & (labelled.coded == MISSING)).sum()):
+        labelled.warnings.append(
+            f"The construct means little for {count(foreign, 'item')} that did not look like English."
+        )
     codes, names = _groups(given, groups, len(labels))
     counts = np.zeros((len(names), len(EVT.labels)), dtype=np.int64)
     np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)

@@ -48,7 +48,7 @@ def progress(
     **reading: Unpack[Reading],
 ) -> Findings:
     """Follow each learner, and the cohort, over time. The arguments are ``evtcefr progress``'s."""
-    texts = Source.at(source, CEFR, **reading)
+    texts = Source.at(source, CEFR, "cefr", **reading)
     folder = Folder.checked(out, "progress", ("learners", "levels", "cohort"), format, texts.location)
     name = texts.location.name
     learner_column = column_for("learner", texts.names, learner_column, _USUAL_LEARNERS, source=name)

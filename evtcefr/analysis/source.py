@@ -1,5 +1,6 @@
 """An analysis's input: what `evtcefr label` wrote, or raw texts and the model to label them with."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +18,10 @@ from evtcefr.tables.rows import Rows
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.tasks.ready import latest
 from evtcefr.tasks.task import Task
+
+log = logging.getLogger(__name__)
 
 _KEPT = "kept_by_an_analysis"
 """In the manifest of labels that the next analysis may replace."""
@@ -49,10 +53,18 @@ class Source:
     prefix: str | None = None
     precision: Precision = "auto"
     verbose: bool = False
+    ready: str | None = None
+    """The ready model for raw texts, if no model is named."""
 
     @classmethod
-    def at(cls, source: PathLike | Location, task: Task | None, **reading: Unpack[Reading]) -> "Source":
-        opened = cls(locate(source), task, **reading)
+    def at(
+        cls,
+        source: PathLike | Location,
+        task: Task | None,
+        ready: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> "Source":
+        opened = cls(locate(source), task, **reading, ready=ready)
         if task is not None and opened.info is not None and opened.info.task is not task:
             raise UserError(
                 f"{opened.info.name} gives {opened.info.task.title}, and this command needs {task.title}. "
@@ -77,6 +89,10 @@ class Source:
         manifest = manifest_of(self.location)
         if manifest and manifest["model"] is None:  # a merge of labels whose model was unknown
             manifest = None
+        if self.info is None and self.ready and self.prefix is None and not self._stored_labels():
+            info = describe_model(latest(self.ready))
+            log.info("%s has no labels yet, so the ready model %s gives them.", self.location.name, info.name)
+            return self._label(info, work)
         if self.info is None:
             task, prefix = self._stored_columns()
         elif manifest and self._asks_for(manifest, self.info):
@@ -103,18 +119,22 @@ class Source:
             for key, name in named.items()
         )
 
-    def _stored_columns(self) -> tuple[Task, str]:
+    def _stored_labels(self) -> list[tuple[Task, str]]:
+        """The task and the prefix of each set of labels that would do."""
         folded = set(map(fold, self.names))
         prefixes = [
             name[: -len("label")].rstrip("_ .-") for name in self.names if name.lower().endswith("label")
         ]
-        found = [
+        return [
             (task, prefix)
             for task in ([self.task] if self.task else TASKS.values())
             for prefix in prefixes
             if fold(prefix) == task.name or fold(f"{prefix}_p_{task.outputs[0]}") in folded
             if self.prefix is None or fold(self.prefix) == fold(prefix)
         ]
+
+    def _stored_columns(self) -> tuple[Task, str]:
+        found = self._stored_labels()
         if len(found) > 1:
             raise UserError(
                 f"{self.location.name} holds the labels of several models. Choose with --prefix "

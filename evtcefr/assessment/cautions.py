@@ -14,7 +14,7 @@ from evtcefr.tables.rows import Rows
 from evtcefr.tasks.seen import Seen
 from evtcefr.tasks.task import Task
 
-_ENOUGH_GROUPS = 30
+_ENOUGH_GROUPS = _ENOUGH_ROWS = 30
 
 
 def leakage(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
@@ -60,6 +60,11 @@ def cautions(task: Task, figures: Figures) -> list[str]:
         found.append(
             "This is the validation split, which also chose the checkpoint or was watched in training. "
             f"Expect lower agreement on new {task.unit}s."
+        )
+    if figures["n"] < _ENOUGH_ROWS and figures["data"]["split"]:
+        found.append(
+            f"These figures rest on only {evaluated}, and may be far from the truth. Do not report them."
+            + " `evtcefr adapt` cross-validates over all of your ratings." * task.ordinal
         )
     if leaks["seen_texts"]:
         found.append(

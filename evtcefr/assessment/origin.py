@@ -1,11 +1,14 @@
 """Which model made the predictions. A manifest keeps that with them, as it does with `label`'s output."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from evtcefr.errors import UserError
 from evtcefr.evaluation.bootstrap import Figures
 from evtcefr.tables.manifests import manifest_beside, manifest_of, write_manifest
 from evtcefr.tables.storage import Location
-from evtcefr.tasks.seen import Seen
+from evtcefr.tasks.model_info import trained_model
+from evtcefr.tasks.seen import Seen, read_seen
 
 _SETTINGS = ("threshold", "long", "precision")
 
@@ -26,7 +29,13 @@ class Origin:
         manifest = manifest_of(labelled)
         if manifest is None or predicted_column != f"{manifest['settings']['prefix']}_label":
             return cls()
-        return cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS})
+        origin = cls(manifest["model"], {k: v for k, v in manifest["settings"].items() if k in _SETTINGS})
+        # If the model is still at hand, as a ready one is, it says what it has seen.
+        with suppress(UserError, OSError, KeyError, TypeError):
+            info = trained_model(manifest["model_source"])
+            if info is not None and info.fingerprint == manifest["model"]["fingerprint"]:
+                return replace(origin, seen=read_seen(info), calibrated_on=read_seen(info, "calibration"))
+        return origin
 
     def write(self, predictions: Location, predicted_column: str) -> None:
         """Without a model, this removes the manifest that an earlier evaluation left."""

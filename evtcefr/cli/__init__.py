@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from evtcefr import terminal
-from evtcefr.cli.analyses import align, calibrate, coverage, progress
+from evtcefr.cli.analyses import adapt, align, calibrate, coverage, progress
 from evtcefr.cli.audit import audit
 from evtcefr.cli.evaluate import evaluate
 from evtcefr.cli.label import label
+from evtcefr.cli.models import models
 from evtcefr.cli.predict import predict
 from evtcefr.cli.quickstart import quickstart
 from evtcefr.cli.serve import serve
@@ -23,7 +24,20 @@ from evtcefr.versions import __version__
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (quickstart, train, predict, label, evaluate, serve, coverage, progress, align, calibrate):
+for command in (
+    quickstart,
+    models,
+    predict,
+    label,
+    evaluate,
+    adapt,
+    train,
+    serve,
+    coverage,
+    progress,
+    align,
+    calibrate,
+):
     app.command()(command)
 app.add_typer(audit, name="audit")
 

@@ -1,4 +1,4 @@
-"""evtcefr coverage, progress, align and calibrate"""
+"""evtcefr coverage, progress, align, adapt and calibrate"""
 
 from typing import Annotated, Literal
 
@@ -98,6 +98,26 @@ def align(
 ) -> None:
     """Find the texts below, at and above a CEFR level, and their hardest paragraphs."""
     options.run_analysis("align", locals())
+
+
+def adapt(
+    source: Annotated[
+        str, Argument(metavar="RATED", help="30 or more typical texts, each with your raters' level.")
+    ],
+    out: Annotated[str, Option("--out", metavar="FOLDER", help="The new model folder.")],
+    model: Annotated[
+        str | None, Option("--model", metavar="M", help="The CEFR model to start from. Default: cefr.")
+    ] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    group_column: options.GroupColumn = None,
+    sheet: options.Sheet = None,
+    level_base: options.LevelBase = None,
+    precision: options.Precision = "auto",
+    format: options.Format = "csv",
+) -> None:
+    """Make a copy of a CEFR model that rates on your own raters' scale."""
+    options.run_analysis("adapt", locals())
 
 
 def calibrate(

@@ -6,7 +6,12 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 Model = Annotated[
-    str, Option("--model", metavar="M", help="A run folder, a model folder, the URI of either, or a Hub id.")
+    str,
+    Option(
+        "--model",
+        metavar="M",
+        help="A ready model (evt, cefr, cefr-reading), a run or model folder, its URI, or a Hub id.",
+    ),
 ]
 TextColumn = Annotated[
     str | None,
@@ -54,10 +59,15 @@ Verbose = Annotated[
 
 LabelledInput = Annotated[
     str,
-    Argument(metavar="INPUT", help="A file or folder that `evtcefr label` wrote, or raw texts with --model."),
+    Argument(metavar="INPUT", help="A file or folder that `evtcefr label` wrote, or raw texts."),
 ]
 ModelForRawInput = Annotated[
-    str | None, Option("--model", metavar="M", help="Label INPUT first, unless this model has done so.")
+    str | None,
+    Option(
+        "--model",
+        metavar="M",
+        help="Label INPUT first, unless this model has done so. Default, for raw texts: a ready model.",
+    ),
 ]
 StoredPrefix = Annotated[
     str | None, Option("--prefix", metavar="NAME", help="Which labels to read, if INPUT has several models'.")

@@ -15,69 +15,86 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_ROWS_SHOWN = 3
+
 
 def quickstart(
     out: Annotated[
-        str, Option("--out", metavar="FOLDER", help="Gets a run for each task.")
+        str, Option("--out", metavar="FOLDER", help="Gets the labels, a report, and a run for each task.")
     ] = "runs/quickstart",
     overwrite: Annotated[
         bool, Option("--overwrite", help="Train again, even if the runs are there.")
     ] = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Train two small models on the starter data, and label an example corpus with each.
+    """Label examples with the ready models, write a report, and make a short training run for each task.
 
     Run again, it goes on from where it was stopped.
     """
+    from evtcefr import coverage
     from evtcefr.cluster import ray_session, refuse_relative
     from evtcefr.tables.storage import locate
     from evtcefr.tasks import TASKS
-
-    refuse_relative(out)
-    folder = locate(out)
-    with ray_session(log_file=folder / "ray.log", verbose=verbose):
-        for task in TASKS.values():
-            _train_and_label(task, folder, overwrite=overwrite, verbose=verbose)
+    from evtcefr.tasks.model_info import describe_model
+    from evtcefr.tasks.ready import latest
 
     def path(name: str) -> str:
         return shlex.quote(str(folder / name) if "://" in out else f"{out.rstrip('/')}/{name}")
 
+    refuse_relative(out)
+    folder = locate(out)
+    for name in TASKS:
+        describe_model(latest(name)).fetch_encoder()
+    with (
+        terminal.only_notes_of(log, unless=verbose),
+        ray_session(log_file=folder / "ray.log", verbose=verbose),
+    ):
+        for task in TASKS.values():
+            _label(task, folder, verbose=verbose)
+        coverage(folder / "items-labelled", out=folder / "report", intended_column="label")
+        terminal.say(f"\nA report on the items: {path('report/report.html')}")
+        for task in TASKS.values():
+            log.info(
+                "Training %s a little further, through Ray Train, into %s", latest(task.name), path(task.name)
+            )
+            _train(task, folder, overwrite=overwrite, verbose=verbose)
     terminal.say(
         "\nNext:\n"
-        f'  evtcefr predict --model {path("evt")} "I expect to do well in this course."\n'
-        f"  evtcefr label {path('items.parquet')} --model {path('evt')} --out {path('items.xlsx')}\n"
-        f"  evtcefr evaluate {path('texts.parquet')} --model {path('cefr')} --out {path('evaluation')}\n"
-        f"  evtcefr serve --evt {path('evt')} --cefr {path('cefr')}\n"
-        "  evtcefr train evt-even --out runs/evt"
+        '  evtcefr predict --model evt "I expect to do well in this course."\n'
+        f"  evtcefr label {path('texts.parquet')} --model cefr --out {path('rated.xlsx')}\n"
+        "  evtcefr models"
     )
 
 
-def _train_and_label(task: "Task", folder: "Location", *, overwrite: bool, verbose: bool) -> None:
-    from evtcefr import label, train
+def _label(task: "Task", folder: "Location", *, verbose: bool) -> None:
+    from evtcefr import label
     from evtcefr.tables.reading import read_table
     from evtcefr.tables.writing import write_table
+    from evtcefr.tasks.ready import latest
 
-    log.info("\n== %s: train", task.title)
-    trained = train(
-        f"{task.name}-small",
-        data=task.folder / "starter" / "core",  # all of the starter data would take far longer
-        out=str(folder / task.name),
+    model = latest(task.name)
+    log.info("Labeling example %ss with the ready model %s, through Ray Data", task.unit, model)
+    corpus, labelled = folder / f"{task.unit}s.parquet", folder / f"{task.unit}s-labelled"
+    if not corpus.exists():
+        write_table(read_table(task.folder / "example.csv"), corpus)
+    label(corpus, model=model, out=labelled, text_column="text", overwrite=True, verbose=verbose)
+
+    table = read_table(labelled)
+    examples = dict(zip(table[f"{task.name}_label"].to_pylist(), table["text"].to_pylist(), strict=True))
+    for found, text in list(examples.items())[:_ROWS_SHOWN]:
+        terminal.say(f"  {found:<17} {terminal.shortened(' '.join(text.split()), 58)}")
+
+
+def _train(task: "Task", folder: "Location", *, overwrite: bool, verbose: bool) -> None:
+    from evtcefr import train
+
+    run = folder / task.name
+    begun = run / "recipe.yaml"  # an earlier release began its runs with other recipes
+    train(
+        str(begun) if begun.exists() and not overwrite else f"{task.name}-quick",
+        data=task.folder / "starter" / "core",
+        out=str(run),
         resume=not overwrite,
         overwrite=overwrite,
         verbose=verbose,
     )
-    if trained.evaluation is not None:
-        trained.evaluation.show()
-
-    log.info("\n== %s: label an example corpus through Ray Data", task.title)
-    corpus, labelled = folder / f"{task.unit}s.parquet", folder / f"{task.unit}s-labelled"
-    if not corpus.exists():
-        write_table(read_table(task.folder / "example.csv"), corpus)
-    summary = label(
-        corpus, model=trained.model, out=labelled, text_column="text", overwrite=True, verbose=verbose
-    )
-    shown = read_table(labelled).select([f"{task.name}_label", "text"]).slice(0, 6).to_pylist()
-    rows = ([found, terminal.shortened(text, 64)] for found, text in map(dict.values, shown))
-    terminal.stdout.print(terminal.table(["Label", "The first texts"], rows, left=(0, 1)))
-    terminal.say()
-    summary.show()

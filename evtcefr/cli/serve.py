@@ -14,9 +14,12 @@ log = logging.getLogger(__name__)
 
 def serve(
     evt: Annotated[
-        str | None, Option(metavar="M", help="The EVT model: a folder, a URI or a Hub id.")
+        str | None, Option(metavar="M", help="The EVT model: a ready one, a folder, a URI or a Hub id.")
     ] = None,
-    cefr: Annotated[str | None, Option(metavar="M", help="The CEFR model. Either may be left out.")] = None,
+    cefr: Annotated[
+        str | None,
+        Option(metavar="M", help="The CEFR model. If neither is named, the ready evt and cefr are served."),
+    ] = None,
     host: Annotated[str, Option(help="The address to listen on; 0.0.0.0 means all.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, metavar="PORT", help="The port to listen on.")] = 8000,
     precision: options.Precision = "auto",
@@ -45,8 +48,11 @@ def serve(
     """
     from evtcefr.serving.access import KEY_VARIABLE, is_loopback, key_digest_from_environment
     from evtcefr.serving.settings import ServeSettings
+    from evtcefr.tasks.ready import latest
 
     named = {"evt": evt, "cefr": cefr}
+    if evt is None and cefr is None:
+        named = {task: latest(task) for task in named}
     models = {task: {"model": model, "precision": precision} for task, model in named.items() if model}
     _apply(changes or [], models)
     settings = ServeSettings.from_args({**models, "open": open_to_all, "cors_origins": cors_origins or []})

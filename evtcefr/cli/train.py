@@ -13,8 +13,8 @@ def train(
         str,
         Argument(
             metavar="RECIPE",
-            help="A YAML file, or evt, evt-even, evt-small, cefr, cefr-few, cefr-refit, cefr-small "
-            "or cefr-wce.",
+            help="A YAML file, or evt, evt-even, evt-lora, evt-quick, evt-small, cefr, cefr-few, cefr-quick, "
+            "cefr-refit, cefr-small or cefr-wce.",
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],

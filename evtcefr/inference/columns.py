@@ -79,7 +79,7 @@ def texts_of(
 def were_seen(
     seen: Seen, task: Task, table: pa.Table, text_column: str, stem_column: str | None
 ) -> NDArray[np.bool_]:
-    """Which rows a model has `seen`: with or without their stem, and as this or an earlier release read them."""
+    """Which rows a model has `seen`: with or without their stem, and as any release has read them."""
     readings = product({None, stem_column}, (task.wording, task.wording_of_version_1))
     return np.any([seen.has_texts(texts_of(table, text_column, *each)) for each in readings], axis=0)
 

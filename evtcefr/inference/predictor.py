@@ -1,7 +1,8 @@
 """Texts in, probabilities out: tokenise once, sort by length, and batch by a token budget."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, che
 from evtcefr.inference.projections import prepare
 from evtcefr.tables.storage import Location, PathLike
 from evtcefr.tasks.encoding.batch import Batch, lengths_of, longest_first
-from evtcefr.tasks.encoding.tokens import Tokenizer
+from evtcefr.tasks.encoding.tokens import Tokenizer, Windows
 from evtcefr.tasks.model_folder import load_model
 from evtcefr.tasks.model_info import ModelInfo, describe_model
 from evtcefr.tasks.network import Network
@@ -32,7 +33,7 @@ _CHUNK_CHARACTERS = 1_000_000
 
 
 def load(model: PathLike | Location, precision: Precision = "auto", device: str = "auto") -> "Predictor":
-    """Load a run folder, a model folder, the URI of either, or a Hub id."""
+    """Load a ready model by name, a run folder, a model folder, the URI of either, or a Hub id."""
     return Predictor(describe_model(model), precision=precision, device=device)
 
 
@@ -46,7 +47,7 @@ class Predictor:
         self.int8_check = Int8Check()
         self._has_cautioned = False
         network, tokenizer = load_model(info)
-        self._tokenizer = Tokenizer(tokenizer, info.max_tokens)
+        self._tokenizer = Tokenizer(tokenizer, info.max_tokens, network.passages)
         if self.precision == "int8":
             self._network = quantize(network, self._tokenizer)
         else:
@@ -88,6 +89,23 @@ class Predictor:
             probabilities[place_of_row], [flags[place] for place in place_of_row], tokens[place_of_row]
         )
 
+    @torch.inference_mode()
+    def features(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """(n, F): what the output layer makes each text's logits from; NaN for a text that has none.
+
+        That layer is linear, so it gives the same for the mean of a text's windows as on average.
+        """
+        task, wordings = self.info.task, [self.info.task.wording(text) for text in _as_strings(texts)]
+        width = self._network.output_layer(len(task.outputs)).in_features
+        found = np.full((len(wordings), width), np.nan, dtype=np.float32)
+        read = partial(self._network.features, outputs=len(task.outputs))
+        for chunk in _chunks(
+            wordings, [row for row, text in enumerate(wordings) if not _reason_to_skip(text)]
+        ):
+            windows = self._tokenizer([wordings[row] for row in chunk], whole=task.long == "windows")
+            found[chunk] = self._by_text(read, windows).numpy()
+        return found
+
     def _check_int8(self, texts: list[str], scores: Scores, whole: bool) -> None:
         if self._reference is not None and len(rows := self.int8_check.sample(len(texts))):
             exact = self._score_chunk(self._reference, [texts[row] for row in rows], whole)
@@ -100,21 +118,10 @@ class Predictor:
     @torch.inference_mode()
     def _score_chunk(self, network: Network, texts: list[str], whole: bool) -> Scores:
         windows = self._tokenizer(texts, whole=whole)
-        window_logits = self._logits(network, windows.ids).cpu()
-        if not window_logits.isfinite().all():
-            raise RunError(
-                f"{self.info.name} gave a result that is not finite in {self.precision}. "
-                "Try --precision fp32; if that fails too, its weights are damaged."
-            )
-        # A text's logits are the mean of its windows', weighted by their token counts.
-        weights = torch.from_numpy(windows.weight)[:, None].float()
-        text = torch.from_numpy(windows.text)
-        own_tokens = torch.zeros(len(texts), 1).index_add(0, text, weights)
-        shares = window_logits * (weights / own_tokens[text])  # NaN for a text with no token at all
-        logits = torch.zeros(len(texts), shares.shape[1]).index_add(0, text, shares)
-
+        logits = self._by_text(network.logits, windows)
         cut = ("windowed" if whole else "truncated",)
-        rows = zip(own_tokens.flatten().tolist(), windows.overlong, self.info.task.flags(texts), strict=True)
+        own_tokens = np.bincount(windows.text, windows.weight)
+        rows = zip(own_tokens, windows.overlong, self.info.task.flags(texts), strict=True)
         return Scores(
             network.probabilities(logits).numpy(),
             [
@@ -124,11 +131,25 @@ class Predictor:
             np.bincount(windows.text, lengths_of(windows.ids)).astype(np.int64),
         )
 
-    def _logits(self, network: Network, sequences: pa.LargeListArray) -> Tensor:
+    def _by_text(self, read: Callable[[Batch], Tensor], windows: Windows) -> Tensor:
+        """For each text, the mean of what `read` gives for its windows, weighted by their token counts."""
+        found = self._by_window(read, windows).cpu()
+        if not found.isfinite().all():
+            raise RunError(
+                f"{self.info.name} gave a result that is not finite in {self.precision}. "
+                "Try --precision fp32; if that fails too, its weights are damaged."
+            )
+        weights = torch.from_numpy(windows.weight)[:, None].float()
+        text, texts = torch.from_numpy(windows.text), len(windows.overlong)
+        own_tokens = torch.zeros(texts, 1).index_add(0, text, weights)
+        shares = found * (weights / own_tokens[text])  # NaN for a text with no token at all
+        return torch.zeros(texts, shares.shape[1]).index_add(0, text, shares)
+
+    def _by_window(self, read: Callable[[Batch], Tensor], windows: Windows) -> Tensor:
         while True:
-            batches = list(longest_first(lengths_of(sequences), tokens=self._batch_tokens))
+            batches = list(longest_first(lengths_of(windows.ids), tokens=self._batch_tokens))
             try:
-                found = [network.logits(Batch.of(sequences.take(rows), self.device)) for rows in batches]
+                found = [read(Batch.of_rows(windows, rows, self.device)) for rows in batches]
             except torch.OutOfMemoryError as error:
                 if all(len(rows) == 1 for rows in batches):
                     raise RunError(

@@ -42,6 +42,7 @@ def label_to_folder(
 
     from evtcefr.labeling import actors
 
+    info.fetch_encoder()
     check = Int8Check()
     with ray_session(log_file=folder.log_file, verbose=verbose) as cluster:
         pool = pool_settings.on(cluster)

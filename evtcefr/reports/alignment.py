@@ -8,8 +8,9 @@ from evtcefr.reports.wording import Figures, count, percent
 
 VERDICTS = ("below", "at", "above")
 _NOTICE = (
-    "The model rates learners' writing, and only approximates how hard a text is to read. It knows nothing "
-    "of a text's topic, pictures or task, and tends to rate prose without errors high."
+    "A level says how hard a text's sentences are at best: no model here knows its topic, pictures or task. "
+    "Use cefr-reading for this. A model of learners' writing, such as cefr, rates any long prose without "
+    "errors high."
 )
 
 
@@ -41,8 +42,8 @@ def alignment_page(figures: Figures, tables: Tables) -> Page:
             Section(
                 "The hardest paragraphs",
                 f"Each paragraph of {of_which} was rated on its own, apart from those flagged short or "
-                "not_english. Length sways the model, so compare a paragraph with other paragraphs, not with "
-                "its whole text.",
+                "not_english. Length sways a model of learners' writing, so with one, compare a paragraph "
+                "with other paragraphs and not with its whole text.",
                 listing=Listing.of(
                     tables["paragraphs"],
                     ["Text", "Paragraph", "Level", "Score", "Wording"],

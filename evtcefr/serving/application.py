@@ -46,6 +46,8 @@ def describe_models(settings: ServeSettings) -> dict[str, ModelInfo]:
                 f"{settings.models[name].model} is a model for {info.task.name.upper()}, but was given for "
                 f"{name.upper()}. Give it as {info.task.name} instead."
             )
+    for info in infos.values():
+        info.fetch_encoder()
     return infos
 
 

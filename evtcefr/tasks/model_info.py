@@ -14,14 +14,17 @@ from evtcefr.tables.node_cache import local_copy
 from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks import TASKS, task_named
 from evtcefr.tasks.calibration import Calibration
+from evtcefr.tasks.hub import BaseEncoder, download_model
+from evtcefr.tasks.ready import ready_model
 from evtcefr.tasks.task import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS_FILE = "evtcefr.json"
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+UPDATE_FILE = "update.safetensors"
 
 _HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
-_HUB_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "*_hashes.parquet"]
+_SIGNS_OF_A_MODEL = (SETTINGS_FILE, "model", "run.json", "config.json", *WEIGHT_FILES)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class ModelInfo:
     starter_data_only: bool = False
     trial: bool = False
     calibration: Calibration | None = None
+    base: BaseEncoder | None = None
+    """The encoder that the folder's weights are an update to, if they are not whole."""
+    model_written_only: bool = False
+    """Whether all that it was trained on is model-written, as the starter data is."""
+    licence: str | None = None
+    """The terms that it has from its training data, and whose data that is."""
 
     @property
     def name(self) -> str:
@@ -50,6 +59,7 @@ class ModelInfo:
         """The same for two models exactly when they hold the same weights, tokenizer and settings."""
         identity = [self.task.name, self.max_tokens, self.threshold, dict(self.digests)]
         identity += [asdict(self.calibration)] if self.calibration else []
+        identity += [dict(self.base.files)] if self.base else []
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -61,6 +71,13 @@ class ModelInfo:
                 "This model was trained only on the bundled starter data, which is model-written and "
                 "model-labelled. Check it against labelled texts of your own before you rely on it."
             )
+        elif self.model_written_only:
+            sentences.append(
+                f"This model learnt from model-written, model-labelled {self.task.unit}s. Check it against "
+                "a sample that you have labelled before you publish its labels."
+            )
+        if self.licence:
+            sentences.append(f"This model is under {self.licence}.")
         if self.trial:
             sentences.append("This model comes from a trial run that --max-steps cut short.")
         return " ".join(sentences) or None
@@ -81,24 +98,46 @@ class ModelInfo:
     def local_folder(self) -> Path:
         return local_copy(self.folder, key=self.fingerprint)
 
+    def fetch_encoder(self) -> None:
+        """Download any base encoder now, where its progress is seen, before workers ask for it."""
+        if self.base is not None:
+            self.base.fetch()
+
 
 def describe_model(model: PathLike | Location) -> ModelInfo:
-    """`model` is a run folder, a model folder, the URI of either, or a Hub id."""
+    """`model` is a ready model's name, a run folder, a model folder, the URI of either, or a Hub id."""
     folder = locate(model)
-    if folder.exists():
+    ready = ready_model(model) if isinstance(model, str) and not _holds_a_model(folder) else None
+    if ready is not None and ready.is_packaged:
+        source, folder = ready.name, locate(ready.location)
+    elif ready is not None:
+        source, folder = ready.location, download_model(ready.location, WEIGHT_FILES)
+    elif folder.exists():
         if (folder / "model" / SETTINGS_FILE).exists():
             folder = folder / "model"
         source = str(folder)
     elif isinstance(model, str) and _HUB_ID.fullmatch(model) and not os.path.isdir(model.split("/")[0]):
-        source, folder = model, _download(model)
+        source, folder = model, download_model(model, WEIGHT_FILES)
     else:
         raise UserError(
-            f"There is no model at {model}. Name a run folder, a model folder or a Hub id; "
-            "`evtcefr quickstart` trains two small models."
+            f"There is no model at {model}. Name a ready model, which `evtcefr models` lists, a run folder, "
+            "a model folder or a Hub id. `evtcefr quickstart` shows both kinds."
         )
     if not folder.is_folder():
         raise UserError(f"{model} is a file. Name the folder that holds the model.")
     return _ours(source, folder) if (folder / SETTINGS_FILE).exists() else _published(source, folder)
+
+
+def trained_model(name: str) -> ModelInfo | None:
+    """The model that `name` stands for, if it is a ready one or evtcefr wrote it, and not a bare encoder."""
+    folder = locate(name)
+    is_ours = any((each / SETTINGS_FILE).exists() for each in (folder, folder / "model"))
+    return describe_model(name) if is_ours or (not _holds_a_model(folder) and ready_model(name)) else None
+
+
+def _holds_a_model(folder: Location) -> bool:
+    """Such a folder wins over a ready model of its name. A folder of essays that is called cefr does not."""
+    return folder.is_folder() and any((folder / name).exists() for name in _SIGNS_OF_A_MODEL)
 
 
 def digests_of(files: Iterable[Location]) -> dict[str, str]:
@@ -132,6 +171,9 @@ def _ours(source: str, folder: Location) -> ModelInfo:
             starter_data_only=settings["data"]["starter_only"],
             trial=settings["trial"],
             calibration=Calibration.of(settings),
+            base=BaseEncoder(**settings["base"]) if settings.get("base") else None,
+            model_written_only=settings["data"].get("model_written_only", settings["data"]["starter_only"]),
+            licence=settings.get("licence"),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{file} is damaged ({error!r}). Copy the model folder again.") from error
@@ -161,22 +203,3 @@ def _published(source: str, folder: Location) -> ModelInfo:
     return ModelInfo(
         task, source, folder, task.max_tokens, task.threshold, digests_of(deciding), published_layout=True
     )
-
-
-def _download(hub_id: str) -> Location:
-    from huggingface_hub import errors, snapshot_download
-
-    try:
-        # A repository often holds the same weights twice, so the second kind is fetched only if need be.
-        for weights in WEIGHT_FILES:
-            folder = locate(snapshot_download(hub_id, allow_patterns=[*_HUB_FILES, weights]))
-            if (folder / weights).exists():
-                break
-    except (OSError, errors.HFValidationError) as error:
-        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        cause = "could not be reached" if response is None else f"refused it (HTTP {response.status_code})"
-        raise UserError(
-            f"{hub_id} is not a folder here, and the Hugging Face Hub {cause}. Check the name; for a private "
-            "or gated model, set HF_TOKEN. Or download the repository elsewhere and name its folder."
-        ) from error
-    return folder

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from evtcefr.errors import UserError
 from evtcefr.tasks.encoding.batch import Batch
 from evtcefr.tasks.encoding.packed import PackedEncoder
+from evtcefr.tasks.encoding.tokens import Passages
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel
@@ -37,7 +38,11 @@ class Network(nn.Module, ABC):
     loss_type: ClassVar[type[Loss]]
     reads_first_token: ClassVar[bool] = False
     """Whether the head reads that token's state alone, so that most of the last layer can be skipped."""
+    format_version: ClassVar[int] = 1
+    """The first version of the model folder that can hold this network."""
 
+    passages: Passages | None = None
+    """How a text is tidied and divided before it is tokenised. None reads it as it is."""
     packed: PackedEncoder | None = None
     """The padding-free forward pass, for an encoder that has one."""
     autocast: torch.dtype | None = None
@@ -45,12 +50,12 @@ class Network(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
+    def from_encoder(cls, name: str, *, dropout: float | None = None) -> "Network":
         """The pretrained encoder `name` under a new head. `dropout` replaces every dropout rate."""
 
     @classmethod
     @abstractmethod
-    def from_config(cls, config: "PreTrainedConfig") -> Self:
+    def from_config(cls, config: "PreTrainedConfig") -> "Network":
         """A network whose weights are yet to be loaded."""
 
     @classmethod
@@ -75,6 +80,16 @@ class Network(nn.Module, ABC):
                 return each
         raise UserError(f"A {config.model_type} encoder has no plain stack of layers. Choose another.")
 
+    def output_layer(self, outputs: int) -> nn.Linear:
+        """The layer that makes the logits, where that is a plain linear one."""
+        *_, last = (module for module in self.modules() if isinstance(module, nn.Linear))
+        if last.out_features != outputs or last.bias is None:
+            kind = self.encoder.config.model_type
+            raise UserError(
+                f"The output layer of a {kind} encoder cannot be fitted by regression. Choose another."
+            )
+        return last
+
     def repack(self) -> None:
         """Let the packed forward pass find the encoder's linear layers again, after they were replaced."""
         if (earlier := self.packed) is not None:
@@ -90,6 +105,13 @@ class Network(nn.Module, ABC):
 
     def logits(self, batch: Batch) -> Tensor:
         return self(batch, self.embed(batch))
+
+    def features(self, batch: Batch, outputs: int) -> Tensor:
+        """(B, F): what the `output_layer` is given."""
+        given: list[Tensor] = []
+        with self.output_layer(outputs).register_forward_pre_hook(lambda _, inputs: given.append(inputs[0])):
+            self.logits(batch)
+        return given[0].float()
 
     @staticmethod
     @abstractmethod

@@ -15,6 +15,11 @@ from evtcefr.errors import UserError
 def read_config(name: str | Path, *, dropout: float | None = None, **settings: Any) -> PreTrainedConfig:
     with _loading("the encoder", name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False, **settings)
+    return with_dropout(config, dropout)
+
+
+def with_dropout(config: PreTrainedConfig, dropout: float | None) -> PreTrainedConfig:
+    """`config`, with every dropout rate replaced unless `dropout` is None."""
     if dropout is not None:
         config.update({key: dropout for key in config.to_dict() if "dropout" in key})
     return config

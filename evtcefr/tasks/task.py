@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Long = Literal["windows", "truncate"]
 Wording = Callable[[str, str | None], str]
 """From a text and its stem, if it has one, to one text."""
+WORDING_VERSION = 2
 
 
 def after_stem(text: str, stem: str | None = None) -> str:
@@ -52,6 +53,8 @@ class Task(ABC):
     """What a model card says that such a model cannot do."""
     published_model: str
     """The Hub id of the checkpoint that the model card describes."""
+    published_data: str
+    """What that checkpoint was trained on."""
     max_tokens: int
     """That checkpoint's token limit."""
 
@@ -72,7 +75,7 @@ class Task(ABC):
         return after_stem(text, stem)
 
     def wording_of_version_1(self, text: str, stem: str | None = None) -> str:
-        """The `wording` from which runs and training hashes of format version 1 were made."""
+        """The `wording` from which release 0.1.0 made its runs and its training hashes."""
         return after_stem(text, stem)
 
     def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int] | None:
@@ -85,7 +88,7 @@ class Task(ABC):
 
     @property
     def folder(self) -> Path:
-        """The package that holds the task's ``recipes/``, ``starter/`` data and ``example.csv``."""
+        """The package that holds the task's ``recipes/``, ``starter/``, ``ready/`` and ``example.csv``."""
         return Path(str(resources.files(f"evtcefr.tasks.{self.name}")))
 
     @cached_property

@@ -18,6 +18,7 @@ from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
 from evtcefr.tasks.model_info import SETTINGS_FILE, ModelInfo, describe_model
 from evtcefr.tasks.seen import read_seen
+from evtcefr.tasks.task import WORDING_VERSION
 from evtcefr.training.examples import Examples, choose_examples
 from evtcefr.training.job import Job
 from evtcefr.training.labelled_table import read_labelled
@@ -74,9 +75,13 @@ def train(
     run = RunFolder(locate(out))
     run.check_free(resume=resume, overwrite=overwrite)
     resolved = load_recipe(recipe, settings)
+    task, earlier = task_named(resolved.task), run.record() if resume else None
+    # A run goes on with its texts as it first read them.
+    wording = WORDING_VERSION if earlier is None else earlier["data"].get("wording", 1)
     table = read_labelled(
         data,
-        task_named(resolved.task),
+        task,
+        wording=task.wording_of_version_1 if wording == 1 else task.wording,
         text_column=text_column,
         label_column=label_column,
         stem_column=stem_column,
@@ -88,20 +93,30 @@ def train(
     examples = choose_examples(table, resolved)
     _describe(examples)
 
-    earlier = run.record() if resume else None
     if earlier is not None:
         run.check_same(earlier, resolved, examples.fingerprint)
         if earlier["status"] == "finished":
             log.info("This run has finished already.")
             return TrainedModel(str(run.model), None)
-    job = Job(resolved, run, examples.fingerprint, max_steps)
+    job = Job(resolved, run, max_steps)
     is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
-    return _run(job, examples, is_prepared, workers, device, keep_checkpoints, verbose)
+    data_record = {"name": table.name, "fingerprint": examples.fingerprint, "wording": wording}
+    return _run(
+        job,
+        examples,
+        data_record | {"rows": examples.counts()},
+        is_prepared,
+        workers,
+        device,
+        keep_checkpoints,
+        verbose,
+    )
 
 
 def _run(
     job: Job,
     examples: Examples,
+    data_record: Mapping[str, Any],
     is_prepared: bool,
     workers: int | None,
     device: str,
@@ -127,7 +142,7 @@ def _run(
     record: dict[str, Any] = {
         "status": "started",
         "recipe": recipe.as_dict(),
-        "data": {"name": examples.data.name, "fingerprint": examples.fingerprint, "rows": examples.counts()},
+        "data": data_record,
     }
 
     with ray_session(log_file=run.root / "ray.log", verbose=verbose) as cluster:

@@ -10,5 +10,4 @@ from evtcefr.training.run_folder import RunFolder
 class Job:
     recipe: Recipe
     run: RunFolder
-    data_fingerprint: str
     max_steps: int | None

@@ -15,7 +15,7 @@ from evtcefr.tables import columns
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.storage import PathLike, locate
 from evtcefr.tasks.labels import parse_labels
-from evtcefr.tasks.task import Task
+from evtcefr.tasks.task import Task, Wording
 from evtcefr.training.splits import TEST, TRAIN, VALIDATION
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,7 @@ def read_labelled(
     source: PathLike | None,
     task: Task,
     *,
+    wording: Wording | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
     stem_column: str | None = None,
@@ -78,7 +79,7 @@ def read_labelled(
     split_column = optional(
         split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
     )
-    texts = texts_of(table, text_column, optional(stem_column, "--stem-column"), task.wording)
+    texts = texts_of(table, text_column, optional(stem_column, "--stem-column"), wording or task.wording)
     data = LabelledTable(
         task=task,
         name=name,

@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from math import inf
 
-import numpy as np
-import torch
 import torch.distributed as dist
 
 from evtcefr.evaluation.headline import headline_metrics
 from evtcefr.tasks import task_named
 from evtcefr.tasks.network import Network
-from evtcefr.training import regression
 from evtcefr.training.checkpoints import Checkpoints
 from evtcefr.training.engine import MOMENTS, Engine
-from evtcefr.training.events import Event, Refitting, Stepped
+from evtcefr.training.events import Event, Stepped
 from evtcefr.training.low_rank import low_rank_updates
 from evtcefr.training.optimizer import changeable
 from evtcefr.training.recipe import Recipe
-from evtcefr.training.scoring import inputs_of, predicted_labels
+from evtcefr.training.refit import refit_output_layer
+from evtcefr.training.scoring import predicted_labels
 from evtcefr.training.state import Epoch, State
 from evtcefr.training.token_table import TokenRows
 from evtcefr.training.update import Update
@@ -40,9 +38,7 @@ def fit(
         if state.is_finished(recipe) and (best := state.best_epochs(recipe)):
             network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
     if state.is_finished(recipe) and recipe.regression_head:
-        sample = training.sample(regression.MAX_ROWS, seed=recipe.seed)
-        report(Refitting(len(sample)))
-        _refit_output_layer(network, recipe, sample)
+        refit_output_layer(network, recipe, training, report)
 
 
 def _take_steps(
@@ -108,19 +104,6 @@ def _next_engine(
         for name in MOMENTS:
             engine.set_moments(name, checkpoints.read(state.step, name), age=age)
     return engine
-
-
-def _refit_output_layer(network: Network, recipe: Recipe, rows: TokenRows) -> None:
-    outputs = len(task_named(recipe.task).outputs)
-    layer = regression.output_layer(network, outputs)
-    features = inputs_of(layer, network, recipe, rows).astype(np.float64)
-    short = np.flatnonzero(rows.lengths < recipe.max_tokens)[: recipe.repeated_rows]
-    if len(short):
-        repeated = rows.take(short).repeated(3, max_tokens=recipe.max_tokens)
-        shifts = inputs_of(layer, network, recipe, repeated) - features[short]
-        features = regression.without_direction(features, shifts.mean(axis=0))
-    weight, bias = regression.ordinal_layer(features, rows.labels, outputs)
-    layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
 
 
 def _save(

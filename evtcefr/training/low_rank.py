@@ -27,7 +27,7 @@ def low_rank_updates(network: Network, recipe: Recipe) -> Iterator[None]:
     config = LoraConfig(r=recipe.lora_rank, lora_alpha=_SCALE * recipe.lora_rank, target_modules=targets)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)  # the same on every rank
-        adapted = LoraModel(network.encoder, config, "default")  # type: ignore[arg-type]
+        adapted = LoraModel(network.encoder, config, "default")
     network.repack()
     yield
     adapted.merge_and_unload()

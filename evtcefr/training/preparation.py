@@ -1,56 +1,63 @@
 """What the driver makes before any worker starts, so that workers need the run's folder and nothing else."""
 
 import logging
+from functools import partial
 
 import torch
+from transformers import PreTrainedTokenizerFast
 
 from evtcefr.errors import UserError
 from evtcefr.reports.wording import count
-from evtcefr.tables.storage import locate
-from evtcefr.tasks.encoding.tokens import Tokenizer
-from evtcefr.tasks.model_folder import Provenance, save_model
-from evtcefr.tasks.model_info import SETTINGS_FILE, ModelInfo, describe_model
+from evtcefr.tasks.encoding.tokens import Passage, Passages, Tokenizer
+from evtcefr.tasks.model_folder import Provenance, load_model, save_model
+from evtcefr.tasks.model_info import ModelInfo, trained_model
+from evtcefr.tasks.network import Network
 from evtcefr.tasks.pretrained import read_tokenizer
 from evtcefr.tasks.seen import read_seen
+from evtcefr.tasks.task import Task
 from evtcefr.training.examples import Examples
-from evtcefr.training.optimizer import depths
 from evtcefr.training.recipe import Recipe
-from evtcefr.training.regression import output_layer
 from evtcefr.training.run_folder import RunFolder
+from evtcefr.training.splits import TRAIN
 from evtcefr.training.token_table import write_tokens
 
 log = logging.getLogger(__name__)
 
+_MOST_DIVIDED_SHARE = 0.1
+
 
 class StartingPoint:
-    """The pretrained encoder under a seeded head. Making it finds any fault in the recipe's encoder."""
+    """A trained model, or a pretrained encoder under a seeded head. Making it finds any fault in either."""
 
     def __init__(self, recipe: Recipe, examples: Examples) -> None:
-        self._recipe, self._examples = recipe, examples
-        # A model that is trained further still knows what it learnt before.
-        parent = _model_at(recipe.encoder)
-        source = str(parent.local_folder()) if parent else recipe.encoder
+        self._recipe, self._examples, task = recipe, examples, examples.data.task
+        # A model that is trained further still knows what it learnt before, and keeps its licence.
+        parent, is_starter = trained_model(recipe.encoder), examples.data.is_starter
         self._inherited = parent and read_seen(parent)
-        self._starter_data_only = examples.data.is_starter and (parent is None or parent.starter_data_only)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(recipe.seed)
-            self._network = examples.data.task.network_type().from_encoder(source, dropout=recipe.dropout)
-        if not (recipe.epochs or parent or recipe.encoder == examples.data.task.published_model):
+        self._provenance = Provenance(
+            recipe.as_dict(),
+            examples.fingerprint,
+            starter_data_only=is_starter and (parent is None or parent.starter_data_only),
+            model_written_only=is_starter and (parent is None or parent.model_written_only),
+            licence=parent.licence if parent else None,
+        )
+        self._network, self._tokenizer = _initial_network(recipe, task, parent)
+        if not (recipe.epochs or parent or recipe.encoder == task.published_model):
             log.warning(
                 "With epochs=0, %s is used as it is. Unless it rates levels already, name a model that does "
-                "with --set encoder=RUN.",
+                "with --set encoder=cefr or --set encoder=RUN.",
                 recipe.encoder,
             )
-        depths(self._network)
         if recipe.regression_head:
-            output_layer(self._network, len(examples.data.task.outputs))
+            self._network.output_layer(len(task.outputs))
+        if self._network.passages is not None:
+            _refuse_divided_texts(self._network.passages, examples, recipe.encoder)
         encoder = self._network.encoder
-        if recipe.frozen_layers >= (layers := encoder.config.num_hidden_layers):
+        if recipe.frozen_layers >= (layers := len(self._network.layers())):
             raise UserError(
                 f"{recipe.encoder} has {layers} layers, so frozen_layers={recipe.frozen_layers} would leave "
                 f"none to train. Add --set frozen_layers={layers // 2}."
             )
-        self._tokenizer = read_tokenizer(source, encoder.config)
         reserved = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
         limit = getattr(encoder.config, "max_position_embeddings", recipe.max_tokens + reserved) - reserved
         if recipe.max_tokens > limit:
@@ -58,7 +65,9 @@ class StartingPoint:
 
     def write(self, run: RunFolder) -> None:
         recipe = self._recipe
-        if cut := write_tokens(run.tokens, self._examples, Tokenizer(self._tokenizer, recipe.max_tokens)):
+        passages = self._network.passages and partial(_as_one, self._network.passages)
+        tokenizer = Tokenizer(self._tokenizer, recipe.max_tokens, passages)
+        if cut := write_tokens(run.tokens, self._examples, tokenizer):
             log.info("Training reads only the first %d tokens of %s.", recipe.max_tokens, count(cut, "text"))
         if self._inherited:
             self._inherited.write(run.initial_model)
@@ -68,12 +77,34 @@ class StartingPoint:
             network=self._network,
             tokenizer=self._tokenizer,
             max_tokens=recipe.max_tokens,
-            provenance=Provenance(recipe.as_dict(), self._examples.fingerprint, self._starter_data_only),
+            provenance=self._provenance,
         )
 
 
-def _model_at(encoder: str) -> ModelInfo | None:
-    """The model that `encoder` names, if it is a run or model folder of evtcefr's."""
-    folder = locate(encoder)
-    is_ours = any((each / SETTINGS_FILE).exists() for each in (folder, folder / "model"))
-    return describe_model(folder) if is_ours else None
+def _initial_network(
+    recipe: Recipe, task: Task, parent: ModelInfo | None
+) -> tuple[Network, PreTrainedTokenizerFast]:
+    if parent is not None and parent.task is task:
+        return load_model(parent, dropout=recipe.dropout)
+    if parent is not None and parent.base is not None:
+        raise UserError(f"{parent.name} gives {parent.task.title}, and this recipe is for {task.title}.")
+    source = str(parent.local_folder()) if parent else recipe.encoder
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        network = task.network_type().from_encoder(source, dropout=recipe.dropout)
+    return network, read_tokenizer(source, network.encoder.config)
+
+
+def _refuse_divided_texts(passages: Passages, examples: Examples, model: str) -> None:
+    """A training row is one sequence, so a model that rates each sentence by itself learns from sentences."""
+    texts = [examples.data.texts[row] for row in examples.rows(TRAIN)]
+    if sum(len(passages(text)) > 1 for text in texts) > _MOST_DIVIDED_SHARE * len(texts):
+        raise UserError(
+            f"{model} rates each sentence by itself, and can be trained on single sentences only. To fit it "
+            "to ratings of whole texts, use `evtcefr adapt`."
+        )
+
+
+def _as_one(passages: Passages, text: str) -> list[Passage]:
+    found = passages(text)
+    return [Passage(" ".join(each.text for each in found), max(each.measure for each in found))]

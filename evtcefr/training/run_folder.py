@@ -1,7 +1,7 @@
 """What a run keeps where, and whether a folder may be started, resumed or replaced."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from evtcefr.errors import UserError
@@ -87,9 +87,11 @@ class RunFolder:
         """Refuse to resume `record` as something else."""
         remedy = "start a new run with another --out, or replace this one with --overwrite."
         now = recipe.as_dict()
+        # A setting that is newer than the run had its default there.
+        defaults = {field.name: field.default for field in fields(Recipe) if field.default is not MISSING}
         changes = [
             f"{key} was {value} and is now {now[key]}"
-            for key, value in record["recipe"].items()
+            for key, value in (defaults | record["recipe"]).items()
             if key not in MECHANICS and value != now[key]
         ]
         if changes:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from evtcefr.tasks import task_named
 from evtcefr.tasks.encoding.batch import Batch, longest_first
@@ -17,25 +17,27 @@ from evtcefr.training.token_table import TokenRows
 
 def predicted_labels(network: Network, recipe: Recipe, rows: TokenRows) -> NDArray[np.int64]:
     task = task_named(recipe.task)
-    return task.decide(_collect(network, recipe, rows, network.probabilities, len(task.outputs)))[0]
+    probabilities = _collect(
+        network, recipe, rows, lambda batch: network.probabilities(network.logits(batch)), len(task.outputs)
+    )
+    return task.decide(probabilities)[0]
 
 
-def inputs_of(layer: nn.Linear, network: Network, recipe: Recipe, rows: TokenRows) -> NDArray[np.float32]:
-    """What a `layer` of the head is given for each row."""
-    given: list[Tensor] = []
-    with layer.register_forward_pre_hook(lambda _, inputs: given.append(inputs[0])):
-        return _collect(network, recipe, rows, lambda _: given.pop(), layer.in_features)
+def features_of(network: Network, recipe: Recipe, rows: TokenRows) -> NDArray[np.float32]:
+    """What the output layer is given for each row."""
+    outputs = len(task_named(recipe.task).outputs)
+    width = network.output_layer(outputs).in_features
+    return _collect(network, recipe, rows, lambda batch: network.features(batch, outputs), width)
 
 
 @torch.no_grad()
 def _collect(
-    network: Network, recipe: Recipe, rows: TokenRows, after_pass: Callable[[Tensor], Tensor], width: int
+    network: Network, recipe: Recipe, rows: TokenRows, read: Callable[[Batch], Tensor], width: int
 ) -> NDArray[np.float32]:
-    """`after_pass` is given the logits of some rows, and returns `width` numbers for each."""
+    """`read` returns `width` numbers for each row of a batch."""
     network.eval()
     device, own = next(network.parameters()).device, own_rows(len(rows))
     results = np.empty((len(own), width), dtype=np.float32)
     for places in longest_first(rows.lengths[own], tokens=recipe.micro_batch_tokens):
-        logits = network.logits(Batch.of(rows.ids.take(own[places]), device))
-        results[places] = after_pass(logits).float().cpu().numpy()
+        results[places] = read(Batch.of_rows(rows, own[places], device)).float().cpu().numpy()
     return gather_rows(results)

@@ -61,7 +61,7 @@ class Update:
 
     def idle_pass(self, engine: Engine) -> None:
         """A backward pass that adds nothing, for a rank without rows: ZeRO-2 has all ranks meet in each."""
-        batch = Batch.of(self._rows.ids.take([self._rows.lengths.argmin()]), self._device)
+        batch = Batch.of_rows(self._rows, np.array([self._rows.lengths.argmin()]), self._device)
         engine.backward(0 * engine(batch, engine.network.embed(batch)).sum())
 
     def _add_gradients(self, engine: Engine, rows: NDArray[np.int64], loss_scale: float) -> Tensor:
@@ -82,7 +82,7 @@ class Update:
                 for _ in range(1 + adversarial):
                     self.idle_pass(engine)
                 continue
-            batch, targets = Batch.of(self._rows.ids.take(rows[share]), self._device), batch_targets[share]
+            batch, targets = Batch.of_rows(self._rows, rows[share], self._device), batch_targets[share]
             words = engine.network.embed(batch)
             if adversarial:
                 words.requires_grad_().retain_grad()  # frozen embeddings would else have no gradient

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 
 import ray
 import torch
@@ -80,7 +81,7 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
             network=network,
             tokenizer=tokenizer,
             max_tokens=recipe.max_tokens,
-            provenance=Provenance(recipe.as_dict(), job.data_fingerprint, initial.starter_data_only, trial),
+            provenance=replace(Provenance.of(initial), recipe=recipe.as_dict(), trial=trial),
         )
     dist.barrier()
     return state

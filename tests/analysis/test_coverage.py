@@ -76,8 +76,6 @@ def test_a_streamed_folder_gives_the_counts_and_texts_of_all_its_parts(tmp_path)
 
 def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr_model, tmp_path):
     pd.DataFrame({"item": tiny.sentences(30)}).to_csv(raw := tmp_path / "raw.csv", index=False)
-    with pytest.raises(UserError, match="add --model"):
-        evtcefr.coverage(raw, out=tmp_path / "out")
     with pytest.raises(UserError, match="this command needs Expectancy"):
         evtcefr.coverage(raw, model=cefr_model, out=tmp_path / "out")
     first = evtcefr.coverage(raw, model=evt_model, out=tmp_path / "out")

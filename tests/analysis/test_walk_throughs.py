@@ -14,8 +14,8 @@ def test_every_command_of_a_walk_through_runs_on_the_examples(
 ):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
-    for task, model in (("evt", evt_model), ("cefr", cefr_model)):
-        shutil.copytree(model, f"runs/quickstart/{task}")
+    for name in ("evt", "evt@1", "cefr", "cefr@1", "cefr-reading@1"):  # a folder wins over a ready model
+        shutil.copytree(evt_model if name.startswith("evt") else cefr_model, name)
     commands = re.findall(r"^evtcefr (.*)", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.MULTILINE)
     assert commands
     for arguments in map(shlex.split, commands):

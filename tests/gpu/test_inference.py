@@ -7,7 +7,7 @@ import torch
 import evtcefr
 from benchmarks.reference import card_probabilities
 from benchmarks.subjects import distinct_texts, random_encoder, untrained_model
-from evtcefr.tasks import CEFR
+from evtcefr.tasks import TASKS
 
 pytestmark = pytest.mark.gpu
 
@@ -22,7 +22,8 @@ def subject(request, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def without_language_check(monkeypatch):
-    monkeypatch.setattr(CEFR, "flags", lambda texts: [()] * len(texts))  # its library may be absent
+    for task in TASKS.values():
+        monkeypatch.setattr(task, "flags", lambda texts: [()] * len(texts))  # its library may be absent
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 5e-3), ("auto", 3e-2)])

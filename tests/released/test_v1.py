@@ -37,9 +37,22 @@ def test_a_model_keeps_its_fingerprint_and_its_predictions(model):
     assert_predicts(model, EXPECTED["predictions"][model])
 
 
-def test_a_trial_goes_on_from_its_checkpoint_to_the_same_model():
-    evtcefr.train("run/recipe.yaml", data="evt.csv", out="run", resume=True)
+def test_a_trial_goes_on_from_its_checkpoint_to_the_same_model(cli):
+    outcome = cli("train", "run/recipe.yaml", "--data", "evt.csv", "--out", "run", "--resume")
+    assert "Going on from the checkpoint at step 3" in outcome.stderr
     assert_predicts("run", EXPECTED["predictions"]["resumed"], tolerance=1e-4)
+
+
+def test_a_trial_does_not_go_on_under_a_setting_that_it_never_had():
+    with pytest.raises(evtcefr.UserError, match="lora_rank was 0 and is now 4"):
+        evtcefr.train("run/recipe.yaml", data="evt.csv", out="run", settings={"lora_rank": 4}, resume=True)
+
+
+def test_a_trial_still_reads_its_items_as_it_did():
+    """Today's wording would drop this code, and so take the file for the trial's own."""
+    Path("coded.csv").write_text(Path("evt.csv").read_text().replace("\n", "\nST29Q01 ", 1))
+    with pytest.raises(evtcefr.UserError, match="has other data"):
+        evtcefr.train("run/recipe.yaml", data="coded.csv", out="run", resume=True)
 
 
 def test_a_runs_recipe_is_still_the_bundled_one():

@@ -12,7 +12,6 @@ from tests.serving.servers import KEY, alive, serve_command
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ([], "Name one with --evt or --cefr"),
         (["--evt", "/no/such/run"], "no model at /no/such/run"),
         (["--cefr", "MODEL"], "is a model for EVT, but was given for CEFR"),
         (["--evt", "MODEL", "--set", "cefr.cpus=1"], "Cannot read --set cefr.cpus=1"),

@@ -121,11 +121,6 @@ def test_decoys_are_training_texts_repeated_at_their_level_or_shuffled_at_the_lo
     assert copies == {1, 2, 3, 4}
 
 
-def test_a_task_without_decoys_says_so(split):
-    with pytest.raises(UserError, match="no decoys"):
-        split(corpus([40] * 6, TASKS["evt"].labels), "evt", {"decoy_share": 0.1})
-
-
 def test_a_numbered_or_marked_copy_of_an_item_stays_in_its_split(split):
     frame = corpus([40] * 6, TASKS["evt"].labels)
     rows = split(pd.concat([frame, frame.assign(text="7. " + frame["text"] + " (R)")]), "evt")

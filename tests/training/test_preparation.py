@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 
+import evtcefr
+from evtcefr.errors import UserError
 from evtcefr.tables.storage import locate
-from evtcefr.tasks import CEFR
+from evtcefr.tasks import CEFR, TASKS
 from evtcefr.tasks.model_info import describe_model
 from evtcefr.tasks.seen import Seen
 from evtcefr.training.examples import choose_examples
@@ -9,6 +12,7 @@ from evtcefr.training.labelled_table import read_labelled
 from evtcefr.training.preparation import StartingPoint
 from evtcefr.training.recipe import load_recipe
 from evtcefr.training.run_folder import RunFolder
+from evtcefr.training.token_table import read_tokens
 from tests import tiny
 
 
@@ -33,3 +37,32 @@ def test_refitting_warns_of_an_encoder_that_was_never_trained_to_rate(cefr_model
         recipe = load_recipe("cefr-refit", {"encoder": str(encoder)})
         StartingPoint(recipe, choose_examples(read_labelled(None, CEFR), recipe))
         assert ("--set encoder=RUN" in caplog.text) == warns
+
+
+def prepared(task, parent, folder):
+    recipe, run = load_recipe(task, {"encoder": str(parent), "dropout": 0.25}), RunFolder(locate(folder))
+    StartingPoint(recipe, choose_examples(read_labelled(None, TASKS[task]), recipe)).write(run)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("task", "parent"), [("evt", "evt_model"), ("cefr", "cefr_model"), ("cefr", "pooled_model")]
+)
+def test_a_run_starts_from_the_whole_of_a_trained_model(task, parent, request, tmp_path):
+    parent, texts = request.getfixturevalue(parent), tiny.sentences(5)
+    run = prepared(task, parent, tmp_path)
+    before, start = (evtcefr.load(each, "fp32") for each in (parent, run.initial_model))
+    np.testing.assert_array_equal(start.score(texts).probabilities, before.score(texts).probabilities)
+    assert start.info.licence == before.info.licence
+    assert (run.initial_model / "config.json").read_json()["hidden_dropout_prob"] == 0.25
+    assert (read_tokens(run.tokens)[0].measures is not None) == (before.info.licence == tiny.LICENCE)
+
+
+def test_a_model_that_reads_by_sentence_is_not_trained_on_whole_texts(tmp_path):
+    with pytest.raises(UserError, match="single sentences only"):
+        prepared("cefr", tiny.pooled_model(tmp_path / "model", by_sentence=True), tmp_path / "run")
+
+
+def test_a_ready_model_of_the_other_task_is_refused(tmp_path):
+    with pytest.raises(UserError, match="cefr@1 gives CEFR levels"):
+        prepared("evt", "cefr", tmp_path)

@@ -29,6 +29,7 @@ class CefrTask(Task):
         "domain. Where prompts and levels go together in its data, it may have learnt the prompts."
     )
     published_model = "MohammadKhosravi/roberta-large-cefr-classifier-JointLoss"
+    published_data = "EFCAMDAT, where each prompt belongs to one level"
     max_tokens = 512
 
     def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,16 @@ from torch import Tensor
 
 # Padding a sequence to a little more than its length costs less than a further call.
 _ALIKE_SHARE, _ALIKE_TOKENS = 0.85, 8
+
+
+class Tokenised(Protocol):
+    """Sequences from which batches are taken."""
+
+    @property
+    def ids(self) -> pa.LargeListArray: ...
+
+    @property
+    def measures(self) -> NDArray[np.float32] | None: ...
 
 
 @dataclass(frozen=True)
@@ -32,9 +42,16 @@ class Batch:
     """(B,)"""
     sizes: NDArray[np.int64]
     """`lengths` again, where reading them does not wait for a GPU."""
+    measures: Tensor | None = None
+    """(B,) the measure of the passage that each sequence comes from, for a network that reads one."""
 
     @classmethod
-    def of(cls, sequences: pa.LargeListArray, device: torch.device | str = "cpu") -> Self:
+    def of(
+        cls,
+        sequences: pa.LargeListArray,
+        device: torch.device | str = "cpu",
+        measures: NDArray[np.float32] | None = None,
+    ) -> Self:
         lengths = lengths_of(sequences)
         starts = np.cumsum(lengths) - lengths
         sequence = np.repeat(np.arange(len(lengths)), lengths)
@@ -45,7 +62,14 @@ class Batch:
         if torch.device(device).type == "cuda":
             joined = joined.pin_memory().to(device, non_blocking=True)
         ids, *layout = joined.to(device).split([len(part) for part in parts])
-        return cls(ids, *layout, sizes=lengths)  # type: ignore[misc]
+        on_device = None if measures is None else torch.tensor(measures, device=device)
+        return cls(ids, *layout, sizes=lengths, measures=on_device)  # type: ignore[misc]
+
+    @classmethod
+    def of_rows(cls, tokens: Tokenised, rows: NDArray[np.int64], device: torch.device) -> Self:
+        return cls.of(
+            tokens.ids.take(rows), device, None if tokens.measures is None else tokens.measures[rows]
+        )
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -5,7 +5,8 @@ needs a rectangle; all else runs on real tokens alone. Training and inference sh
 in the `Projection` that does the matrix products.
 """
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +71,10 @@ class PackedEncoder:
 
     def __call__(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Tensor:
         """The last layer's states (T, H) from word embeddings (T, H), or just the first tokens'."""
+        return deque(self.states(batch, words, first_only=first_only), maxlen=1).pop()
+
+    def states(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Iterator[Tensor]:
+        """Each layer's states in turn, from the lowest."""
         hidden = self._embed(batch, words)
         runs = [(run, self._attention_bias(run)) for run in batch.by_like_length()]
         for layer in self.layers:
@@ -78,7 +83,7 @@ class PackedEncoder:
                 hidden = checkpoint(self._apply, *arguments, use_reentrant=False)
             else:
                 hidden = self._apply(*arguments)
-        return hidden
+            yield hidden
 
     def _embed(self, batch: Batch, words: Tensor) -> Tensor:
         embeddings = self._encoder.embeddings

@@ -41,6 +41,7 @@ class EvtTask(Task):
         "be given a construct. Its outputs are scores, not chances, unless it is calibrated."
     )
     published_model = "christiqn/mpnet-EVT-classifier"
+    published_data = "about 15,000 generated items"
     max_tokens = 192
 
     def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:

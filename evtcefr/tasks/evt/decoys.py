@@ -37,6 +37,20 @@ _STEMS = (
     "Please indicate your level of agreement",
     "Does this sound like you or not",
     "Move the slider to the place that fits.",
+    "Read each line and say what you think.",
+    "Take your time and be truthful.",
+    "Nobody at home or at school will find out what you wrote.",
+    "Nearly finished. Here is the last set.",
+    "Circle a number to show your position:",
+    "How well does each of these match you at the moment?",
+    "Over the last few weeks, how right is each of these for you?",
+    "Here are some things that people say about themselves.",
+    "Use the buttons below to respond",
+    "The questions in this block refer to {topic}.",
+    "Base your answers on {topic}.",
+    "Next we ask about {topic}. Choose the reply that suits you.",
+    "Your experience of {topic}:",
+    "Recall {topic}, and then give your verdict on each point.",
 )
 _CODES = ("{letters}{number}", "{letters}{number:02d}A", "{letters}-{number}", "{letters}", "V{number}")
 

@@ -12,7 +12,8 @@ _SENTENCE = re.compile(
 _WORD = re.compile(r"[a-z]+")
 _ABOUT_STATEMENTS = re.compile(r"\b(?:(?:dis)?agree(?:ment)?|statements?|sentences|right or wrong)\b")
 _ABOUT_ANSWERING = re.compile(
-    r"\b(?:true|describes?|appl(?:y|ies)|characteristic|typical|accurate(?:ly)?|(?:is|are|sounds?|much) like you"
+    r"\b(?:true|describes?|appl(?:y|ies)|characteristic|typical|accurate(?:ly)?"
+    r"|(?:is|are|sounds?|much) like you"
     r"|each (?:row|line|item|question)|one (?:box|answer|response|option)|(?:following|next|these) (?:items"
     r"|questions)|scale|honestly|(?:rate|answer|respond to) the following|your (?:opinion|views?|answers?))\b"
 )

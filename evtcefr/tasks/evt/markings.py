@@ -66,6 +66,6 @@ _BEFORE_IN_VERSION_1 = re.compile(
 
 
 def without_markings_of_version_1(item: str) -> str:
-    """The wording that runs and hashes of format version 1 were made from. This must never change."""
+    """The wording from which release 0.1.0 made its runs and its hashes. This must never change."""
     wording = without_reverse_mark(_BEFORE_IN_VERSION_1.sub("", item.strip(), count=1))
     return wording if any(map(str.isalpha, wording)) else item

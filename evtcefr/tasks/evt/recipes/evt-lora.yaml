@@ -8,4 +8,4 @@ learning_rate: 7.0e-4
 layer_decay: 1
 lora_rank: 16
 drop_fragments: false
-decoy_share: 0.12
+decoy_share: 0.2

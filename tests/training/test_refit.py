@@ -5,70 +5,19 @@ import pyarrow as pa
 import pytest
 import safetensors.torch
 import torch
-from scipy.special import softmax
-from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import evtcefr
 from evtcefr.errors import UserError
 from evtcefr.tables.storage import locate
-from evtcefr.tasks import CEFR
+from evtcefr.tasks import CEFR, scale
 from evtcefr.tasks.encoding.batch import Batch
 from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.pretrained import read_tokenizer
 from evtcefr.tasks.seen import Seen, read_seen
-from evtcefr.training import regression
 from evtcefr.training.events import Refitting
 from evtcefr.training.token_table import TokenRows
 from tests import tiny
 from tests.training.fitting import LABELS, TEXTS, Case, fit
-
-
-def rated(count, rng, width=40):
-    """Features and levels that both follow a hidden ability, so loosely that they correlate at about .8."""
-    ability = rng.normal(2.4, 1, count)
-    features = np.outer(ability, np.linspace(-0.5, 0.5, width)) + rng.normal(3, 1, (count, width))
-    return features, np.clip(np.round(ability + rng.normal(0, 0.35, count)), 0, 5).astype(np.int64)
-
-
-@pytest.mark.parametrize(("rows", "width"), [(60, 8), (20, 90)])
-def test_the_ridge_is_scikit_learns(rows, width):
-    features, levels = rated(rows, np.random.default_rng(rows), width)
-    slopes, left_out = regression.ridge(features, levels.astype(float))
-    expected = RidgeCV(np.logspace(-5, 1, 25) * rows * features.var(axis=0).sum()).fit(features, levels)
-    assert slopes == pytest.approx(expected.coef_)
-    assert left_out == pytest.approx(
-        cross_val_predict(Ridge(expected.alpha_), features, levels, cv=LeaveOneOut())
-    )
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_new_texts_get_levels_with_the_raters_mean_and_spread_and_fair_confidences(seed):
-    rng = np.random.default_rng(seed)
-    weight, bias = regression.ordinal_layer(*rated(2000, rng), 6)
-    features, levels = rated(20_000, rng)
-    probabilities = softmax(features @ weight.T + bias, axis=1)
-    given = probabilities.argmax(axis=1)
-    assert given.mean() == pytest.approx(levels.mean(), abs=0.06)
-    assert given.std() == pytest.approx(levels.std(), abs=0.06)
-    assert np.corrcoef(given, levels)[0, 1] > 0.72
-    assert probabilities.max(axis=1).mean() == pytest.approx((given == levels).mean(), abs=0.04)
-
-
-@pytest.mark.parametrize(
-    ("features", "levels", "expected"),
-    [
-        (np.ones((6, 3)), [1, 1, 2, 2, 3, 3], [2] * 6),
-        (np.eye(4), [3, 3, 3, 3], [3] * 4),
-        (np.arange(6.0)[:, None], range(6), range(6)),
-    ],
-    ids=["no signal", "one level", "a perfect fit"],
-)
-def test_degenerate_data_gives_finite_weights(features, levels, expected):
-    weight, bias = regression.ordinal_layer(features, np.array(levels), 6)
-    logits = features @ weight.T + bias
-    assert np.abs(logits).max() < 200
-    assert logits.argmax(axis=1).tolist() == list(expected)
 
 
 @pytest.mark.usefixtures("one_rank")
@@ -94,7 +43,7 @@ def test_without_epochs_only_the_output_layer_changes_and_it_ranks_the_texts(arc
 def test_a_trial_skips_the_regression_and_a_resumed_run_ends_as_an_unbroken_one(
     cefr_model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(regression, "MAX_ROWS", 20)
+    monkeypatch.setattr(scale, "MAX_ROWS", 20)
     case, events = Case(cefr_model, tmp_path / "broken", {"regression_head": True, "epochs": 1}), []
     fit(case.but(max_steps=2), report=lambda event, _: events.append(event))
     fit(case, report=lambda event, _: events.append(event))
@@ -126,8 +75,8 @@ def test_a_repeated_row_keeps_its_ends_and_the_token_limit():
 
 def test_a_head_without_a_bias_is_refused_before_training(tmp_path):
     encoder = tiny.encoder(tmp_path / "encoder", "gpt_neox")
-    with pytest.raises(UserError, match="regression_head cannot be used with a gpt_neox encoder"):
-        regression.output_layer(CEFR.network_type().from_encoder(str(encoder)), 6)
+    with pytest.raises(UserError, match="of a gpt_neox encoder cannot be fitted"):
+        CEFR.network_type().from_encoder(str(encoder)).output_layer(6)
 
 
 def test_the_recipe_moves_a_model_to_stricter_raters_scale_and_keeps_its_history(cefr_model, cli, tmp_path):

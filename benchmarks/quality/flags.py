@@ -1,6 +1,6 @@
 """How often real English is flagged, and how often gibberish is not. It runs no model.
 
-python -m benchmarks.quality.cefr_flags FOLDER_OF_PARQUET_FILES
+python -m benchmarks.quality.flags FOLDER_OF_PARQUET_FILES
 """
 
 import string

@@ -1,0 +1,76 @@
+"""What `calibrate` and `adapt` share: texts that people have labelled, and a new folder for the model."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
+from evtcefr.analysis.findings import Folder, Format
+from evtcefr.errors import UserError
+from evtcefr.evaluation.confusion import Integers
+from evtcefr.inference.columns import texts_of, were_seen
+from evtcefr.tables import columns
+from evtcefr.tables.rows import Rows
+from evtcefr.tables.storage import Location, PathLike
+from evtcefr.tasks.labels import parse_labels
+from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.tasks.seen import read_seen
+
+
+@dataclass(frozen=True)
+class Rated:
+    texts: list[str | None]
+    """As the model reads them."""
+    labels: Integers
+    was_trained_on: NDArray[np.bool_] | None
+    """None if the model keeps no record of its training data."""
+    groups: pa.Table
+    """The group column alone, or no column."""
+
+    @classmethod
+    def read(
+        cls,
+        source: Location,
+        info: ModelInfo,
+        *,
+        text_column: str | None,
+        label_column: str | None,
+        sheet: str | None,
+        level_base: int | None,
+        stem_column: str | None = None,
+        group_column: str | None = None,
+    ) -> Self:
+        rows, task, name = Rows.at(source, sheet), info.task, source.name
+        names = rows.schema.names
+        refuse_doubtful_sheet(rows, name)
+        text_column = columns.text_column(names, text_column, source=name)
+        label_column = columns.label_column(
+            names, label_column, source=name, preferred=("label", task.name, task.label_noun)
+        )
+        stem_column = stem_column and columns.named_column(
+            names, stem_column, flag="--stem-column", source=name
+        )
+        group_column = group_column and columns.named_column(
+            names, group_column, flag="--group-column", source=name
+        )
+        table, seen = rows.select([text_column, stem_column, label_column, group_column]), read_seen(info)
+        return cls(
+            texts_of(table, text_column, stem_column, task.wording),
+            parse_labels(task, table[label_column], column=label_column, level_base=level_base),
+            None if seen is None else were_seen(seen, task, table, text_column, stem_column),
+            table.select([group_column] if group_column else []),
+        )
+
+
+def new_model_folder(
+    out: PathLike | Location, kind: str, tables: tuple[str, ...], format: Format, source: Location
+) -> Folder:
+    folder = Folder.checked(out, kind, tables, format, source)
+    if folder.location.children():
+        raise UserError(
+            f"--out {folder.location} is not empty. `evtcefr {kind}` needs a new folder for its model."
+        )
+    return folder

@@ -1,0 +1,59 @@
+"""Store a model as its difference from the encoder on the Hub."""
+
+from pathlib import Path
+
+import torch
+
+from evtcefr.tables.storage import locate
+from evtcefr.tasks.hub import BaseEncoder
+from evtcefr.tasks.model_folder import Provenance, Update, load_model, save_model
+from evtcefr.tasks.model_info import describe_model
+from evtcefr.tasks.seen import read_seen
+from evtcefr.tasks.updates import difference, encoder_weights
+
+MPNET = BaseEncoder(
+    "sentence-transformers/all-mpnet-base-v2",
+    "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    {
+        "config.json": "d46a3e04ded82bba22528424480697d394eeda6a27484e08c5bb2bdf5906cfa0",
+        "model.safetensors": "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
+        "tokenizer.json": "b8be2c30ba5dd723a6d5ee26d013da103d5408d92ddcb23747622f9e48f1d842",
+        "tokenizer_config.json": "67f2ff7e223518e729869bb3a70f0caf8368fe549383fc11cfe2dfb42fffc268",
+    },
+)
+ROBERTA = BaseEncoder(
+    "FacebookAI/roberta-base",
+    "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    {
+        "config.json": "ef0185e2aae6e06c5f105a285006952c340e20c7dbf43c86ec82601b13fc45e9",
+        "model.safetensors": "5bde1d28afb363d0103324efeb5afc8b2b397fe5e04beabb9b1ef355255ade81",
+        "tokenizer.json": "847bbeab6174d66a88898f729d52fa8d355fafe1bea101cf960dd404581df70e",
+        "tokenizer_config.json": "994f46754c5bf4014f1aa92d34b1374319c3a6b3f702105cd5b742beaecd18ce",
+    },
+)
+
+
+def pack(
+    model: Path,
+    base: BaseEncoder,
+    out: Path,
+    provenance: Provenance,
+    *,
+    rank: int = 0,
+    dtype: torch.dtype = torch.float32,
+) -> None:
+    """Write `model`, whose encoder is `base` and an update of this `rank`, as the small folder `out`."""
+    info = describe_model(model)
+    network, tokenizer = load_model(info)
+    original = encoder_weights(network, str(base.fetch()))
+    if (seen := read_seen(info)) is not None:
+        seen.write(locate(out))
+    save_model(
+        locate(out),
+        task=info.task,
+        network=network,
+        tokenizer=tokenizer,
+        max_tokens=info.max_tokens,
+        provenance=provenance,
+        update=Update(base, difference(original, network.stored.state_dict(), rank=rank, dtype=dtype)),
+    )

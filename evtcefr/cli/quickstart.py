@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_ROWS_SHOWN = 3
+_ROWS_SHOWN = 4
 
 
 def quickstart(
@@ -80,8 +80,8 @@ def _label(task: "Task", folder: "Location", *, verbose: bool) -> None:
     label(corpus, model=model, out=labelled, text_column="text", overwrite=True, verbose=verbose)
 
     table = read_table(labelled)
-    examples = dict(zip(table[f"{task.name}_label"].to_pylist(), table["text"].to_pylist(), strict=True))
-    for found, text in list(examples.items())[:_ROWS_SHOWN]:
+    for row in table.slice(0, _ROWS_SHOWN).to_pylist():
+        found, text = row[f"{task.name}_label"], row["text"]
         terminal.say(f"  {found:<17} {terminal.shortened(' '.join(text.split()), 58)}")
 
 

@@ -8,9 +8,9 @@ from evtcefr.reports.wording import Figures, count, percent
 
 VERDICTS = ("below", "at", "above")
 _NOTICE = (
-    "A level says how hard a text's sentences are at best: no model here knows its topic, pictures or task. "
-    "Use cefr-reading for this. A model of learners' writing, such as cefr, rates any long prose without "
-    "errors high."
+    "A model only approximates how hard a text is to read: it knows nothing of the topic, pictures or task. "
+    "cefr-reading is made for this job. A model of learners' writing, such as cefr, rates any long prose "
+    "without errors high."
 )
 
 

@@ -87,7 +87,7 @@ class Page:
         return render_page("findings.html", page=self, notices=[*warnings, *self.notices], facts=facts)
 
     def show(self) -> None:
-        terminal.say(f"{self.lead}\n")
+        terminal.say(self.lead + "\n" * bool(self.tiles))
         for tile in self.tiles:
             terminal.say(f"{tile.title}: {tile.value}" + (tile.detail and f" ({tile.detail})"))
         for section in self.sections:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from benchmarks.card import MATRIX
 from evtcefr.analysis.audit.ppi import corrected_share, sample_share
-from evtcefr.evaluation.bootstrap import Estimate
+from evtcefr.metrics.bootstrap import Estimate
 
 
 def simulate_audits(

@@ -26,8 +26,8 @@ import pyarrow.parquet as pq
 import evtcefr
 from benchmarks.subjects import TINY, distinct_texts, random_encoder, untrained_model
 from evtcefr import terminal
-from evtcefr.tables.manifests import FOLDER_MANIFEST
-from evtcefr.tables.storage import locate
+from evtcefr.storage.locations import locate
+from evtcefr.storage.manifests import FOLDER_MANIFEST
 from evtcefr.tables.writing import write_table
 
 

@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import evtcefr
-from evtcefr.evaluation.headline import headline_metrics
+from evtcefr.metrics.headline import headline_metrics
+from evtcefr.model_store.model_info import describe_model
 from evtcefr.tables.columns import text_column
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks.labels import parse_labels
-from evtcefr.tasks.model_info import describe_model
 
 
 def score(model: Path, precision: Any, texts: list[str]) -> tuple[NDArray[np.float32], float]:

@@ -10,9 +10,9 @@ import argparse
 
 import numpy as np
 
-from evtcefr.evaluation import statistics as s
-from evtcefr.evaluation.bootstrap import Bootstrap, View, estimate
-from evtcefr.evaluation.tally import Tally
+from evtcefr.metrics import statistics as s
+from evtcefr.metrics.bootstrap import Bootstrap, View, estimate
+from evtcefr.metrics.tally import Tally
 
 SHARES = np.array([0.1, 0.2, 0.25, 0.25, 0.12, 0.08])
 COPIED = 2 / 3

@@ -13,10 +13,10 @@ from functools import partial
 
 import numpy as np
 
-from evtcefr.evaluation.agreement import agreement
-from evtcefr.evaluation.confusion import Floats
-from evtcefr.evaluation.sample import Sample
-from evtcefr.evaluation.scores import calibration, threshold_sweep
+from evtcefr.metrics.agreement import agreement
+from evtcefr.metrics.confusion import Floats
+from evtcefr.metrics.sample import Sample
+from evtcefr.metrics.scores import calibration, threshold_sweep
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.task import Task
 

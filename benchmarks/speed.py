@@ -27,10 +27,10 @@ from benchmarks.limits import matrix_product_rates
 from benchmarks.reference import CardClassifier
 from benchmarks.runtimes import Runtime, runtimes
 from benchmarks.subjects import TINY, distinct_texts, random_encoder, untrained_model
+from evtcefr.encoders.batch import longest_first
 from evtcefr.inference.precision import resolve_device, resolve_precision
 from evtcefr.inference.predictor import BATCH_TOKENS
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.encoding.batch import longest_first
 
 _COUNTS = {("evt", "cpu"): 512, ("cefr", "cpu"): 8, ("evt", "cuda"): 50_000, ("cefr", "cuda"): 2_000}
 

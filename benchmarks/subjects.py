@@ -10,10 +10,10 @@ from pyarrow import parquet
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
-from evtcefr.tables.storage import locate
+from evtcefr.encoders.pretrained import read_tokenizer
+from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.model_folder import Provenance, save_model
-from evtcefr.tasks.pretrained import read_tokenizer
 
 ENCODERS = {"evt": "sentence-transformers/all-mpnet-base-v2", "cefr": "FacebookAI/roberta-large"}
 _SIZES = ("vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")

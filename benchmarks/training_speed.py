@@ -22,15 +22,15 @@ from transformers import AutoTokenizer
 
 from benchmarks.reference import card_network
 from benchmarks.subjects import distinct_texts, untrained_model
+from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.inference.precision import float_type, resolve_device, resolve_precision
+from evtcefr.model_store.model_folder import load_model
+from evtcefr.model_store.model_info import describe_model
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.encoding.tokens import Tokenizer
-from evtcefr.tasks.model_folder import load_model
-from evtcefr.tasks.model_info import describe_model
+from evtcefr.training.data.token_table import TokenRows
+from evtcefr.training.loop.schedule import Schedule, micro_batches
+from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import Recipe, load_recipe, parse_settings
-from evtcefr.training.schedule import Schedule, micro_batches
-from evtcefr.training.state import State
-from evtcefr.training.token_table import TokenRows
 
 
 class PlainLoop:
@@ -79,8 +79,8 @@ class PlainLoop:
 
 
 def our_steps(model: Path, recipe: Recipe, rows: TokenRows, device: torch.device) -> Callable[[int], object]:
-    from evtcefr.training.engine import Engine
-    from evtcefr.training.update import Update
+    from evtcefr.training.loop.engine import Engine
+    from evtcefr.training.loop.update import Update
 
     network, precision = load_model(describe_model(model))[0], resolve_precision(recipe.precision, device)
     network.to(device).train()

@@ -15,23 +15,19 @@ from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.versions import __version__
 
 if TYPE_CHECKING:
-    from evtcefr.analysis import (
-        Findings,
-        adapt,
-        align,
-        audit_estimate,
-        audit_merge,
-        audit_sample,
-        calibrate,
-        coverage,
-        progress,
-    )
-    from evtcefr.assessment.command import evaluate
-    from evtcefr.assessment.result import Assessment
+    from evtcefr.analysis.adapt.command import adapt
+    from evtcefr.analysis.align.command import align
+    from evtcefr.analysis.audit import audit_estimate, audit_merge, audit_sample
+    from evtcefr.analysis.calibrate.command import calibrate
+    from evtcefr.analysis.coverage.command import coverage
+    from evtcefr.analysis.findings import Findings
+    from evtcefr.analysis.progress.command import progress
+    from evtcefr.evaluation.command import evaluate
+    from evtcefr.evaluation.result import Assessment
     from evtcefr.inference.prediction import Prediction
     from evtcefr.inference.predictor import Predictor, load
     from evtcefr.labeling import LabelSummary, label
-    from evtcefr.tasks.ready import ReadyModel, models
+    from evtcefr.model_store.ready import ReadyModel, models
     from evtcefr.training import TrainedModel, train
 
 __all__ = [
@@ -61,29 +57,23 @@ __all__ = [
     "train",
 ]
 
-_ANALYSES = (
-    "Findings",
-    "adapt",
-    "align",
-    "audit_estimate",
-    "audit_merge",
-    "audit_sample",
-    "calibrate",
-    "coverage",
-    "progress",
-)
 _HOMES = {
-    **dict.fromkeys(_ANALYSES, "evtcefr.analysis"),
-    "Assessment": "evtcefr.assessment",
+    **{
+        name: f"evtcefr.analysis.{name}.command"
+        for name in ("adapt", "align", "calibrate", "coverage", "progress")
+    },
+    **dict.fromkeys(("audit_estimate", "audit_merge", "audit_sample"), "evtcefr.analysis.audit"),
+    "Findings": "evtcefr.analysis.findings",
+    "Assessment": "evtcefr.evaluation",
     "LabelSummary": "evtcefr.labeling",
     "Prediction": "evtcefr.inference.prediction",
     "Predictor": "evtcefr.inference.predictor",
-    "ReadyModel": "evtcefr.tasks.ready",
+    "ReadyModel": "evtcefr.model_store.ready",
     "TrainedModel": "evtcefr.training",
-    "evaluate": "evtcefr.assessment",
+    "evaluate": "evtcefr.evaluation",
     "label": "evtcefr.labeling",
     "load": "evtcefr.inference.predictor",
-    "models": "evtcefr.tasks.ready",
+    "models": "evtcefr.model_store.ready",
     "train": "evtcefr.training",
 }
 

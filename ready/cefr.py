@@ -10,11 +10,11 @@ from sklearn.model_selection import GroupKFold
 
 from benchmarks.public_data import corpus
 from benchmarks.quality.shared import Rows, print_table, resampled
-from evtcefr.evaluation.confusion import Confusion
-from evtcefr.evaluation.statistics import Statistic, accuracy, adjacent_accuracy, qwk
+from evtcefr.metrics.confusion import Confusion
+from evtcefr.metrics.statistics import Statistic, accuracy, adjacent_accuracy, qwk
+from evtcefr.model_store.seen import Seen
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.scale import Floats, fit_scale
-from evtcefr.tasks.seen import Seen
 from ready import writing
 from ready.pooled import Pooled
 from ready.writing import Corpus, fit, with_vocabulary

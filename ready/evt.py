@@ -7,12 +7,12 @@ import pyarrow as pa
 import torch
 
 import evtcefr
+from evtcefr.model_store.model_folder import Provenance
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
-from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
-from evtcefr.tasks.model_folder import Provenance
-from evtcefr.tasks.model_info import describe_model
 from evtcefr.training.recipe import load_recipe
 from ready.packing import MPNET, pack
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import torch
 
-from evtcefr.tables.storage import locate
-from evtcefr.tasks.hub import BaseEncoder
-from evtcefr.tasks.model_folder import Provenance, Update, load_model, save_model
-from evtcefr.tasks.model_info import describe_model
-from evtcefr.tasks.seen import read_seen
-from evtcefr.tasks.updates import difference, encoder_weights
+from evtcefr.model_store.hub import BaseEncoder
+from evtcefr.model_store.model_folder import Provenance, Update, load_model, save_model
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.updates import difference, encoder_weights
+from evtcefr.storage.locations import locate
 
 MPNET = BaseEncoder(
     "sentence-transformers/all-mpnet-base-v2",

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 import evtcefr
-from evtcefr.tables.storage import locate
+from evtcefr.encoders.pretrained import read_tokenizer
+from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.model_store.seen import Seen
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.pooled import PooledNetwork
-from evtcefr.tasks.model_folder import Provenance, save_model
-from evtcefr.tasks.pretrained import read_tokenizer
 from evtcefr.tasks.scale import Floats, Scale
-from evtcefr.tasks.seen import Seen
 from evtcefr.terminal import ProgressBar
 from ready.packing import ROBERTA, pack
 

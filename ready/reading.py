@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.public_data import corpus
+from evtcefr.model_store.seen import Seen
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.scale import ridge, stretched
-from evtcefr.tasks.seen import Seen
 from ready.pooled import Pooled, mean_rating
 
 LAYERS = range(3, 7)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evtcefr.evaluation.groups import group_codes
+from evtcefr.metrics.groups import group_codes
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.scale import Floats, Scale, ridge, stretched
 from ready.pooled import Pooled, mean_rating

@@ -10,11 +10,11 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from evtcefr.tables.storage import locate
+from evtcefr.encoders.pretrained import read_tokenizer
+from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.cefr.pooled import PooledNetwork
-from evtcefr.tasks.model_folder import Provenance, save_model
-from evtcefr.tasks.pretrained import read_tokenizer
 
 WORDS = (  # noqa: SIM905
     "i my me the a this it is to in of and for at can do well not very enjoy like love fun expect good able "

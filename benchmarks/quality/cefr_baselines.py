@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.quality.embeddings import embeddings
 from benchmarks.quality.shared import Rows, command_line, on_rows, print_table, resampled
-from evtcefr.evaluation.statistics import qwk
+from evtcefr.metrics.statistics import qwk
 from evtcefr.tasks import CEFR
 
 

@@ -14,11 +14,11 @@ from sklearn.model_selection import GroupKFold
 
 import evtcefr
 from benchmarks.quality.shared import command_line, print_table, resampled
-from evtcefr.tables.storage import locate
+from evtcefr.encoders.pretrained import read_tokenizer
+from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.pooled import PooledNetwork
-from evtcefr.tasks.model_folder import Provenance, save_model
-from evtcefr.tasks.pretrained import read_tokenizer
 from evtcefr.tasks.scale import ridge
 
 # Each is cut off two thirds of the way up.

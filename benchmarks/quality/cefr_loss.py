@@ -15,8 +15,8 @@ from scipy import stats
 import evtcefr
 from benchmarks.quality.shared import Rows, command_line, on_rows, print_table, resampled, written
 from evtcefr.cluster import ray_session
-from evtcefr.evaluation import statistics
-from evtcefr.tables.storage import locate
+from evtcefr.metrics import statistics
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR
 from evtcefr.training.recipe import parse_settings
 

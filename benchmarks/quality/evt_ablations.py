@@ -11,13 +11,13 @@ from pathlib import Path
 import evtcefr
 from benchmarks.quality.shared import command_line, compare, on_rows, print_table, resampled, written
 from evtcefr.cluster import ray_session
-from evtcefr.evaluation.statistics import kappa
+from evtcefr.metrics.statistics import kappa
+from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
-from evtcefr.tables.storage import locate
 from evtcefr.tasks import EVT
-from evtcefr.tasks.model_folder import Provenance, load_model, save_model
-from evtcefr.tasks.model_info import describe_model
-from evtcefr.training.checkpoints import Checkpoints
+from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.recipe import parse_settings
 
 

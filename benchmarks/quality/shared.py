@@ -12,8 +12,8 @@ from scipy import stats
 
 import evtcefr
 from evtcefr import terminal
-from evtcefr.evaluation.confusion import Confusion
-from evtcefr.evaluation.statistics import Statistic
+from evtcefr.metrics.confusion import Confusion
+from evtcefr.metrics.statistics import Statistic
 from evtcefr.tasks.task import Task
 
 Rows = NDArray[np.int64]

@@ -11,11 +11,11 @@ from evtcefr import terminal
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError, writing_to
-from evtcefr.reports.findings import Page, Tables
+from evtcefr.reports.outline import Page, Tables
 from evtcefr.reports.wording import CAUTION, Figures, count
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.listing import list_files
-from evtcefr.tables.spreadsheet import check_fits_sheet
-from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
 from evtcefr.versions import library_versions

@@ -13,16 +13,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.evaluation.confusion import Floats, Integers
 from evtcefr.inference.columns import stored_numbers, texts_of, were_seen
+from evtcefr.metrics.confusion import Floats, Integers
+from evtcefr.model_store.calibration import Calibration
+from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.seen import Seen
 from evtcefr.reports.wording import count
 from evtcefr.tables import columns
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.calibration import Calibration
 from evtcefr.tasks.labels import MISSING, parse_labels
-from evtcefr.tasks.model_info import ModelInfo, describe_model
-from evtcefr.tasks.seen import Seen
 from evtcefr.tasks.task import Task, after_stem
 
 CODER, MODEL = "coder", "model"

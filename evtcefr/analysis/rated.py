@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
 from evtcefr.analysis.findings import Folder, Format
 from evtcefr.errors import UserError
-from evtcefr.evaluation.confusion import Integers
 from evtcefr.inference.columns import texts_of, were_seen
+from evtcefr.metrics.confusion import Integers
+from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.model_store.seen import read_seen
+from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables import columns
 from evtcefr.tables.rows import Rows
-from evtcefr.tables.storage import Location, PathLike
 from evtcefr.tasks.labels import parse_labels
-from evtcefr.tasks.model_info import ModelInfo
-from evtcefr.tasks.seen import read_seen
 
 
 @dataclass(frozen=True)

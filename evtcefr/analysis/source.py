@@ -12,13 +12,13 @@ from evtcefr.errors import UserError
 from evtcefr.inference.columns import free_prefix
 from evtcefr.inference.precision import Precision
 from evtcefr.labeling import label
+from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.ready import latest
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.manifests import FOLDER_MANIFEST, manifest_beside, manifest_of, write_manifest
 from evtcefr.tables.columns import fold, listed
-from evtcefr.tables.manifests import FOLDER_MANIFEST, manifest_beside, manifest_of, write_manifest
 from evtcefr.tables.rows import Rows
-from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.model_info import ModelInfo, describe_model
-from evtcefr.tasks.ready import latest
 from evtcefr.tasks.task import Task
 
 log = logging.getLogger(__name__)

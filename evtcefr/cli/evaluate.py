@@ -63,6 +63,6 @@ def evaluate(
     """Measure how well a model, or a second column of labels, agrees with reference labels."""
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
 
-    from evtcefr import assessment
+    from evtcefr import evaluation
 
-    assessment.evaluate(**given).show()
+    evaluation.evaluate(**given).show()

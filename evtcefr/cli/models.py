@@ -17,8 +17,8 @@ def models(
     ] = False,
 ) -> None:
     """List the ready models: their task, data, licence and agreement with people, and how to cite them."""
-    from evtcefr.tasks import ready
-    from evtcefr.tasks.model_info import describe_model
+    from evtcefr.model_store import ready
+    from evtcefr.model_store.model_info import describe_model
 
     found = ready.models()
     if download:

@@ -78,6 +78,6 @@ Format = Annotated[Literal["csv", "xlsx"], Option("--format", help="The tables' 
 
 def run_analysis(name: str, arguments: Mapping[str, Any]) -> None:
     """Call the public function `name` and show its findings. An option that is left out keeps its default."""
-    from evtcefr import analysis
+    import evtcefr
 
-    getattr(analysis, name)(**{key: value for key, value in arguments.items() if value is not None}).show()
+    getattr(evtcefr, name)(**{key: value for key, value in arguments.items() if value is not None}).show()

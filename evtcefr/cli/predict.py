@@ -19,7 +19,7 @@ def predict(
     long: options.Long = None,
 ) -> None:
     """Label a few texts, given on the command line."""
-    from evtcefr.tasks.model_info import describe_model
+    from evtcefr.model_store.model_info import describe_model
 
     info = describe_model(model)
     info.task.check_threshold(threshold)

@@ -10,7 +10,7 @@ from evtcefr import terminal
 from evtcefr.cli import options
 
 if TYPE_CHECKING:
-    from evtcefr.tables.storage import Location
+    from evtcefr.storage.locations import Location
     from evtcefr.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -33,10 +33,10 @@ def quickstart(
     """
     from evtcefr import coverage
     from evtcefr.cluster import ray_session, refuse_relative
-    from evtcefr.tables.storage import locate
+    from evtcefr.model_store.model_info import describe_model
+    from evtcefr.model_store.ready import latest
+    from evtcefr.storage.locations import locate
     from evtcefr.tasks import TASKS
-    from evtcefr.tasks.model_info import describe_model
-    from evtcefr.tasks.ready import latest
 
     def path(name: str) -> str:
         return shlex.quote(str(folder / name) if "://" in out else f"{out.rstrip('/')}/{name}")
@@ -68,9 +68,9 @@ def quickstart(
 
 def _label(task: "Task", folder: "Location", *, verbose: bool) -> None:
     from evtcefr import label
+    from evtcefr.model_store.ready import latest
     from evtcefr.tables.reading import read_table
     from evtcefr.tables.writing import write_table
-    from evtcefr.tasks.ready import latest
 
     model = latest(task.name)
     log.info("Labeling example %ss with the ready model %s, through Ray Data", task.unit, model)

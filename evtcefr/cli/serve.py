@@ -46,9 +46,9 @@ def serve(
 
     To require a key, put it in the environment variable EVTCEFR_API_KEY.
     """
+    from evtcefr.model_store.ready import latest
     from evtcefr.serving.access import KEY_VARIABLE, is_loopback, key_digest_from_environment
     from evtcefr.serving.settings import ServeSettings
-    from evtcefr.tasks.ready import latest
 
     named = {"evt": evt, "cefr": cefr}
     if evt is None and cefr is None:

@@ -15,7 +15,7 @@ import yaml
 from evtcefr.errors import UserError
 
 if TYPE_CHECKING:
-    from evtcefr.tables.storage import Location
+    from evtcefr.storage.locations import Location
 
 log = logging.getLogger(__name__)
 

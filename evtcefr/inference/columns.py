@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.inference.prediction import check_long, range_of
+from evtcefr.model_store.seen import Seen
 from evtcefr.tables.columns import fold
-from evtcefr.tasks.seen import Seen
 from evtcefr.tasks.task import Long, Task, Wording, after_stem
 
 if TYPE_CHECKING:

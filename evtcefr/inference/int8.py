@@ -13,12 +13,12 @@ import torch
 from pyarrow import csv
 from torch import Tensor, nn
 
+from evtcefr.encoders.batch import Batch
+from evtcefr.encoders.packed import PackedEncoder, Projection
+from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.errors import UserError
 from evtcefr.inference.projections import joined
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.encoding.batch import Batch
-from evtcefr.tasks.encoding.packed import PackedEncoder, Projection
-from evtcefr.tasks.encoding.tokens import Tokenizer
 from evtcefr.tasks.network import Network
 
 _FLOAT_CHANNELS = 16

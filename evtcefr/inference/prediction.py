@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.tasks.task import Long
 
 MAX_CHARACTERS = 100_000

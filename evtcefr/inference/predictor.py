@@ -10,17 +10,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from evtcefr.encoders.batch import Batch, lengths_of, longest_first
+from evtcefr.encoders.tokens import Tokenizer, Windows
 from evtcefr.errors import RunError, UserError
 from evtcefr.inference.int8 import quantize
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import Precision, float_type, resolve_device, resolve_precision
 from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, check_long
 from evtcefr.inference.projections import prepare
-from evtcefr.tables.storage import Location, PathLike
-from evtcefr.tasks.encoding.batch import Batch, lengths_of, longest_first
-from evtcefr.tasks.encoding.tokens import Tokenizer, Windows
-from evtcefr.tasks.model_folder import load_model
-from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.model_store.model_folder import load_model
+from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Long
 

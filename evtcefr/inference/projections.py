@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from evtcefr.encoders.packed import PackedEncoder, Projection
 from evtcefr.inference.precision import float_type, resolve_precision
-from evtcefr.tasks.encoding.packed import PackedEncoder, Projection
 from evtcefr.tasks.network import Network
 
 

@@ -23,8 +23,8 @@ from evtcefr.labeling.native_messages import native_messages_hidden
 from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.pool import Pool
 from evtcefr.labeling.shards import Shard, ShardReader
-from evtcefr.tables.storage import Location
-from evtcefr.tasks.model_info import ModelInfo, describe_model
+from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.storage.locations import Location
 from evtcefr.terminal import ProgressBar
 
 if TYPE_CHECKING:

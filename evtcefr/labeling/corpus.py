@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings, added_fields
+from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.storage.locations import Location
 from evtcefr.tables import columns
-from evtcefr.tables.formats import InputFile, blaming, open_file
 from evtcefr.tables.merging import conform, merge_schemas, spelling_in
+from evtcefr.tables.readers import InputFile, blaming, open_file
 from evtcefr.tables.reading import for_each
-from evtcefr.tables.storage import Location
-from evtcefr.tasks.model_info import ModelInfo
 from evtcefr.terminal import ProgressBar
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null())

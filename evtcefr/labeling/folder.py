@@ -17,12 +17,12 @@ from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.summary import Counts
+from evtcefr.storage.locations import Location
+from evtcefr.storage.manifests import FOLDER_MANIFEST, read_manifest, write_manifest
 from evtcefr.tables.columns import listed
-from evtcefr.tables.manifests import FOLDER_MANIFEST, read_manifest, write_manifest
+from evtcefr.tables.formats.parquet import write_parquet
 from evtcefr.tables.merging import joined
-from evtcefr.tables.parquet import write_parquet
 from evtcefr.tables.reading import for_each
-from evtcefr.tables.storage import Location
 
 _CLAIM, _PART, _STAGING, _LOG = "_run-", "part-", "_staging", "_ray.log"
 START_OVER = "Choose another --out, or add --overwrite to discard what is there."

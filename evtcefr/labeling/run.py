@@ -12,12 +12,12 @@ from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.summary import LabelSummary
 from evtcefr.labeling.to_file import label_to_file
 from evtcefr.labeling.to_folder import label_to_folder
-from evtcefr.tables.formats import InputFile
-from evtcefr.tables.manifests import manifest_beside, read_manifest
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.manifests import manifest_beside, read_manifest
+from evtcefr.tables.readers import InputFile
 from evtcefr.tables.reading import find_files
-from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tables.writing import WRITERS
-from evtcefr.tasks.model_info import describe_model
 from evtcefr.tasks.task import Long
 
 

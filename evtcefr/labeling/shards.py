@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 
 from evtcefr.errors import UserError
 from evtcefr.labeling.corpus import Corpus, Stretch, digest_of
-from evtcefr.tables.formats import InputFile, blaming
-from evtcefr.tables.parquet import read_parquet, write_parquet
+from evtcefr.storage.locations import Location
+from evtcefr.tables.formats.parquet import read_parquet, write_parquet
+from evtcefr.tables.readers import InputFile, blaming
 from evtcefr.tables.reading import for_each
-from evtcefr.tables.storage import Location
 from evtcefr.terminal import ProgressBar
 
 _FILES_A_COPY = 500

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from evtcefr import terminal
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.int8_check import Int8Check
-from evtcefr.tables.storage import Location
-from evtcefr.tasks.model_info import ModelInfo
+from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.storage.locations import Location
 from evtcefr.versions import library_versions
 
 log = logging.getLogger(__name__)

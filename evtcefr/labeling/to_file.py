@@ -9,12 +9,12 @@ from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import Counts, LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units
-from evtcefr.tables.manifests import manifest_beside, write_manifest
+from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.storage.locations import Location
+from evtcefr.storage.manifests import manifest_beside, write_manifest
+from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.merging import joined
-from evtcefr.tables.spreadsheet import check_fits_sheet
-from evtcefr.tables.storage import Location
 from evtcefr.tables.writing import write_table
-from evtcefr.tasks.model_info import ModelInfo
 from evtcefr.terminal import ProgressBar
 
 # Enough for the Predictor to sort into even batches, and little enough for the bar to move.

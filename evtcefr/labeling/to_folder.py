@@ -13,8 +13,8 @@ from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.shards import make_shards
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units, unit_weight
+from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.tables.reading import for_each
-from evtcefr.tasks.model_info import ModelInfo
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from ray.serve.config import BackpressureConfig
 
 from evtcefr.cluster import Cluster, ray_session
 from evtcefr.errors import UserError
+from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.serving.access import key_digest_from_environment
 from evtcefr.serving.batching import BATCHES_PER_REPLICA
 from evtcefr.serving.ingress import BATCH_TIMEOUT_S, Ingress, ServedModel
 from evtcefr.serving.refusals import RETRY_AFTER_S
 from evtcefr.serving.replica import ModelReplica
 from evtcefr.serving.settings import ModelSettings, ServeSettings
-from evtcefr.tasks.model_info import ModelInfo, describe_model
 
 GPU_SHARE = 0.25
 # On a CPU, a larger batch is no faster and keeps others waiting for longer.

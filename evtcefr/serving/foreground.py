@@ -17,9 +17,9 @@ from ray.exceptions import RayError
 
 from evtcefr.cluster import ray_session
 from evtcefr.errors import RunError, UserError
+from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.serving.application import assemble, describe_models
 from evtcefr.serving.settings import ServeSettings
-from evtcefr.tasks.model_info import ModelInfo
 
 log = logging.getLogger(__name__)
 

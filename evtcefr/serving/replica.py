@@ -11,11 +11,11 @@ import ray
 from evtcefr.errors import EvtCefrError, UserError
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.prediction import Scores
+from evtcefr.model_store.model_info import describe_model
 from evtcefr.serving.batching import Answer, Question
 from evtcefr.serving.loopback import keep_replica_on_loopback
 from evtcefr.serving.metrics import BatchMetrics
 from evtcefr.serving.settings import ModelSettings
-from evtcefr.tasks.model_info import describe_model
 
 log = logging.getLogger("ray.serve")
 

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import Location
+from evtcefr.storage.locations import Location
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 MIB = 1 << 20

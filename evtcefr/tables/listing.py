@@ -11,10 +11,10 @@ import pyarrow as pa
 from pyarrow import fs as arrow_fs
 
 from evtcefr.errors import UserError
+from evtcefr.storage.locations import Location
+from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
 from evtcefr.tables.columns import listed
-from evtcefr.tables.formats import SUFFIXES, InputFile, blaming, format_of
-from evtcefr.tables.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
-from evtcefr.tables.storage import Location
+from evtcefr.tables.readers import SUFFIXES, InputFile, blaming, format_of
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from evtcefr.errors import UserError
 from evtcefr.tables.columns import fold
-from evtcefr.tables.formats import InputFile
+from evtcefr.tables.readers import InputFile
 
 
 def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> pa.Schema:

@@ -7,10 +7,10 @@ from typing import TypeVar
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.tables.formats import InputFile, open_file
+from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.merging import conform, merge_schemas
-from evtcefr.tables.storage import Location, PathLike, locate
+from evtcefr.tables.readers import InputFile, open_file
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -8,9 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.storage.locations import Location
 from evtcefr.tables.limits import BATCH_ROWS
 from evtcefr.tables.reading import open_table
-from evtcefr.tables.storage import Location
 
 CORPUS_ROWS = 20_000
 """Beyond this many rows, an input is labelled through Ray Data, and no longer held in memory."""

@@ -8,9 +8,9 @@ import chardet
 from bs4 import BeautifulSoup
 
 from evtcefr.errors import UserError
+from evtcefr.storage.locations import Location
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS, MIB, Unpacked
 from evtcefr.tables.notes import note
-from evtcefr.tables.storage import Location
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _HEAD_BYTES = 8 * MIB

@@ -11,12 +11,12 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError, writing_to
+from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.cells import as_text, values_of
-from evtcefr.tables.formulas import guard
+from evtcefr.tables.formats.formulas import guard
+from evtcefr.tables.formats.parquet import write_parquet
+from evtcefr.tables.formats.workbook_writer import write_workbook
 from evtcefr.tables.limits import BATCH_ROWS
-from evtcefr.tables.parquet import write_parquet
-from evtcefr.tables.spreadsheet import write_workbook
-from evtcefr.tables.storage import Location, PathLike, locate
 
 
 def write_table(table: pa.Table | pa.RecordBatchReader, destination: PathLike | Location) -> None:

@@ -1,4 +1,4 @@
-"""The classifiers, a folder each, and the model folders that store them."""
+"""The classifiers, a folder each."""
 
 from evtcefr.errors import UserError
 from evtcefr.tasks.cefr import CEFR

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import torch
 from torch import Tensor, nn
 
+from evtcefr.encoders.batch import Batch
+from evtcefr.encoders.packed import PackedEncoder
+from evtcefr.encoders.tokens import Passages
 from evtcefr.errors import UserError
-from evtcefr.tasks.encoding.batch import Batch
-from evtcefr.tasks.encoding.packed import PackedEncoder
-from evtcefr.tasks.encoding.tokens import Passages
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel

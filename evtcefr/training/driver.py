@@ -13,21 +13,21 @@ from numpy.typing import NDArray
 
 from evtcefr.cluster import ray_session, refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import PathLike, locate
+from evtcefr.model_store.model_info import SETTINGS_FILE, ModelInfo, describe_model
+from evtcefr.model_store.seen import read_seen
+from evtcefr.storage.locations import PathLike, locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
-from evtcefr.tasks.model_info import SETTINGS_FILE, ModelInfo, describe_model
-from evtcefr.tasks.seen import read_seen
 from evtcefr.tasks.task import WORDING_VERSION
-from evtcefr.training.examples import Examples, choose_examples
-from evtcefr.training.job import Job
-from evtcefr.training.labelled_table import read_labelled
+from evtcefr.training.data.examples import Examples, choose_examples
+from evtcefr.training.data.labelled_table import read_labelled
+from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
+from evtcefr.training.launch.job import Job
 from evtcefr.training.recipe import load_recipe
 from evtcefr.training.run_folder import RunFolder
-from evtcefr.training.splits import SPLITS, TEST, TRAIN, VALIDATION
 
 if TYPE_CHECKING:
-    from evtcefr.assessment import Assessment
+    from evtcefr.evaluation import Assessment
 
 log = logging.getLogger(__name__)
 
@@ -124,11 +124,11 @@ def _run(
     verbose: bool,
 ) -> TrainedModel:
     # These bring in torch and Ray, which a mistake in the arguments should not have to wait for.
+    from evtcefr.training.launch.trainer import run_workers, scaling
+    from evtcefr.training.loop.schedule import Schedule
     from evtcefr.training.model_card import model_card
     from evtcefr.training.monitor import Monitor
     from evtcefr.training.preparation import StartingPoint
-    from evtcefr.training.schedule import Schedule
-    from evtcefr.training.trainer import run_workers, scaling
 
     recipe, run, began = job.recipe, job.run, time.monotonic()
     start = None if is_prepared else StartingPoint(recipe, examples)
@@ -218,7 +218,7 @@ def _assess(
     probabilities: NDArray[np.float32],
     run: RunFolder,
 ) -> "Assessment":
-    from evtcefr.assessment import assess_held_out
+    from evtcefr.evaluation import assess_held_out
 
     data = examples.data
     columns = {

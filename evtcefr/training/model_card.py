@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from evtcefr.tasks.model_info import ModelInfo
-from evtcefr.training.examples import Examples
+from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.training.data.examples import Examples
+from evtcefr.training.loop.state import State
 from evtcefr.training.monitor import epoch_cells
 from evtcefr.training.recipe import Recipe
-from evtcefr.training.state import State
 
 
 def model_card(info: ModelInfo, recipe: Recipe, examples: Examples, state: State, evaluation: str) -> str:

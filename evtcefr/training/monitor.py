@@ -7,11 +7,11 @@ from typing import Self
 
 from tensorboardX import SummaryWriter
 
-from evtcefr.evaluation.headline import TITLES
-from evtcefr.tables.storage import Location, locate
+from evtcefr.reports.wording import HEADINGS
+from evtcefr.storage.locations import Location, locate
 from evtcefr.terminal import ProgressBar
 from evtcefr.training.events import Event, Refitting, Started, Stepped
-from evtcefr.training.state import Epoch
+from evtcefr.training.loop.state import Epoch
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def epoch_cells(epoch: Epoch) -> dict[str, str]:
     """A row of the table of epochs, by heading."""
     metrics = {
-        TITLES[name]: "–" if value is None else f"{value:.3f}" for name, value in epoch.metrics.items()
+        HEADINGS[name]: "–" if value is None else f"{value:.3f}" for name, value in epoch.metrics.items()
     }
     return {"Epoch": str(epoch.number), "Training loss": f"{epoch.loss:.4f}", **metrics}
 

@@ -6,20 +6,20 @@ from functools import partial
 import torch
 from transformers import PreTrainedTokenizerFast
 
+from evtcefr.encoders.pretrained import read_tokenizer
+from evtcefr.encoders.tokens import Passage, Passages, Tokenizer
 from evtcefr.errors import UserError
+from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_info import ModelInfo, trained_model
+from evtcefr.model_store.seen import read_seen
 from evtcefr.reports.wording import count
-from evtcefr.tasks.encoding.tokens import Passage, Passages, Tokenizer
-from evtcefr.tasks.model_folder import Provenance, load_model, save_model
-from evtcefr.tasks.model_info import ModelInfo, trained_model
 from evtcefr.tasks.network import Network
-from evtcefr.tasks.pretrained import read_tokenizer
-from evtcefr.tasks.seen import read_seen
 from evtcefr.tasks.task import Task
-from evtcefr.training.examples import Examples
+from evtcefr.training.data.examples import Examples
+from evtcefr.training.data.splits import TRAIN
+from evtcefr.training.data.token_table import write_tokens
 from evtcefr.training.recipe import Recipe
 from evtcefr.training.run_folder import RunFolder
-from evtcefr.training.splits import TRAIN
-from evtcefr.training.token_table import write_tokens
 
 log = logging.getLogger(__name__)
 

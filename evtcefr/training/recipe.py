@@ -20,7 +20,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import PathLike, locate
+from evtcefr.storage.locations import PathLike, locate
 from evtcefr.tasks import TASKS, task_named
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import numpy as np
 
 from evtcefr.tasks import scale, task_named
 from evtcefr.tasks.network import Network
+from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.events import Event, Refitting
+from evtcefr.training.loop.scoring import features_of
 from evtcefr.training.recipe import Recipe
-from evtcefr.training.scoring import features_of
-from evtcefr.training.token_table import TokenRows
 
 
 def refit_output_layer(

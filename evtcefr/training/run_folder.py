@@ -5,7 +5,7 @@ from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import Location
+from evtcefr.storage.locations import Location
 from evtcefr.training.recipe import MECHANICS, Recipe
 
 FORMAT_VERSION = 1

@@ -9,10 +9,10 @@ from sklearn.metrics import cohen_kappa_score
 import evtcefr
 from evtcefr.analysis.audit.population import Population
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import locate
+from evtcefr.model_store.seen import Seen, hashes
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR, EVT
-from evtcefr.tasks.seen import Seen, hashes
-from evtcefr.training.labelled_table import read_labelled
+from evtcefr.training.data.labelled_table import read_labelled
 from tests import tiny
 from tests.analysis.corpora import coded, corpus
 

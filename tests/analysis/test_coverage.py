@@ -130,7 +130,7 @@ def test_a_table_too_large_for_excel_leaves_the_earlier_result_whole(pool, tmp_p
     out = tmp_path / "out"
     evtcefr.coverage(pool, out=out, intended_column="intended")
     before = {file.name: file.read_bytes() for file in out.iterdir()}
-    monkeypatch.setattr("evtcefr.tables.spreadsheet.MAX_ROWS", 2)
+    monkeypatch.setattr("evtcefr.tables.formats.workbook_writer.MAX_ROWS", 2)
     with pytest.raises(UserError, match="An Excel sheet holds"):
         evtcefr.coverage(pool, out=out, intended_column="intended", format="xlsx")
     assert {file.name: file.read_bytes() for file in out.iterdir()} == before

@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import evtcefr
-from evtcefr.analysis.trends import Trends
+from evtcefr.analysis.progress.trends import Trends
 from evtcefr.errors import UserError
 
 

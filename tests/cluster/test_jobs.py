@@ -13,8 +13,8 @@ import pytest
 import safetensors.torch
 import torch
 
+from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
-from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from tests import tiny

@@ -11,7 +11,7 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 
 from evtcefr.cluster.capacity import Cluster, Node, launcher_nodes
 from evtcefr.errors import UserError
-from evtcefr.training.trainer import scaling
+from evtcefr.training.launch.trainer import scaling
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from evtcefr.tables.storage import locate
+from evtcefr.storage.locations import locate
 from tests.tiny import WORDS
 
 

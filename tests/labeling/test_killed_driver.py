@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evtcefr.labeling import label
-from evtcefr.tables.storage import locate
+from evtcefr.storage.locations import locate
 from evtcefr.tables.writing import write_table
 from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
 from tests.ray_nodes import BIN, is_alive, wait_until

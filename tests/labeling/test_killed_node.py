@@ -3,7 +3,7 @@ import subprocess
 import pyarrow.parquet as pq
 
 from evtcefr.labeling import label
-from evtcefr.tables.storage import locate
+from evtcefr.storage.locations import locate
 from evtcefr.tables.writing import write_table
 from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
 from tests.ray_nodes import BIN, kill_tree, ray_nodes, wait_until

@@ -14,10 +14,10 @@ from evtcefr.labeling.folder import OutputFolder
 from evtcefr.labeling.pool import Pool, PoolSettings
 from evtcefr.labeling.shards import ShardReader, make_shards
 from evtcefr.labeling.units import cut_into_units, unit_weight
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import find_files
-from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
-from evtcefr.tasks.model_info import describe_model
 
 HEAD = Node(0, 0)
 

@@ -10,8 +10,8 @@ import pytest
 
 import evtcefr
 from evtcefr.tasks import TASKS
-from evtcefr.training.examples import choose_examples
-from evtcefr.training.labelled_table import read_labelled
+from evtcefr.training.data.examples import choose_examples
+from evtcefr.training.data.labelled_table import read_labelled
 from evtcefr.training.recipe import load_recipe
 
 STORED = Path(__file__).with_name("v1")

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from evtcefr.tasks.calibration import Calibration
+from evtcefr.model_store.calibration import Calibration
 from tests import tiny
 from tests.ray_nodes import wait_until
 from tests.serving.servers import alive, serve_command

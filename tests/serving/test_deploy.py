@@ -10,7 +10,7 @@ import pytest
 import requests
 import yaml
 
-from evtcefr.tasks.model_info import describe_model
+from evtcefr.model_store.model_info import describe_model
 from tests import tiny
 from tests.ray_nodes import free_port, ray_nodes, wait_until
 from tests.serving.servers import KEY, VARIABLES, Server

@@ -8,10 +8,10 @@ import pytest
 import evtcefr
 from evtcefr.errors import UserError
 from evtcefr.inference.predictor import Predictor
+from evtcefr.model_store.model_info import describe_model
 from evtcefr.serving import replica as module
 from evtcefr.serving.batching import Question
 from evtcefr.serving.settings import ModelSettings
-from evtcefr.tasks.model_info import describe_model
 from tests import tiny
 
 pytestmark = pytest.mark.anyio

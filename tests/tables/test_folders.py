@@ -9,8 +9,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from evtcefr.errors import UserError
+from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import open_table, read_table
-from evtcefr.tables.storage import locate
 from evtcefr.tables.writing import write_table
 
 

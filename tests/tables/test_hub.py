@@ -18,7 +18,7 @@ SCRIPT = """
 import pickle
 from evtcefr.errors import UserError
 from evtcefr.tables.reading import read_table
-from evtcefr.tables.storage import locate
+from evtcefr.storage.locations import locate
 
 print(read_table("hf://datasets/lab/items")["text"].to_pylist())
 as_a_worker_gets_it = pickle.loads(pickle.dumps(locate("hf://datasets/lab/items/*.parquet")))

@@ -5,9 +5,9 @@ import pytest
 
 import evtcefr
 from evtcefr.inference.columns import texts_of, were_seen
+from evtcefr.model_store.seen import Seen
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks import CEFR, EVT
-from evtcefr.tasks.seen import Seen
 
 ITEM = "I do not enjoy maths."
 BEFORE = (

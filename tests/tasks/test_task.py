@@ -3,10 +3,10 @@ import pyarrow as pa
 import pytest
 
 from evtcefr.errors import UserError
+from evtcefr.model_store.seen import hashes
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.labels import MISSING, parse_labels
-from evtcefr.tasks.seen import hashes
 
 
 @pytest.mark.parametrize(

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.inference.precision import float_type
-from evtcefr.tables.storage import locate
-from evtcefr.tasks.encoding.tokens import Tokenizer
-from evtcefr.tasks.model_folder import load_model
-from evtcefr.tasks.model_info import describe_model
-from evtcefr.training.checkpoints import Checkpoints
+from evtcefr.model_store.model_folder import load_model
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.storage.locations import locate
+from evtcefr.training.data.token_table import TokenRows
+from evtcefr.training.loop.checkpoints import Checkpoints
+from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import load_recipe
-from evtcefr.training.state import State
-from evtcefr.training.token_table import TokenRows
 from tests import tiny
 
 # In batches of 8 the last has a single row, so one of two ranks gets none.
@@ -72,7 +72,7 @@ class Case:
 
 def fit(case, *, report=lambda event, network: None, state=None):
     """Train, or go on training, in this process's group. Returns the network."""
-    from evtcefr.training import loop
+    from evtcefr.training.loop import fit as loop
 
     recipe = case.recipe
     network, tokenizer = load_model(describe_model(case.model))

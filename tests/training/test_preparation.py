@@ -3,16 +3,16 @@ import pytest
 
 import evtcefr
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import locate
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.model_store.seen import Seen
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR, TASKS
-from evtcefr.tasks.model_info import describe_model
-from evtcefr.tasks.seen import Seen
-from evtcefr.training.examples import choose_examples
-from evtcefr.training.labelled_table import read_labelled
+from evtcefr.training.data.examples import choose_examples
+from evtcefr.training.data.labelled_table import read_labelled
+from evtcefr.training.data.token_table import read_tokens
 from evtcefr.training.preparation import StartingPoint
 from evtcefr.training.recipe import load_recipe
 from evtcefr.training.run_folder import RunFolder
-from evtcefr.training.token_table import read_tokens
 from tests import tiny
 
 

@@ -47,7 +47,7 @@ def test_the_recipes_hold_the_cards_values(name, card):
 
 
 def test_the_cards_rows_make_the_cards_steps():
-    from evtcefr.training.schedule import Schedule
+    from evtcefr.training.loop.schedule import Schedule
 
     schedule = Schedule(load_recipe("cefr"), 93_712)
     assert schedule.steps_per_epoch == 733

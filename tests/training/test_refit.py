@@ -7,15 +7,15 @@ import safetensors.torch
 import torch
 
 import evtcefr
+from evtcefr.encoders.batch import Batch
+from evtcefr.encoders.pretrained import read_tokenizer
+from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import locate
+from evtcefr.model_store.seen import Seen, read_seen
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR, scale
-from evtcefr.tasks.encoding.batch import Batch
-from evtcefr.tasks.encoding.tokens import Tokenizer
-from evtcefr.tasks.pretrained import read_tokenizer
-from evtcefr.tasks.seen import Seen, read_seen
+from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.events import Refitting
-from evtcefr.training.token_table import TokenRows
 from tests import tiny
 from tests.training.fitting import LABELS, TEXTS, Case, fit
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from transformers import get_linear_schedule_with_warmup
 
 from benchmarks.reference import card_inputs, card_network
-from evtcefr.training.schedule import Schedule
+from evtcefr.training.loop.schedule import Schedule
 from tests.training.fitting import LABELS, TEXTS
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 from scipy.stats import hypergeom
 
 from evtcefr.analysis.audit.independence import BEYOND_CHANCE, check_not_trained_on
+from evtcefr.analysis.audit.pages import estimate_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.ppi import corrected_share, sample_share
 from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet, refuse_doubtful_sheet
@@ -14,12 +15,11 @@ from evtcefr.analysis.findings import Findings, Folder, Format, record_of
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
-from evtcefr.evaluation.agreement import agreement
-from evtcefr.evaluation.confusion import Integers
-from evtcefr.evaluation.sample import Sample
-from evtcefr.reports.audit import estimate_page
+from evtcefr.metrics.agreement import agreement
+from evtcefr.metrics.confusion import Integers
+from evtcefr.metrics.sample import Sample
+from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.rows import Rows
-from evtcefr.tables.storage import Location, PathLike, locate
 from evtcefr.tasks.task import Task
 
 FEWEST_CODED = 20

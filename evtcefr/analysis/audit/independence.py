@@ -5,8 +5,8 @@ from scipy.stats import hypergeom
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.errors import UserError
-from evtcefr.evaluation.confusion import Integers
-from evtcefr.tasks.seen import read_seen
+from evtcefr.metrics.confusion import Integers
+from evtcefr.model_store.seen import read_seen
 
 BEYOND_CHANCE = 0.001
 _MOST_SEEN = 0.1

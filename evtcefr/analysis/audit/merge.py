@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.audit.one_file import OneFile
+from evtcefr.analysis.audit.pages import merge_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet
 from evtcefr.analysis.findings import Findings, publish, record_of
 from evtcefr.analysis.labelled import CODER, MODEL, Labelled, label_names
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
-from evtcefr.evaluation.confusion import Integers
-from evtcefr.reports.audit import merge_page
+from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.wording import count
-from evtcefr.tables.manifests import manifest_beside, manifest_of, write_manifest
-from evtcefr.tables.storage import Location, PathLike, locate
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.manifests import manifest_beside, manifest_of, write_manifest
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
 

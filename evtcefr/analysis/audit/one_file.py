@@ -7,7 +7,7 @@ from typing import Self
 from evtcefr.analysis.findings import refuse_overwriting
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.tables.storage import Location, PathLike, locate
+from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.writing import WRITERS
 
 

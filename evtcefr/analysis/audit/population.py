@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.analysis.labelled import Labelled
-from evtcefr.evaluation.confusion import Integers
+from evtcefr.metrics.confusion import Integers
+from evtcefr.model_store.seen import hashes
 from evtcefr.tasks.labels import MISSING
-from evtcefr.tasks.seen import hashes
 
 Hashes = NDArray[np.uint64]
 

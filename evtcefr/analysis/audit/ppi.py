@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import binomtest
 
-from evtcefr.evaluation.bootstrap import CONFIDENCE, Estimate
+from evtcefr.metrics.bootstrap import CONFIDENCE, Estimate
 
 Marks = NDArray[np.bool_]
 _Z = ndtri((1 + CONFIDENCE) / 2)

@@ -7,19 +7,19 @@ import numpy as np
 
 from evtcefr.analysis.audit.independence import check_not_trained_on
 from evtcefr.analysis.audit.one_file import OneFile
+from evtcefr.analysis.audit.pages import sample_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.sheet import OWN_COLUMNS, Draw, blank_sheet
 from evtcefr.analysis.findings import Findings, publish, record_of
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
-from evtcefr.evaluation.confusion import Integers
-from evtcefr.reports.audit import sample_page
+from evtcefr.metrics.confusion import Integers
+from evtcefr.model_store.calibration import shortfalls
 from evtcefr.reports.wording import count
+from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables import columns
-from evtcefr.tables.storage import Location, PathLike
 from evtcefr.tables.writing import write_table
-from evtcefr.tasks.calibration import shortfalls
 from evtcefr.tasks.labels import MISSING
 
 MOST_ROWS = 100_000

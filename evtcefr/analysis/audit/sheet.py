@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 from evtcefr.analysis.audit.population import Hashes, Population
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.errors import UserError
-from evtcefr.evaluation.confusion import Integers
 from evtcefr.inference.columns import texts_of
+from evtcefr.metrics.confusion import Integers
+from evtcefr.model_store.seen import hashes
 from evtcefr.reports.wording import count
+from evtcefr.storage.locations import Location
 from evtcefr.tables import columns
+from evtcefr.tables.formats.workbook_writer import CHOICES, WRAP
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.rows import Rows
-from evtcefr.tables.spreadsheet import CHOICES, WRAP
-from evtcefr.tables.storage import Location
 from evtcefr.tasks.labels import MISSING, parse_labels
-from evtcefr.tasks.seen import hashes
 from evtcefr.tasks.task import Task
 
 FORMAT_VERSION = 1

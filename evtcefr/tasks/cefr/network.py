@@ -6,9 +6,9 @@ from pathlib import Path
 from torch import Tensor
 from transformers import PreTrainedConfig
 
+from evtcefr.encoders.pretrained import read_config
 from evtcefr.tasks.cefr.loss import JointLoss
 from evtcefr.tasks.network import Network
-from evtcefr.tasks.pretrained import read_config
 
 
 class CefrNetwork(Network):

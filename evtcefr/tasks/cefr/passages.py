@@ -3,7 +3,7 @@
 import math
 import re
 
-from evtcefr.tasks.encoding.tokens import Passage
+from evtcefr.encoders.tokens import Passage
 
 # Beyond this many words, a longer text is no sign of a higher level.
 WORDS_COUNTED = 400

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
 
+from evtcefr.encoders.batch import Batch
+from evtcefr.encoders.packed import PackedEncoder, can_pack
+from evtcefr.encoders.pretrained import read_config, read_encoder
+from evtcefr.encoders.tokens import Passages
 from evtcefr.errors import UserError
 from evtcefr.tasks.cefr import CEFR
 from evtcefr.tasks.cefr.network import CefrNetwork
 from evtcefr.tasks.cefr.passages import as_one_passage, as_sentences
-from evtcefr.tasks.encoding.batch import Batch
-from evtcefr.tasks.encoding.packed import PackedEncoder, can_pack
-from evtcefr.tasks.encoding.tokens import Passages
-from evtcefr.tasks.pretrained import read_config, read_encoder
 
 
 class PooledNetwork(CefrNetwork):

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, PreTrainedConfig, PreTrainedModel
 
+from evtcefr.encoders.batch import Batch
+from evtcefr.encoders.packed import PackedEncoder, can_pack
+from evtcefr.encoders.pretrained import read_config, read_encoder
 from evtcefr.tasks.cefr import CEFR
 from evtcefr.tasks.cefr.network import CefrNetwork
-from evtcefr.tasks.encoding.batch import Batch
-from evtcefr.tasks.encoding.packed import PackedEncoder, can_pack
-from evtcefr.tasks.pretrained import read_config, read_encoder
 
 
 class StockNetwork(CefrNetwork):

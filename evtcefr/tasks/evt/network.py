@@ -9,12 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 
-from evtcefr.tasks.encoding.batch import Batch
-from evtcefr.tasks.encoding.packed import PackedEncoder, can_pack
+from evtcefr.encoders.batch import Batch
+from evtcefr.encoders.packed import PackedEncoder, can_pack
+from evtcefr.encoders.pretrained import read_config, read_encoder
 from evtcefr.tasks.evt import EVT
 from evtcefr.tasks.evt.loss import AsymmetricLoss
 from evtcefr.tasks.network import Network
-from evtcefr.tasks.pretrained import read_config, read_encoder
 
 HEAD_DROPOUT = 0.2
 COSINE_SCALE = 20.0

@@ -1,0 +1,1 @@
+"""``evtcefr adapt``: a CEFR model on the user's own scale."""

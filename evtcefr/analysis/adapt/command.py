@@ -1,0 +1,256 @@
+"""``evtcefr adapt``: a copy of a CEFR model that rates on the scale of the user's own raters."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from evtcefr.analysis.adapt.page import adaptation_card, adaptation_page
+from evtcefr.analysis.findings import Findings, Format
+from evtcefr.analysis.labelled import label_names
+from evtcefr.analysis.rated import Rated, new_model_folder
+from evtcefr.errors import UserError, writing_to
+from evtcefr.inference.precision import Precision, check_precision
+from evtcefr.metrics import statistics
+from evtcefr.metrics.bootstrap import Bootstrap, Figures, View, estimate
+from evtcefr.metrics.confusion import Floats, Integers
+from evtcefr.metrics.groups import group_codes
+from evtcefr.metrics.sample import Sample
+from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.ready import latest
+from evtcefr.model_store.seen import Seen, hashes, read_seen
+from evtcefr.reports.wording import count, number
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tasks import CEFR
+from evtcefr.tasks.labels import MISSING
+from evtcefr.tasks.scale import MAX_ROWS, fit_scale, slopes_of, stretched
+from evtcefr.terminal import ProgressBar
+
+FEWEST_RATINGS = 30
+
+_SEED = 42
+_FEWEST_GROUPS = 3
+_TEXTS_AT_ONCE = 32
+_STATISTICS = (statistics.qwk, statistics.accuracy, statistics.adjacent_accuracy, statistics.smd)
+
+
+def adapt(
+    source: PathLike | Location,
+    *,
+    out: PathLike | Location,
+    model: PathLike | Location | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    group_column: str | None = None,
+    sheet: str | None = None,
+    level_base: int | None = None,
+    precision: Precision = "auto",
+    format: Format = "csv",
+) -> Findings:
+    """Put a CEFR model on your raters' scale, and say by cross-validation how well it then agrees with them.
+
+    >>> evtcefr.adapt("rated.xlsx", out="mine").figures["agreement"]["after"]["qwk"]["value"]
+
+    Args:
+        source: A table of at least 30 texts, each with its level. They should be typical of the texts that
+            the new model will rate, since it takes its mean and spread from them.
+        out: A new folder, for the model and its report.
+        model: The model to start from. By default the ready model ``cefr``.
+        text_column, label_column: Where the texts and the levels are, if that is not obvious.
+        group_column: The learner or prompt. Cross-validation and intervals keep each one's texts together.
+        sheet: The sheet to read from a workbook.
+        level_base: For levels given as numbers, the number that means A1.
+        precision: The encoder's number type while it reads the texts.
+        format: Whether the tables are written as csv or xlsx.
+
+    Returns:
+        Findings whose ``figures["agreement"]`` has the statistics "before", "after" and of "length" alone.
+
+    Raises:
+        UserError: If there are too few usable ratings, `model` is not a CEFR model, or `out` is not empty.
+    """
+    check_precision(precision)
+    source, info = locate(source), describe_model(latest(CEFR.name) if model is None else model)
+    if info.task is not CEFR:
+        raise UserError(
+            f"{info.name} gives {info.task.title}, which have no scale to move. To fit it to your own "
+            "labels, use `evtcefr calibrate`, or `evtcefr train evt-lora --set encoder=evt`."
+        )
+    folder = new_model_folder(out, "adapt", ("agreement", "levels"), format, source)
+    rated = Rated.read(
+        source,
+        info,
+        text_column=text_column,
+        label_column=label_column,
+        group_column=group_column,
+        sheet=sheet,
+        level_base=level_base,
+    )
+    rows, warnings = _usable_rows(rated)
+    groups = _groups(rated)
+    _check_enough(rated.labels[rows], groups[rows], source.name, warnings)
+
+    from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+
+    features = _features(info, [rated.texts[row] or "" for row in rows], precision)
+    is_read = ~np.isnan(features[:, 0])
+    if not is_read.all():
+        warnings.append(f"Left out: {count(int((~is_read).sum()), 'text')} that the model cannot rate.")
+    rows, features = rows[is_read], features[is_read]
+    texts, levels, groups = [rated.texts[row] or "" for row in rows], rated.labels[rows], groups[rows]
+    _check_enough(levels, groups, source.name, warnings)
+
+    network, tokenizer = load_model(info)
+    layer = network.output_layer(len(CEFR.labels))
+    weight, bias = (each.detach().numpy() for each in (layer.weight, layer.bias))
+    given = {
+        "before": (features @ weight.T + bias).argmax(axis=1),
+        **_cross_validated(features, texts, levels, groups, slopes_of(layer)),
+    }
+    agreement = {name: _agreement(levels, each, groups) for name, each in given.items()}
+    scale = fit_scale(features, levels, slopes_of(layer))
+    scale.write_into(layer)
+
+    fitted = "output layer" if scale.is_refitted else "level and spread"
+    seen = Seen.of(texts, {name: rated.groups[name].take(rows) for name in rated.groups.column_names})
+    provenance = Provenance.of(info)
+    recipe = {
+        **provenance.recipe,
+        "adapted": {"from": info.fingerprint, "ratings": len(rows), "fitted": fitted},
+    }
+    with writing_to(folder.location):
+        seen.including(read_seen(info)).write(folder.location)
+        save_model(
+            folder.location,
+            task=CEFR,
+            network=network,
+            tokenizer=tokenizer,
+            max_tokens=info.max_tokens,
+            provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
+        )
+
+    figures = {
+        "task": CEFR.name,
+        "source": source.name,
+        "rows": len(rated.labels),
+        "ratings": len(rows),
+        "fitted": fitted,
+        "group_column": next(iter(rated.groups.column_names), None),
+        "agreement": agreement,
+        "started_from": info.summary(),
+        "model": describe_model(folder.location).summary(),
+        "warnings": warnings + _doubts(info, rated, rows, agreement),
+    }
+    tables = {
+        "agreement": pa.Table.from_pylist(
+            [
+                {"levels": name, "statistic": statistic}
+                | {key: found[key] for key in ("value", "low", "high")}
+                for name, each in agreement.items()
+                for statistic, found in each.items()
+            ]
+        ),
+        "levels": pa.table(
+            {"row": rows + 1}
+            | {name: label_names(CEFR, each) for name, each in ({"rating": levels} | given).items()}
+        ),
+    }
+    (folder.location / "README.md").write_bytes(adaptation_card(figures).encode())
+    findings = folder.write(adaptation_page(figures, tables), figures, tables)
+    return replace(findings, files=[*findings.files, folder.location])
+
+
+def _usable_rows(rated: Rated) -> tuple[Integers, list[str]]:
+    has_both = (rated.labels != MISSING) & (hashes(rated.texts) != 0)
+    rows, warnings = np.flatnonzero(has_both), []
+    if not has_both.all():
+        warnings.append(f"Left out: {count(int((~has_both).sum()), 'row')} without a text or a level.")
+    if len(rows) > MAX_ROWS:
+        warnings.append(f"A random {MAX_ROWS:,} of the {len(rows):,} ratings were used.")
+        rows = np.sort(np.random.default_rng(_SEED).choice(rows, MAX_ROWS, replace=False))
+    flags = CEFR.flags([rated.texts[row] or "" for row in rows])
+    is_foreign = np.array(["not_english" in each for each in flags], dtype=bool)
+    if is_foreign.any():
+        warnings.append(f"Left out: {count(int(is_foreign.sum()), 'text')} that did not look like English.")
+    return rows[~is_foreign], warnings
+
+
+def _groups(rated: Rated) -> Integers:
+    """A number for each set of rows that must stay together: a group, or the ratings of one text."""
+    if rated.groups.num_columns:
+        return group_codes(rated.groups.column(0))
+    return np.unique(hashes(rated.texts), return_inverse=True)[1]
+
+
+def _check_enough(levels: Integers, groups: Integers, source: str, warnings: list[str]) -> None:
+    if len(levels) < FEWEST_RATINGS:
+        fault = f"at least {FEWEST_RATINGS} rated texts, and {source} has {len(levels)} to use"
+    elif len(set(levels)) < 2:
+        fault = f"texts of several levels, and all in {source} are {CEFR.labels[levels[0]]}"
+    elif len(set(groups)) < _FEWEST_GROUPS:
+        fault = f"at least {_FEWEST_GROUPS} different texts or groups, and {source} has {len(set(groups))}"
+    else:
+        return
+    raise UserError(" ".join([f"Adapting needs {fault}.", *warnings, "Add more."]))
+
+
+def _features(info: ModelInfo, texts: list[str], precision: str) -> Floats:
+    from evtcefr.inference.predictor import Predictor
+
+    predictor, parts = Predictor(info, precision=precision), []
+    with ProgressBar("Reading", unit="texts", total=len(texts)) as bar:
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            parts.append(predictor.features(texts[start : start + _TEXTS_AT_ONCE]))
+            bar.advance(len(parts[-1]))
+    return np.concatenate(parts).astype(np.float64)
+
+
+def _cross_validated(
+    features: Floats, texts: list[str], levels: Integers, groups: Integers, slopes: Floats
+) -> dict[str, Integers]:
+    """Each text's level from the adapted model and from its length, both fitted without its fold.
+
+    What to fit is chosen anew in each fold, so the choice does not flatter the result.
+    """
+    from sklearn.model_selection import GroupKFold
+
+    length = np.log([[len(text.split())] for text in texts])
+    scores = {"after": np.empty(len(levels)), "length": np.empty(len(levels))}
+    folds = GroupKFold(
+        min(10 if len(levels) < 500 else 5, len(set(groups))), shuffle=True, random_state=_SEED
+    )
+    for fit, held in folds.split(features, groups=groups):
+        scores["after"][held] = fit_scale(features[fit], levels[fit], slopes).scores(features[held])
+        scores["length"][held] = stretched(length[fit], levels[fit], np.ones(1), length[fit, 0]).scores(
+            length[held]
+        )
+    return {
+        name: each.round().clip(0, len(CEFR.labels) - 1).astype(np.int64) for name, each in scores.items()
+    }
+
+
+def _agreement(levels: Integers, given: Integers, groups: Integers) -> Figures:
+    sample = Sample(CEFR, levels, given, groups, Bootstrap(2000))
+    return estimate(sample.tally(), {"": View(_STATISTICS)}, sample.bootstrap)[""][0]["metrics"]
+
+
+def _doubts(info: ModelInfo, rated: Rated, rows: Integers, agreement: Figures) -> list[str]:
+    before, after, length = (agreement[name]["qwk"]["value"] or 0.0 for name in ("before", "after", "length"))
+    found = []
+    if after <= length:
+        found.append(
+            f"The adapted model does not beat length alone (QWK {number(after)} against {number(length)}), "
+            "so these ratings give no reason to use it. Check them, or add more."
+        )
+    if after < before:
+        found.append(f"{info.name} agreed better as it was. Keep using it, or add more ratings.")
+    if rated.was_trained_on is not None and (trained := int(rated.was_trained_on[rows].sum())):
+        found.append(
+            f"Leakage: {info.name} was trained on {trained:,} of these {len(rows):,} texts, which inflates "
+            "its figures, before and after."
+        )
+    if info.calibration:
+        found.append(
+            "The calibration was for the old scale, and is gone. Calibrate the new model on other texts."
+        )
+    return found

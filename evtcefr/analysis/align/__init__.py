@@ -1,0 +1,1 @@
+"""``evtcefr align``: texts against a target level."""

@@ -1,0 +1,132 @@
+"""The reports of ``evtcefr audit``."""
+
+import shlex
+
+import pyarrow as pa
+
+from evtcefr.reports import charts
+from evtcefr.reports.outline import Listing, Page, Section, Tile
+from evtcefr.reports.wording import TITLES, Figures, count, interval, listing, number, percent, ranged
+from evtcefr.tasks.task import Task
+
+
+def sample_page(task: Task, figures: Figures) -> Page:
+    """A coder may read this page, so it says nothing of the model's answers."""
+    is_random, units = figures["kind"] == "random", f"{task.unit}s"
+    tiles = [Tile("To code", f"{figures['size']:,}", f"of {count(figures['population'], task.unit)}")]
+    if several := figures["several"]:
+        tiles.append(
+            Tile("With several labels", f"{several['sheet']:,}", f"of {several['corpus']:,} in the corpus")
+        )
+    then = "estimate” for the corrected shares" if is_random else "merge” for the final labels"
+    sections = [
+        Section(
+            "How to code",
+            f'Give each row one of {listing(task.labels)} in the column "label". The column "note" is yours. '
+            "You may sort whole rows, add columns and save the sheet as CSV, but keep the column audit_id. "
+            + (
+                "Code every row, hard ones too. If time is short, code from the top and stop anywhere."
+                if is_random
+                else "The most doubtful rows come first. This sheet is no random sample, and gives no shares."
+            ),
+            f"When it is coded, give --coded {shlex.quote(figures['sheet'])} to “evtcefr audit {then}.",
+        )
+    ]
+    drawn = f"A random sample (seed {figures['seed']}) of the" if is_random else "The most doubtful"
+    lead = f"{drawn} {units} in {figures['source']}, without the model's answers."
+    return Page("Audit sample", f"{units.capitalize()} for a person to code", lead, tiles, sections)
+
+
+def estimate_page(task: Task, figures: Figures, shares: pa.Table) -> Page:
+    rows, noun = shares.to_pylist(), task.label_noun.capitalize()
+    names = ("qwk", "accuracy", "adjacent_accuracy") if task.ordinal else ("kappa", "accuracy", "macro_f1")
+    tiles = [Tile("Coded", f"{figures['coded']:,}", f"of {count(figures['population'], task.unit)}")]
+    for name in names:
+        found = figures["agreement"][name]
+        detail = "no interval" if found["low"] is None else f"95% CI {interval(found)}"
+        tiles.append(Tile(TITLES[name], number(found["value"]), detail))
+
+    series = {
+        "Corrected": [{"value": row["share"], "low": row["low"], "high": row["high"]} for row in rows],
+        "Sample alone": [
+            {"value": row["sample_share"], "low": row["sample_low"], "high": row["sample_high"]}
+            for row in rows
+        ],
+        "Raw count": [{"value": row["raw_share"], "low": None, "high": None} for row in rows],
+    }
+    most = max(row[name] for row in rows for name in ("high", "sample_high", "raw_share"))
+    biased = [
+        f"too {'low' if row['raw_share'] < row['low'] else 'high'} for {row['label']}"
+        for row in rows
+        if not row["low"] <= row["raw_share"] <= row["high"]
+    ]
+    short = [task.abbreviations.get(label, label) for label in task.labels]
+    sections = [
+        Section(
+            "Shares",
+            "A corrected share estimates what the coder would find in the whole corpus. It takes the model's "
+            "count, and corrects it by the errors seen in the sample (prediction-powered inference, PPI++). "
+            "Brackets hold 95% intervals. Each share is estimated on its own, so they add up to about 100%.",
+            f"The raw count is {listing(biased)}."
+            if biased
+            else "Every raw share lies within its corrected interval.",
+            Listing.of(
+                shares,
+                [noun, "Corrected share", "Raw count", "Raw share", "Sample alone"],
+                lambda row: [
+                    row["label"],
+                    ranged(row["share"], row["low"], row["high"]),
+                    f"{row['raw_count']:,}",
+                    percent(row["raw_share"]),
+                    ranged(row["sample_share"], row["sample_low"], row["sample_high"]),
+                ],
+            ),
+            {
+                "The shares of the table, with their intervals": charts.intervals(
+                    task.labels, series, wide=True, most=most
+                )
+            },
+            in_terminal=(0, 1, 3, 4),
+        ),
+        Section(
+            "The model against the coder",
+            "Rows are the coder's labels, and columns the model's. The tiles above come from here, with "
+            "BCa bootstrap intervals. Poor agreement widens the corrected intervals, and does not bias them.",
+            listing=Listing(
+                ["Coder", *short],
+                [
+                    [label, *row]
+                    for label, row in zip(task.labels, figures["confusion"]["matrix"], strict=True)
+                ],
+                shaded=range(1, len(short) + 1),
+            ),
+        ),
+    ]
+    lead = f"The labels of {figures['source']}, corrected by the random sample in {figures['sheet']}."
+    return Page("Audit", f"The share of each {task.label_noun}", lead, tiles, sections)
+
+
+def merge_page(task: Task, figures: Figures, counts: pa.Table) -> Page:
+    coded = figures["coded_rows"]
+    tiles = [
+        Tile("Rows", f"{figures['rows']:,}"),
+        Tile("From a coder", f"{coded:,}", percent(coded / figures["rows"])),
+        Tile(
+            "Changed by the coder",
+            f"{figures['changed']:,}",
+            f"{percent(figures['changed'] / coded)} of those",
+        ),
+    ]
+    section = Section(
+        "Counts",
+        "The final label is the coder's where there is one, and else the model's. The model's errors in the "
+        "other rows remain, so report shares from “evtcefr audit estimate”, not from these counts.",
+        listing=Listing.of(
+            counts,
+            [task.label_noun.capitalize(), "By the model", "Final", "Final, from a coder"],
+            lambda row: [row["label"], *(f"{row[name]:,}" for name in ("model", "final", "by_coder"))],
+        ),
+        in_terminal=range(4),
+    )
+    lead = f"The labels of {figures['source']}, with the codes of {listing(figures['sheets'])} put in."
+    return Page("Audit merge", "Final labels", lead, tiles, [section])

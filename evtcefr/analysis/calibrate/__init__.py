@@ -1,0 +1,1 @@
+"""``evtcefr calibrate``: probabilities that are chances, and sets of labels."""

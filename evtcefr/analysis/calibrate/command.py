@@ -1,0 +1,161 @@
+"""``evtcefr calibrate``: a copy of a model that gives chances, and a set of labels for each text."""
+
+import logging
+from dataclasses import asdict, replace
+
+import numpy as np
+import pyarrow as pa
+
+from evtcefr.analysis.calibrate.fitting import fewest_texts, fit_calibration, log_loss, targets_of
+from evtcefr.analysis.calibrate.page import calibration_card, calibration_page
+from evtcefr.analysis.findings import Findings, Format
+from evtcefr.analysis.rated import Rated, new_model_folder
+from evtcefr.errors import UserError, writing_to
+from evtcefr.inference.precision import Precision, check_precision
+from evtcefr.metrics.bootstrap import Bootstrap, Figures
+from evtcefr.metrics.confusion import Integers
+from evtcefr.metrics.sample import Sample
+from evtcefr.metrics.scores import calibration as reliability
+from evtcefr.model_store.calibration import Calibration, Probabilities, logits_of
+from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.seen import Seen, read_seen
+from evtcefr.reports.wording import count
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tasks.labels import MISSING
+
+log = logging.getLogger(__name__)
+
+_STEADY_TEXTS = 200
+
+
+def calibrate(
+    source: PathLike | Location,
+    *,
+    model: PathLike | Location,
+    out: PathLike | Location,
+    coverage: float = 0.9,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    stem_column: str | None = None,
+    sheet: str | None = None,
+    level_base: int | None = None,
+    precision: Precision = "auto",
+    format: Format = "csv",
+) -> Findings:
+    """Fit `model` to the labelled texts of `source`, into the new model folder `out`."""
+    if not 0.5 <= coverage < 1:
+        raise UserError(f"--coverage is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}.")
+    check_precision(precision)
+    source, info = locate(source), describe_model(model)
+    task, folder, name = info.task, new_model_folder(out, "calibrate", ("sets",), format, source), source.name
+    rated = Rated.read(
+        source,
+        info,
+        text_column=text_column,
+        label_column=label_column,
+        stem_column=stem_column,
+        sheet=sheet,
+        level_base=level_base,
+    )
+    texts, reference = rated.texts, rated.labels
+    usable, warnings = _usable_rows(rated, task.unit)
+    _check_enough(len(usable), coverage, name, warnings)
+
+    from evtcefr.inference.predictor import Predictor
+
+    log.info("Scoring %s.", count(len(usable), task.unit))
+    scores = Predictor(info, precision=precision).score(texts[row] for row in usable)
+    if unclassified := int((~scores.classified).sum()):
+        warnings.append(f"Left out: {count(unclassified, task.unit)} that the model cannot classify.")
+    probabilities, reference = scores.probabilities[scores.classified], reference[usable][scores.classified]
+    _check_enough(len(reference), coverage, name, warnings)
+    if len(reference) < _STEADY_TEXTS:
+        spread = 2 * np.sqrt(coverage * (1 - coverage) / len(reference))
+        warnings.append(
+            f"With only {count(len(reference), task.unit)}, this model's coverage may be some "
+            f"{100 * spread:.0f} points from the stated one. {_STEADY_TEXTS} or more would steady it."
+        )
+    fitted = fit_calibration(task, probabilities, reference, coverage)
+
+    figures, sets = _assess(info, fitted, probabilities, reference)
+    figures |= {"task": task.name, "source": name, "rows": len(texts), "calibration": asdict(fitted)}
+    _save(info, fitted, Seen.of((texts[row] for row in usable), {}), folder.location)
+    figures |= {"model": describe_model(folder.location).summary(), "warnings": warnings}
+    (folder.location / "README.md").write_bytes(calibration_card(task, figures, info).encode())
+    findings = folder.write(calibration_page(task, figures, sets), figures, {"sets": sets})
+    return replace(findings, files=[*findings.files, folder.location])
+
+
+def _usable_rows(rated: Rated, unit: str) -> tuple[Integers, list[str]]:
+    """A model is too sure of what it was trained on, which would make the sets too small."""
+    usable, warnings = rated.labels != MISSING, []
+    if uncoded := int((~usable).sum()):
+        warnings.append(f"Left out: {count(uncoded, unit)} without a label.")
+    if rated.was_trained_on is None:
+        warnings.append(
+            f"This model has no record of its training data. Make sure that these {unit}s were not in it."
+        )
+    elif (trained := usable & rated.was_trained_on).any():
+        warnings.append(f"Left out: {count(int(trained.sum()), unit)} that the model was trained on.")
+        usable &= ~trained
+    return np.flatnonzero(usable), warnings
+
+
+def _check_enough(texts: int, coverage: float, source: str, warnings: list[str]) -> None:
+    if texts < (needed := fewest_texts(coverage)):
+        raise UserError(
+            f"A coverage of {coverage} needs at least {needed:,} labelled texts, and {source} has {texts:,} "
+            f"to use. {' '.join([*warnings, 'Add more.'])}"
+        )
+
+
+def _assess(
+    info: ModelInfo, fitted: Calibration, probabilities: Probabilities, reference: Integers
+) -> tuple[Figures, pa.Table]:
+    """What the calibration does to the texts that it was fitted on: in all, and by their reference label."""
+    task = info.task
+    labels = task.decide(probabilities, info.threshold)[0]
+    members = fitted.sets(task, probabilities, labels)
+    holds, sizes = members[np.arange(len(labels)), reference], members.sum(axis=1)
+    sample, targets = Sample(task, reference, labels, bootstrap=Bootstrap(2000)), targets_of(task, reference)
+    stages = {"before": probabilities.astype(np.float64), "after": fitted.scaled(task, probabilities)}
+
+    def described(rows: np.ndarray) -> Figures:
+        shares = {
+            "accuracy": labels == reference,
+            "coverage": holds,
+            "several": sizes > 1,
+            "mean_size": sizes,
+        }
+        return {"texts": int(rows.sum())} | {
+            name: float(each[rows].mean()) if rows.any() else None for name, each in shares.items()
+        }
+
+    figures = {
+        "all": described(np.ones(len(labels), dtype=bool)),
+        "single": described(sizes == 1),
+        "log_loss": {stage: log_loss(task, logits_of(task, each), targets) for stage, each in stages.items()},
+        "reliability": {stage: reliability(sample, each) for stage, each in stages.items()},
+    }
+    by_label = [{"label": label, **described(reference == index)} for index, label in enumerate(task.labels)]
+    return figures, pa.Table.from_pylist(by_label)
+
+
+def _save(info: ModelInfo, fitted: Calibration, fitted_on: Seen, folder: Location) -> None:
+    from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+
+    network, tokenizer = load_model(info)
+    with writing_to(folder):
+        if (seen := read_seen(info)) is not None:
+            seen.write(folder)
+        fitted_on.write(folder, "calibration")
+        save_model(
+            folder,
+            task=info.task,
+            network=network,
+            tokenizer=tokenizer,
+            max_tokens=info.max_tokens,
+            provenance=Provenance.of(info),
+            threshold=info.threshold,
+            calibration=fitted,
+        )

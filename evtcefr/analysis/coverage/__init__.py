@@ -1,0 +1,1 @@
+"""``evtcefr coverage``: which constructs an item pool measures."""

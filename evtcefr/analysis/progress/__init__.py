@@ -1,0 +1,1 @@
+"""``evtcefr progress``: learners' levels over time."""

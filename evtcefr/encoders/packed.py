@@ -1,0 +1,151 @@
+"""One padding-free forward pass for MPNet, RoBERTa and BERT, over a transformers encoder's own weights.
+
+The three are the same stack of post-norm layers, and differ in how they tell positions. Only attention
+needs a rectangle; all else runs on real tokens alone. Training and inference share this code and differ
+in the `Projection` that does the matrix products.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from evtcefr.encoders.attention import attend, dropout
+from evtcefr.encoders.batch import Batch
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+
+class Projection:
+    """Linear layers that read the same input, as one product. A subclass may fuse what follows it."""
+
+    def __init__(self, linears: Sequence[nn.Linear]) -> None:
+        self._linears = linears
+
+    def __call__(self, x: Tensor) -> Tensor:
+        products = [linear(x) for linear in self._linears]
+        return products[0] if len(products) == 1 else torch.cat(products, dim=-1)
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return F.gelu(self(x))
+
+    def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
+        return residual + dropout(self(x), rate)
+
+
+@dataclass
+class Layer:
+    qkv: Projection
+    attention_out: Projection
+    attention_norm: nn.LayerNorm
+    up: Projection
+    down: Projection
+    norm: nn.LayerNorm
+
+
+def can_pack(encoder: "PreTrainedModel") -> bool:
+    config = encoder.config
+    return (
+        config.model_type in ("mpnet", "roberta", "xlm-roberta", "bert")
+        and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not getattr(config, "is_decoder", False)
+    )
+
+
+class PackedEncoder:
+    def __init__(
+        self, encoder: Any, project: Callable[[Sequence[nn.Linear]], Projection] = Projection
+    ) -> None:
+        self._encoder = encoder
+        self._config = encoder.config
+        self.layers = [_layer(module, project) for module in self._encoder.encoder.layer]
+        self.recompute = False
+        """Keep only each layer's input for the backward pass (gradient checkpointing)."""
+
+    def __call__(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Tensor:
+        """The last layer's states (T, H) from word embeddings (T, H), or just the first tokens'."""
+        return deque(self.states(batch, words, first_only=first_only), maxlen=1).pop()
+
+    def states(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Iterator[Tensor]:
+        """Each layer's states in turn, from the lowest."""
+        hidden = self._embed(batch, words)
+        runs = [(run, self._attention_bias(run)) for run in batch.by_like_length()]
+        for layer in self.layers:
+            arguments = (layer, batch, hidden, runs, first_only and layer is self.layers[-1])
+            if self.recompute and torch.is_grad_enabled():
+                hidden = checkpoint(self._apply, *arguments, use_reentrant=False)
+            else:
+                hidden = self._apply(*arguments)
+            yield hidden
+
+    def _embed(self, batch: Batch, words: Tensor) -> Tensor:
+        embeddings = self._encoder.embeddings
+        # MPNet and RoBERTa count positions from just after the padding id; BERT counts from 0.
+        first_position = getattr(embeddings, "padding_idx", -1) + 1
+        if hasattr(embeddings, "token_type_embeddings"):
+            words = words + embeddings.token_type_embeddings.weight[0]
+        summed = words + embeddings.position_embeddings(batch.position + first_position)
+        return embeddings.dropout(embeddings.LayerNorm(summed))
+
+    def _attention_bias(self, batch: Batch) -> Tensor | None:
+        """What every layer adds to its attention scores: MPNet's position bias, and the padding mask."""
+        bias = None
+        if self._config.model_type == "mpnet":
+            one_row = batch.ids.new_empty(1, batch.longest)
+            bias = self._encoder.encoder.compute_position_bias(one_row)
+        if batch.is_rectangular:
+            return bias
+        padding = torch.where(batch.mask(), 0.0, -torch.inf)[:, None, None, :]
+        return padding if bias is None else bias + padding
+
+    def _apply(
+        self,
+        layer: Layer,
+        batch: Batch,
+        hidden: Tensor,
+        runs: list[tuple[Batch, Tensor | None]],
+        first_only: bool,
+    ) -> Tensor:
+        config, training = self._config, self._encoder.training
+        rate, attention_rate = (
+            training * config.hidden_dropout_prob,
+            training * config.attention_probs_dropout_prob,
+        )
+
+        qkvs = layer.qkv(hidden).split([len(run.ids) for run, _ in runs])
+        parts = [
+            attend(
+                run, qkv, bias, heads=config.num_attention_heads, rate=attention_rate, first_only=first_only
+            )
+            for (run, bias), qkv in zip(runs, qkvs, strict=True)
+        ]
+        attended = parts[0] if len(parts) == 1 else torch.cat(parts)
+        residual = hidden[batch.starts] if first_only else hidden
+
+        hidden = layer.attention_norm(layer.attention_out.plus(attended, residual, rate))
+        return layer.norm(layer.down.plus(layer.up.gelu(hidden), hidden, rate))
+
+
+def _layer(module: Any, project: Callable[[Sequence[nn.Linear]], Projection]) -> Layer:
+    attention = module.attention
+    if hasattr(attention, "attn"):  # MPNet's names
+        qkv = [attention.attn.q, attention.attn.k, attention.attn.v]
+        out, norm = attention.attn.o, attention.LayerNorm
+    else:
+        qkv = [attention.self.query, attention.self.key, attention.self.value]
+        out, norm = attention.output.dense, attention.output.LayerNorm
+    return Layer(
+        qkv=project(qkv),
+        attention_out=project([out]),
+        attention_norm=norm,
+        up=project([module.intermediate.dense]),
+        down=project([module.output.dense]),
+        norm=module.output.LayerNorm,
+    )

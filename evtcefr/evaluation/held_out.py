@@ -1,0 +1,55 @@
+"""The evaluation with which training ends."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.evaluation.comparison import Plan
+from evtcefr.evaluation.origin import Origin
+from evtcefr.evaluation.outputs import assess
+from evtcefr.evaluation.result import Assessment
+from evtcefr.inference.columns import added_fields, free_prefix
+from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.model_store.seen import read_seen
+from evtcefr.storage.locations import Location
+from evtcefr.tables.rows import Rows
+
+
+def assess_held_out(
+    table: pa.Table,
+    *,
+    info: ModelInfo,
+    probabilities: NDArray[np.floating],
+    text_column: str,
+    label_column: str,
+    group_column: str | None,
+    split_name: str,
+    out: Location,
+    level_base: int | None = None,
+) -> Assessment:
+    """`evaluate` for rows whose `probabilities` (n, outputs) are at hand, so that no model is run.
+
+    `split_name` is "test" or "validation". A row of NaN is an unclassified text.
+    """
+    task = info.task
+    fields = added_fields(task, free_prefix(task, table.column_names))
+
+    probabilities = probabilities.astype(np.float32)
+    labels, confidences = task.decide(probabilities, info.threshold)
+    unclassified = np.isnan(confidences)
+    columns = [np.array(task.labels)[labels], confidences, *probabilities.T]
+    for field, column in zip(fields, columns, strict=False):
+        table = table.append_column(field, pa.array(column, field.type, mask=unclassified))
+
+    plan = Plan(
+        task,
+        source=f"the run's {split_name} split",
+        label_column=label_column,
+        predicted_column=fields[0].name,
+        text_column=text_column,
+        group_column=group_column,
+        level_base=level_base,
+        split=split_name,
+    )
+    origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
+    return assess(Rows.of(table), plan, origin, out)

@@ -1,0 +1,118 @@
+"""A table's labels and probabilities as arrays, and which of its rows are evaluated."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evtcefr.errors import UserError
+from evtcefr.evaluation.comparison import Plan
+from evtcefr.inference.columns import added_fields, stored_numbers
+from evtcefr.metrics.confusion import Floats, Integers
+from evtcefr.metrics.groups import encode, group_codes
+from evtcefr.metrics.sample import Sample, balanced_rows
+from evtcefr.metrics.subgroups import MOST_SUBGROUPS
+from evtcefr.tables.rows import Rows
+from evtcefr.tasks.labels import MISSING, parse_labels
+
+
+class Outcome(IntEnum):
+    """What became of a row. The names are those of the predictions file and of metrics.json."""
+
+    agrees = 0
+    disagrees = 1
+    no_reference = 2
+    unclassified = 3
+    balanced_out = 4
+
+
+@dataclass(frozen=True)
+class Ratings:
+    outcomes: Integers
+    """An `Outcome` for every row of the input. All other arrays hold only the evaluated rows."""
+    positions: Integers
+    """Where the evaluated rows stand in the input."""
+    sample: Sample
+    raters: dict[str, Integers]
+    probabilities: Floats | None
+    """NaN where a cell holds no probability; None if there are no such columns."""
+    flags: dict[str, int]
+
+
+def read_given(rows: Rows, plan: Plan) -> tuple[pa.Table, dict[str, Integers]]:
+    """The columns that do not come from a model, checked, and the label indices of reference and raters."""
+    table = rows.select([plan.label_column, plan.group_column, *plan.by, *plan.raters])
+    if not len(table):
+        raise UserError(f"{plan.source} has column names but no rows, so there is nothing to compare.")
+    labels = {name: _labels(table, name, plan) for name in (plan.label_column, *plan.raters)}
+    if (labels[plan.label_column] == MISSING).all():
+        raise UserError(
+            f'{plan.source} has no label in column "{plan.label_column}". Name the column of reference '
+            "labels with --label-column."
+        )
+    for name in plan.by:
+        if (subgroups := len(encode(table[name])[1])) > MOST_SUBGROUPS:
+            raise UserError(
+                f'Column "{name}" has {subgroups:,} different values, and --by takes at most '
+                f"{MOST_SUBGROUPS}. For what rows cluster by, such as the learner, use --group-column."
+            )
+    return table, labels
+
+
+def read_ratings(rows: Rows, plan: Plan) -> Ratings:
+    given, labels = read_given(rows, plan)
+    probability_columns, flag_column = _beside_the_label(plan, rows.schema.names)
+    made = rows.select([plan.predicted_column, *probability_columns, flag_column])
+    reference, predicted = (labels[plan.label_column], _labels(made, plan.predicted_column, plan))
+
+    outcomes = np.select(
+        [reference == MISSING, predicted == MISSING, reference != predicted],
+        [Outcome.no_reference, Outcome.unclassified, Outcome.disagrees],
+        Outcome.agrees,
+    )
+    usable = outcomes <= Outcome.disagrees
+    if not usable.any():
+        raise UserError(
+            f'No row of {plan.source} has a label in both "{plan.label_column}" and '
+            f'"{plan.predicted_column}", so there is nothing to compare. Check the columns named.'
+        )
+    chosen = (
+        balanced_rows(np.where(usable, reference, MISSING), plan.bootstrap.seed) if plan.balanced else usable
+    )
+    outcomes[usable & ~chosen] = Outcome.balanced_out
+
+    groups = None if plan.group_column is None else group_codes(given[plan.group_column])[chosen]
+    probabilities = [stored_numbers(made[name])[chosen] for name in probability_columns]
+    return Ratings(
+        outcomes=outcomes,
+        positions=np.flatnonzero(chosen),
+        sample=Sample(plan.task, reference[chosen], predicted[chosen], groups, plan.bootstrap),
+        raters={name: labels[name][chosen] for name in plan.raters},
+        probabilities=np.column_stack(probabilities) if probabilities else None,
+        flags={} if flag_column is None else _count_flags(made[flag_column]),
+    )
+
+
+def _labels(table: pa.Table, column: str, plan: Plan) -> Integers:
+    return parse_labels(plan.task, table[column], column=column, level_base=plan.level_base)
+
+
+def _beside_the_label(plan: Plan, names: list[str]) -> tuple[list[str], str | None]:
+    """The probability and flag columns that labeling writes with the predicted column, if they are there."""
+    label, _, *others, flags = (
+        field.name for field in added_fields(plan.task, plan.predicted_column.removesuffix("_label"))
+    )
+    probabilities = others[: len(plan.task.outputs)]
+    if label != plan.predicted_column:
+        return [], None
+    return probabilities if set(probabilities) <= set(names) else [], flags if flags in names else None
+
+
+def _count_flags(column: pa.ChunkedArray) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for each in pc.value_counts(column.cast(pa.string()).drop_null()).to_pylist():
+        counts.update(dict.fromkeys(filter(None, each["values"].split(";")), each["counts"]))
+    return dict(counts.most_common())

@@ -1,0 +1,76 @@
+"""What is fetched from the Hugging Face Hub: a whole model, or the encoder that a ready model builds on."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evtcefr.errors import UserError
+from evtcefr.storage.locations import Location, locate
+
+log = logging.getLogger(__name__)
+
+_BESIDE_THE_WEIGHTS = ["*.json", "vocab.txt", "merges.txt", "*.model", "*_hashes.parquet"]
+
+
+@dataclass(frozen=True)
+class BaseEncoder:
+    """A pretrained encoder on the Hub, pinned so that the same update always makes the same model."""
+
+    hub_id: str
+    revision: str
+    """A commit. Once its files are in the cache, no network is needed."""
+    files: Mapping[str, str]
+    """The SHA-256 of its config, its weights and its tokenizer's files."""
+
+    def fetch(self) -> Path:
+        """Its folder in the Hugging Face cache. What is missing is downloaded, with a progress bar."""
+        from huggingface_hub import constants, hf_hub_download
+
+        if not self.is_downloaded():
+            log.info("Downloading the encoder %s. This is needed only once.", self.hub_id)
+        try:
+            paths = [hf_hub_download(self.hub_id, name, revision=self.revision) for name in self.files]
+        except _failures() as error:
+            raise UserError(
+                f"This model needs the encoder {self.hub_id}, which is not on this machine, and the Hugging "
+                f"Face Hub {_cause(error)}. On a machine that is online, run\n"
+                f"  hf download {self.hub_id} {' '.join(self.files)} --revision {self.revision} "
+                "--cache-dir hub\n"
+                f"and copy what the folder hub holds into {constants.HF_HUB_CACHE}."
+            ) from error
+        return Path(paths[0]).parent
+
+    def is_downloaded(self) -> bool:
+        from huggingface_hub import try_to_load_from_cache
+
+        found = (try_to_load_from_cache(self.hub_id, name, revision=self.revision) for name in self.files)
+        return all(isinstance(path, str) for path in found)
+
+
+def download_model(hub_id: str, weight_files: Sequence[str]) -> Location:
+    """A repository often holds the same weights twice, so only the first of `weight_files` is fetched."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        for weights in weight_files:
+            folder = locate(snapshot_download(hub_id, allow_patterns=[*_BESIDE_THE_WEIGHTS, weights]))
+            if (folder / weights).exists():
+                break
+    except _failures() as error:
+        raise UserError(
+            f"{hub_id} is not a folder here, and the Hugging Face Hub {_cause(error)}. Check the name; for a "
+            "private or gated model, set HF_TOKEN. Or download the repository elsewhere and name its folder."
+        ) from error
+    return folder
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    from huggingface_hub.errors import HFValidationError
+
+    return OSError, HFValidationError
+
+
+def _cause(error: Exception) -> str:
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    return "could not be reached" if response is None else f"refused it (HTTP {response.status_code})"

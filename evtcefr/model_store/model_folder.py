@@ -1,0 +1,202 @@
+"""Save a network as a model folder, and load it again strictly."""
+
+import pickle
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+from transformers import PreTrainedTokenizerFast
+from transformers.initialization import no_init_weights
+
+from evtcefr.encoders.pretrained import read_config, read_tokenizer, with_dropout
+from evtcefr.errors import UserError
+from evtcefr.model_store.calibration import Calibration
+from evtcefr.model_store.hub import BaseEncoder
+from evtcefr.model_store.model_info import (
+    FORMAT_VERSION,
+    SETTINGS_FILE,
+    UPDATE_FILE,
+    WEIGHT_FILES,
+    ModelInfo,
+    digests_of,
+)
+from evtcefr.model_store.updates import encoder_weights, merged
+from evtcefr.storage.locations import Location, locate
+from evtcefr.tasks.network import Network
+from evtcefr.tasks.task import Task
+from evtcefr.versions import library_versions
+
+# What published checkpoints hold beside the weights that the networks use.
+_UNUSED = ("pooler.dense.weight", "pooler.dense.bias", "pos_weights", "embeddings.position_ids")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a model comes from."""
+
+    recipe: Mapping[str, Any]
+    data_fingerprint: str
+    starter_data_only: bool = False
+    trial: bool = False
+    model_written_only: bool = False
+    licence: str | None = None
+
+    @classmethod
+    def of(cls, info: ModelInfo) -> Self:
+        if info.published_layout:
+            return cls({}, "unknown")
+        settings = (info.folder / SETTINGS_FILE).read_json()
+        return cls(
+            settings["recipe"],
+            settings["data"]["fingerprint"],
+            info.starter_data_only,
+            info.trial,
+            info.model_written_only,
+            info.licence,
+        )
+
+
+@dataclass(frozen=True)
+class Update:
+    """Weights as their difference from a `base` encoder, which `updates.difference` gives."""
+
+    base: BaseEncoder
+    tensors: Mapping[str, Tensor]
+
+
+def save_model(
+    folder: Location,
+    *,
+    task: Task,
+    network: Network,
+    tokenizer: PreTrainedTokenizerFast,
+    max_tokens: int,
+    provenance: Provenance,
+    threshold: float | None = None,
+    calibration: Calibration | None = None,
+    update: Update | None = None,
+) -> None:
+    """Write a model folder. With an `update`, it holds that in place of the weights and the tokenizer.
+
+    The settings file goes last: a folder counts as a model only when it is whole.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        tensors = update.tensors if update else network.stored.state_dict()
+        weights = {key: value.detach().cpu().clone() for key, value in tensors.items()}
+        file = Path(scratch, UPDATE_FILE if update else WEIGHT_FILES[0])
+        safetensors.torch.save_file(weights, file, metadata={"format": "pt"})
+        network.encoder.config.save_pretrained(scratch)
+        if update is None:
+            tokenizer.model_max_length = max_tokens
+            tokenizer.save_pretrained(scratch)
+        digests = digests_of(locate(scratch).children())
+        (folder / SETTINGS_FILE).remove()
+        locate(scratch).copy_to(folder)
+    (folder / SETTINGS_FILE).write_json(
+        {
+            # The lowest version that can hold the model, so that as many releases as possible open it.
+            "format_version": FORMAT_VERSION if update else network.format_version,
+            "task": task.name,
+            "labels": task.labels,
+            "max_tokens": max_tokens,
+            "threshold": task.threshold if threshold is None else threshold,
+            "calibration": asdict(calibration) if calibration else None,
+            "base": asdict(update.base) if update else None,
+            "files": digests,
+            "recipe": provenance.recipe,
+            "data": {
+                "fingerprint": provenance.data_fingerprint,
+                "starter_only": provenance.starter_data_only,
+                "model_written_only": provenance.model_written_only or provenance.starter_data_only,
+            },
+            "licence": provenance.licence,
+            "trial": provenance.trial,
+            "versions": library_versions(),
+        }
+    )
+
+
+def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Network, PreTrainedTokenizerFast]:
+    """The network, in fp32 and evaluation mode on the CPU, and its tokenizer.
+
+    `dropout` replaces every dropout rate, for a model that is to be trained further.
+    """
+    folder = info.local_folder()
+    if not info.published_layout and (fault := _changed_file(locate(folder), info.digests)):
+        raise UserError(f"{fault}. Copy the model folder again, whole.")
+    weights = _read_weights(
+        folder / next(name for name in (*WEIGHT_FILES, UPDATE_FILE) if name in info.digests)
+    )
+    network_type = info.task.network_type()
+    try:
+        config = (
+            network_type.published_config(folder, weights) if info.published_layout else read_config(folder)
+        )
+    except KeyError as missing:
+        raise _not_this_task(info, f"it lacks the weight {missing.args[0]}") from missing
+    with no_init_weights():
+        network = network_type.from_config(with_dropout(config, dropout))
+    if info.base is not None:
+        folder = _checked_encoder(info.base, info.name)
+        weights = merged(encoder_weights(network, str(folder)), weights)
+
+    needed = network.stored.state_dict()
+    faults = [
+        *(f"it lacks the weight {key}" for key in needed if key not in weights),
+        *(
+            f"it has an unknown weight {key}"
+            for key in weights
+            if key not in needed and not key.endswith(_UNUSED)
+        ),
+        *(
+            f"{key} has the shape {tuple(weights[key].shape)}, not {tuple(needed[key].shape)}"
+            for key in needed
+            if key in weights and weights[key].shape != needed[key].shape
+        ),
+    ]
+    if faults:
+        raise _not_this_task(
+            info, faults[0] + (f" (and {len(faults) - 1} more faults)" if faults[1:] else "")
+        )
+    network.stored.load_state_dict({key: weights[key].to(needed[key].dtype) for key in needed}, assign=True)
+    return network.eval(), read_tokenizer(folder, config)
+
+
+def _checked_encoder(base: BaseEncoder, model: str) -> Path:
+    folder = base.fetch()
+    if fault := _changed_file(locate(folder), base.files):
+        raise UserError(
+            f"{model} was made for another {base.hub_id} than the one here: {fault}. Delete the folder "
+            f"{folder.parents[1]}, and it will be downloaded again."
+        )
+    return folder
+
+
+def _changed_file(folder: Location, digests: Mapping[str, str]) -> str | None:
+    found = digests_of(file for file in folder.children() if file.name in digests)
+    for name, digest in digests.items():
+        if found.get(name) != digest:
+            return f"{folder / name} {'has changed' if name in found else 'is missing'}"
+    return None
+
+
+def _read_weights(file: Path) -> dict[str, Tensor]:
+    try:
+        if file.suffix == ".safetensors":
+            # Read, not mapped, so that a tensor which inference has repacked can be freed.
+            return safetensors.torch.load_file(file, backend="pread")
+        return dict(torch.load(file, map_location="cpu", weights_only=True))
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, TypeError) as error:
+        raise UserError(
+            f"{file} is damaged, or holds more than plain weights, and was not loaded. Download it again."
+        ) from error
+
+
+def _not_this_task(info: ModelInfo, fault: str) -> UserError:
+    return UserError(f"{info.source} is not a whole {info.task.name.upper()} model: {fault}.")

@@ -1,0 +1,205 @@
+"""Find a model and say what it is, without importing torch or reading its weights."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from evtcefr.errors import UserError
+from evtcefr.model_store.calibration import Calibration
+from evtcefr.model_store.hub import BaseEncoder, download_model
+from evtcefr.model_store.ready import ready_model
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.node_cache import local_copy
+from evtcefr.tasks import TASKS, task_named
+from evtcefr.tasks.task import Task
+
+FORMAT_VERSION = 2
+SETTINGS_FILE = "evtcefr.json"
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+UPDATE_FILE = "update.safetensors"
+
+_HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
+_SIGNS_OF_A_MODEL = (SETTINGS_FILE, "model", "run.json", "config.json", *WEIGHT_FILES)
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    task: Task
+    source: str
+    """What loads this model again, on any node that can reach it."""
+    folder: Location
+    max_tokens: int
+    threshold: float | None
+    digests: Mapping[str, str]
+    """The SHA-256 of each file that decides a prediction."""
+    published_layout: bool = False
+    starter_data_only: bool = False
+    trial: bool = False
+    calibration: Calibration | None = None
+    base: BaseEncoder | None = None
+    """The encoder that the folder's weights are an update to, if they are not whole."""
+    model_written_only: bool = False
+    """Whether all that it was trained on is model-written, as the starter data is."""
+    licence: str | None = None
+    """The terms that it has from its training data, and whose data that is."""
+
+    @property
+    def name(self) -> str:
+        """The source without the folders above it, so that it can be shown to others."""
+        parts = self.source.partition("?")[0].split("/")
+        return "/".join(parts[-2:] if parts[-1] == "model" or _HUB_ID.fullmatch(self.source) else parts[-1:])
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two models exactly when they hold the same weights, tokenizer and settings."""
+        identity = [self.task.name, self.max_tokens, self.threshold, dict(self.digests)]
+        identity += [asdict(self.calibration)] if self.calibration else []
+        identity += [dict(self.base.files)] if self.base else []
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def notice(self) -> str | None:
+        """What every summary, report and reply must say about this model."""
+        sentences = []
+        if self.starter_data_only:
+            sentences.append(
+                "This model was trained only on the bundled starter data, which is model-written and "
+                "model-labelled. Check it against labelled texts of your own before you rely on it."
+            )
+        elif self.model_written_only:
+            sentences.append(
+                f"This model learnt from model-written, model-labelled {self.task.unit}s. Check it against "
+                "a sample that you have labelled before you publish its labels."
+            )
+        if self.licence:
+            sentences.append(f"This model is under {self.licence}.")
+        if self.trial:
+            sentences.append("This model comes from a trial run that --max-steps cut short.")
+        return " ".join(sentences) or None
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "task": self.task.name,
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "labels": list(self.task.labels),
+            "threshold": self.threshold,
+            "max_tokens": self.max_tokens,
+            "calibration": asdict(self.calibration) if self.calibration else None,
+            "starter_data_only": self.starter_data_only,
+            "notice": self.notice,
+        }
+
+    def local_folder(self) -> Path:
+        return local_copy(self.folder, key=self.fingerprint)
+
+    def fetch_encoder(self) -> None:
+        """Download any base encoder now, where its progress is seen, before workers ask for it."""
+        if self.base is not None:
+            self.base.fetch()
+
+
+def describe_model(model: PathLike | Location) -> ModelInfo:
+    """`model` is a ready model's name, a run folder, a model folder, the URI of either, or a Hub id."""
+    folder = locate(model)
+    ready = ready_model(model) if isinstance(model, str) and not _holds_a_model(folder) else None
+    if ready is not None and ready.is_packaged:
+        source, folder = ready.name, locate(ready.location)
+    elif ready is not None:
+        source, folder = ready.location, download_model(ready.location, WEIGHT_FILES)
+    elif folder.exists():
+        if (folder / "model" / SETTINGS_FILE).exists():
+            folder = folder / "model"
+        source = str(folder)
+    elif isinstance(model, str) and _HUB_ID.fullmatch(model) and not os.path.isdir(model.split("/")[0]):
+        source, folder = model, download_model(model, WEIGHT_FILES)
+    else:
+        raise UserError(
+            f"There is no model at {model}. Name a ready model, which `evtcefr models` lists, a run folder, "
+            "a model folder or a Hub id. `evtcefr quickstart` shows both kinds."
+        )
+    if not folder.is_folder():
+        raise UserError(f"{model} is a file. Name the folder that holds the model.")
+    return _ours(source, folder) if (folder / SETTINGS_FILE).exists() else _published(source, folder)
+
+
+def trained_model(name: str) -> ModelInfo | None:
+    """The model that `name` stands for, if it is a ready one or evtcefr wrote it, and not a bare encoder."""
+    folder = locate(name)
+    is_ours = any((each / SETTINGS_FILE).exists() for each in (folder, folder / "model"))
+    return describe_model(name) if is_ours or (not _holds_a_model(folder) and ready_model(name)) else None
+
+
+def _holds_a_model(folder: Location) -> bool:
+    """Such a folder wins over a ready model of its name. A folder of essays that is called cefr does not."""
+    return folder.is_folder() and any((folder / name).exists() for name in _SIGNS_OF_A_MODEL)
+
+
+def digests_of(files: Iterable[Location]) -> dict[str, str]:
+    digests = {}
+    for file in files:
+        with file.fs.open_input_stream(file.path, compression=None) as stream:
+            digests[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digests
+
+
+def _ours(source: str, folder: Location) -> ModelInfo:
+    file = folder / SETTINGS_FILE
+    settings = file.read_json()
+    try:
+        if settings["format_version"] > FORMAT_VERSION:
+            raise UserError(
+                f"{source} has format version {settings['format_version']}, and this evtcefr reads up to "
+                f"{FORMAT_VERSION}. Upgrade evtcefr."
+            )
+        task = task_named(settings["task"])
+        if tuple(settings["labels"]) != task.labels:
+            raise ValueError(f"the labels must be {', '.join(task.labels)}")
+        task.check_threshold(settings["threshold"])
+        return ModelInfo(
+            task=task,
+            source=source,
+            folder=folder,
+            max_tokens=int(settings["max_tokens"]),
+            threshold=settings["threshold"],
+            digests=dict(settings["files"]),
+            starter_data_only=settings["data"]["starter_only"],
+            trial=settings["trial"],
+            calibration=Calibration.of(settings),
+            base=BaseEncoder(**settings["base"]) if settings.get("base") else None,
+            model_written_only=settings["data"].get("model_written_only", settings["data"]["starter_only"]),
+            licence=settings.get("licence"),
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{file} is damaged ({error!r}). Copy the model folder again.") from error
+
+
+def _published(source: str, folder: Location) -> ModelInfo:
+    files = {file.name: file for file in folder.children()}
+    if "run.json" in files:
+        raise UserError(f"The run {source} has no model yet. Repeat its train command with --resume.")
+    config = files["config.json"].read_json() if "config.json" in files else {}
+    tasks = [task for task in TASKS.values() if task.published_model == source]
+    tasks = tasks or [task for task in TASKS.values() if task.is_published_layout(files, config)]
+    weights = next((name for name in WEIGHT_FILES if name in files), None)
+    if not tasks or weights is None:
+        cards = " or ".join(task.published_model for task in TASKS.values())
+        raise UserError(
+            f"{source} is not a model: it has no {SETTINGS_FILE}, and is not laid out like {cards}. "
+            "Name the folder that `evtcefr train` wrote."
+        )
+    deciding = [
+        file
+        for name, file in files.items()
+        if name in (weights, "config.json", "vocab.txt", "vocab.json", "merges.txt")
+        or name.startswith("tokenizer")
+    ]
+    task = tasks[0]
+    return ModelInfo(
+        task, source, folder, task.max_tokens, task.threshold, digests_of(deciding), published_layout=True
+    )

@@ -1,0 +1,184 @@
+"""From a user's table to the rows that a run trains on and holds out."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.errors import UserError
+from evtcefr.inference.prediction import MAX_CHARACTERS
+from evtcefr.model_store.seen import Seen, hashes
+from evtcefr.tasks.labels import MISSING
+from evtcefr.training.data.labelled_table import LabelledTable
+from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION, clusters_of, stratified_split
+from evtcefr.training.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True)
+class Examples:
+    data: LabelledTable
+    splits: NDArray[np.int64]
+    """For every row of the data, its split or `LEFT_OUT`."""
+    reasons: NDArray[np.object_]
+    """Why a row is left out; None for the others."""
+    decoys: Sequence[tuple[str, int]] = ()
+    """Further training texts, each with its label, that the task made from training rows."""
+
+    def rows(self, split: int) -> NDArray[np.int64]:
+        return np.flatnonzero(self.splits == split)
+
+    def texts_and_labels(self, split: int) -> list[tuple[str, int]]:
+        """All that the loop reads of a split."""
+        own = [(self.data.texts[row], int(self.data.labels[row])) for row in self.rows(split)]
+        return [*own, *self.decoys] if split == TRAIN else own
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any used row's text, label, split or place in the order."""
+        digest = hashlib.sha256()
+        for row in np.flatnonzero(self.splits != LEFT_OUT):
+            text = self.data.texts[row].encode()
+            digest.update(b"%d %d %d %b" % (self.splits[row], self.data.labels[row], len(text), text))
+        return digest.hexdigest()[:16]
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """Rows by split and label."""
+        names = self.data.task.labels
+        tallies = (
+            np.bincount(self.data.labels[self.rows(split)], minlength=len(names)) for split in range(3)
+        )
+        return {
+            split: dict(zip(names, tally.tolist(), strict=True))
+            for split, tally in zip(SPLITS, tallies, strict=True)
+            if tally.any()
+        }
+
+    def left_out(self) -> Counter[str]:
+        return Counter(self.reasons[self.splits == LEFT_OUT])
+
+    def split_table(self) -> pa.Table:
+        return pa.table(
+            {
+                "row": np.arange(1, len(self.splits) + 1),
+                "split": pa.array(SPLITS).take(pa.array(self.splits, mask=self.splits == LEFT_OUT)),
+                "left_out": pa.array(self.reasons, pa.string()),
+            }
+        )
+
+    def seen(self) -> Seen:
+        rows = self.rows(TRAIN)
+        groups = {column: self.data.table[column].take(rows) for column in self.data.cluster_columns}
+        return Seen.of((self.data.texts[row] for row in rows), groups)
+
+
+def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
+    """Filter, cap and split. Rows that the data's own split column holds out are never filtered or capped."""
+    rng = np.random.default_rng(recipe.seed)
+    splits = np.full(len(data.texts), TRAIN) if data.given_splits is None else data.given_splits.copy()
+    reasons = np.full(len(splits), None, dtype=object)
+
+    def leave_out(rows: NDArray[np.bool_] | NDArray[np.int64], reason: str) -> None:
+        reasons[rows] = np.where(splits[rows] == LEFT_OUT, reasons[rows], reason)
+        splits[rows] = LEFT_OUT
+
+    text_keys = hashes(data.texts)
+    leave_out(text_keys == 0, "no text")
+    leave_out(data.labels == MISSING, "no label")
+    leave_out(np.array([len(text) > MAX_CHARACTERS for text in data.texts]), "too long")
+    for held_out in (TEST, VALIDATION):
+        copies = np.isin(text_keys, text_keys[splits == held_out]) & (splits < held_out)
+        leave_out(copies, f"same text as a {SPLITS[held_out]} row")
+    if recipe.drop_fragments:
+        leave_out(
+            np.array([data.task.is_fragment(text) for text in data.texts]) & (splits == TRAIN), "fragment"
+        )
+    if recipe.max_per_label is not None:
+        for label in range(len(data.task.labels)):
+            rows = rng.permutation(np.flatnonzero((data.labels == label) & (splits == TRAIN)))
+            leave_out(rows[recipe.max_per_label :], "over max_per_label")
+
+    keys = [text_keys]
+    if data.group_column is not None:
+        keys.append(hashes(data.table[data.group_column]))
+        _refuse_straddling_groups(data, keys[-1], splits)
+    pool = np.flatnonzero(splits == TRAIN)
+    _check_labels(data, data.labels[pool])
+    shares = {TEST: recipe.test_share, VALIDATION: recipe.validation_share}
+    if data.given_splits is not None:
+        shares = {} if VALIDATION in splits else {VALIDATION: recipe.validation_share}
+    if shares := {split: share for split, share in shares.items() if share}:
+        _refuse_small_labels(data, data.labels[pool], text_keys[pool], len(shares) + 1)
+        splits[pool] = stratified_split(
+            data.labels[pool], clusters_of([key[pool] for key in keys]), shares, rng
+        )
+        _check_held_out(data, splits, shares)
+    return Examples(data, splits, reasons, _decoys(data, np.flatnonzero(splits == TRAIN), recipe, rng))
+
+
+def _decoys(
+    data: LabelledTable, rows: NDArray[np.int64], recipe: Recipe, rng: np.random.Generator
+) -> list[tuple[str, int]]:
+    chosen = rng.permutation(rows)[: round(recipe.decoy_share * len(rows))]
+    made = [data.task.decoy(data.texts[row], int(data.labels[row]), rng) for row in chosen]
+    if None in made:
+        raise UserError(f"The task {data.task.name} has no decoys. Leave decoy_share at 0.")
+    return list(filter(None, made))
+
+
+def _check_labels(data: LabelledTable, labels: NDArray[np.int64]) -> None:
+    present = set(labels.tolist())
+    if len(present) < 2:
+        found = f"only {data.task.labels[labels[0]]}" if present else "no row with both a text and a label"
+        raise UserError(f"{data.name} has {found} to train on. A classifier needs at least two labels.")
+    if absent := [name for index, name in enumerate(data.task.labels) if index not in present]:
+        log.warning(
+            "No training row is labelled %s, so the model cannot learn that. Going on.", " or ".join(absent)
+        )
+
+
+def _refuse_small_labels(
+    data: LabelledTable, labels: NDArray[np.int64], text_keys: NDArray[np.uint64], needed: int
+) -> None:
+    for label in np.unique(labels):
+        if (distinct := len(np.unique(text_keys[labels == label]))) < needed:
+            raise UserError(
+                f"{data.task.labels[label]} has too few different texts to split: {distinct}, where {needed} "
+                "splits need one each. Add some, remove them, or give each row's split in a split column."
+            )
+
+
+def _refuse_straddling_groups(
+    data: LabelledTable, groups: NDArray[np.uint64], splits: NDArray[np.int64]
+) -> None:
+    for held_out in (TEST, VALIDATION):
+        straddling = np.isin(groups, groups[splits == held_out]) & (groups != 0)
+        if len(rows := np.flatnonzero(straddling & (splits != held_out) & (splits != LEFT_OUT))):
+            raise UserError(
+                f"Data row {rows[0] + 1:,} is in the {SPLITS[splits[rows[0]]]} split, but its "
+                f'"{data.group_column}" is in the {SPLITS[held_out]} split too. '
+                "Correct the split column, or leave out --group-column."
+            )
+
+
+def _check_held_out(data: LabelledTable, splits: NDArray[np.int64], shares: dict[int, float]) -> None:
+    trained = set(data.labels[splits == TRAIN].tolist())
+    for split in shares:
+        if split not in splits:
+            kept_together = f'groups in "{data.group_column}"' if data.group_column else "different texts"
+            raise UserError(
+                f"There are too few {kept_together} to hold any out for the {SPLITS[split]} split and still "
+                "train on every label. Add data, or group by something finer."
+            )
+        if lacking := sorted(trained - set(data.labels[splits == split].tolist())):
+            names = " or ".join(data.task.labels[label] for label in lacking)
+            log.warning("Keeping groups whole leaves the %s split without %s.", SPLITS[split], names)

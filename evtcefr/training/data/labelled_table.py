@@ -1,0 +1,118 @@
+"""A table of training data with its columns found and its labels understood."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evtcefr.errors import UserError
+from evtcefr.inference.columns import texts_of
+from evtcefr.metrics.leakage import group_determines_label, prompt_columns
+from evtcefr.storage.locations import PathLike, locate
+from evtcefr.tables import columns
+from evtcefr.tables.reading import read_table
+from evtcefr.tasks.labels import parse_labels
+from evtcefr.tasks.task import Task, Wording
+from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
+
+log = logging.getLogger(__name__)
+
+_SPLIT_SPELLINGS = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "development"), VALIDATION),
+    **dict.fromkeys(("test", "testing"), TEST),
+}
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    task: Task
+    name: str
+    is_starter: bool
+    table: pa.Table
+    texts: list[str]
+    """As the model reads them, with their stems; empty for a null."""
+    labels: NDArray[np.int64]
+    group_column: str | None = None
+    given_splits: NDArray[np.int64] | None = None
+
+    @property
+    def cluster_columns(self) -> list[str]:
+        """The group column, and any that names a prompt or topic."""
+        named = [] if self.group_column is None else [self.group_column]
+        prompts = [name for name in prompt_columns(self.table.column_names) if name not in named]
+        return named + [name for name in prompts if not pa.types.is_nested(self.table[name].type)]
+
+
+def read_labelled(
+    source: PathLike | None,
+    task: Task,
+    *,
+    wording: Wording | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    stem_column: str | None = None,
+    group_column: str | None = None,
+    split_column: str | None = None,
+    sheet: str | None = None,
+    level_base: int | None = None,
+) -> LabelledTable:
+    """Read `source`, or with None the task's starter data."""
+    starter = locate(task.folder / "starter")
+    if source is None:
+        source, text_column, label_column = starter.path, text_column or "text", label_column or "label"
+    is_starter = f"{locate(source)}/".startswith(f"{starter}/")
+    name = "the starter data" if is_starter else locate(source).name
+    table = read_table(source, sheet=sheet)
+    names = table.column_names
+
+    def optional(requested: str | None, flag: str) -> str | None:
+        return None if requested is None else columns.named_column(names, requested, flag=flag, source=name)
+
+    text_column = columns.text_column(names, text_column, source=name)
+    label_column = columns.label_column(
+        names, label_column, source=name, preferred=(task.name, "label", task.label_noun)
+    )
+    split_column = optional(
+        split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
+    )
+    texts = texts_of(table, text_column, optional(stem_column, "--stem-column"), wording or task.wording)
+    data = LabelledTable(
+        task=task,
+        name=name,
+        is_starter=is_starter,
+        table=table,
+        texts=[text or "" for text in texts],
+        labels=parse_labels(task, table[label_column], column=label_column, level_base=level_base),
+        group_column=optional(group_column, "--group-column"),
+        given_splits=None if split_column is None else _parse_splits(table, split_column),
+    )
+    _warn_of_telling_prompts(data)
+    return data
+
+
+def _parse_splits(table: pa.Table, column: str) -> NDArray[np.int64]:
+    cells = [(cell or "").strip() for cell in pc.cast(table[column], pa.large_string()).to_pylist()]
+    for row, cell in enumerate(cells, start=1):
+        if cell.casefold() not in _SPLIT_SPELLINGS:
+            raise UserError(
+                f'Column "{column}" gives each row\'s split, but data row {row:,} says "{cell[:24]}". '
+                "Write train, validation or test there, or rename the column."
+            )
+    log.info('Taking the splits from column "%s".', column)
+    return np.array([_SPLIT_SPELLINGS[cell.casefold()] for cell in cells], dtype=np.int64)
+
+
+def _warn_of_telling_prompts(data: LabelledTable) -> None:
+    for column in data.cluster_columns:
+        if column != data.group_column and (share := group_determines_label(data.labels, data.table[column])):
+            log.warning(
+                'Column "%s" alone predicts %.0f%% of the labels, so a model can score well by recognising '
+                'the topic, and fail on new ones. Hold whole prompts out with --group-column "%s".',
+                column,
+                100 * share,
+                column,
+            )

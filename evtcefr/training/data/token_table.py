@@ -1,0 +1,72 @@
+"""The tokenised rows. The driver writes them once, and every rank maps the same file."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.encoders.batch import lengths_of
+from evtcefr.encoders.tokens import Tokenizer
+from evtcefr.storage.locations import Location
+from evtcefr.training.data.examples import Examples
+from evtcefr.training.data.splits import TRAIN, VALIDATION
+
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class TokenRows:
+    ids: pa.LargeListArray
+    labels: NDArray[np.int64]
+    measures: NDArray[np.float32] | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return lengths_of(self.ids)
+
+    def sample(self, most: int, *, seed: int) -> "TokenRows":
+        return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
+
+    def take(self, rows: NDArray[np.int64]) -> "TokenRows":
+        measures = None if self.measures is None else self.measures[rows]
+        return TokenRows(self.ids.take(rows), self.labels[rows], measures)
+
+    def repeated(self, times: int, *, max_tokens: int) -> "TokenRows":
+        """Each text several times over, between its own first and last token."""
+        ids = [row[:1] + (row[1:-1] * times)[: max_tokens - 2] + row[-1:] for row in self.ids.to_pylist()]
+        return replace(self, ids=pa.array(ids, self.ids.type))
+
+
+def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> int:
+    """Write the training and validation splits, and return how many of their texts were cut at the limit."""
+    schema = pa.schema({"ids": pa.large_list(pa.int32()), "label": pa.int64(), "measure": pa.float32()})
+    cut = 0
+    with file.replacing() as stream, pa.ipc.new_file(stream, schema) as writer:
+        for split in (TRAIN, VALIDATION):
+            texts, labels = zip(*examples.texts_and_labels(split), strict=True)
+            starts = range(0, len(texts), _ROWS_AT_ONCE)
+            windows = [tokenizer(texts[start : start + _ROWS_AT_ONCE]) for start in starts]
+            cut += sum(int(each.overlong.sum()) for each in windows)
+            ids = pa.concat_arrays([each.ids for each in windows])
+            found = [each.measures for each in windows if each.measures is not None]
+            measures = np.concatenate(found) if found else pa.nulls(len(ids), pa.float32())
+            writer.write_batch(pa.record_batch([ids, np.array(labels), measures], schema=schema))
+    return cut
+
+
+def read_tokens(file: Location) -> tuple[TokenRows, TokenRows]:
+    """The training and the validation split."""
+    reader = pa.ipc.open_file(pa.memory_map(file.path) if file.is_local else file.read_bytes())
+    return _rows_of(reader.get_batch(TRAIN)), _rows_of(reader.get_batch(VALIDATION))
+
+
+def _rows_of(batch: pa.RecordBatch) -> TokenRows:
+    has_measures = "measure" in batch.schema.names and not batch["measure"].null_count
+    return TokenRows(
+        batch["ids"], batch["label"].to_numpy(), batch["measure"].to_numpy() if has_measures else None
+    )

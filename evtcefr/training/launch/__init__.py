@@ -1,0 +1,1 @@
+"""Start the workers on Ray Train, and pass on what they report."""

@@ -1,0 +1,114 @@
+"""Run a job's workers on Ray Train, and pass on what they report."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.train.torch import TorchTrainer
+from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from evtcefr.cluster import Cluster
+from evtcefr.errors import EvtCefrError, RunError
+from evtcefr.training.events import Event, Finished
+from evtcefr.training.launch.job import Job
+from evtcefr.training.launch.process_group import PrivateTorchConfig
+
+log = logging.getLogger(__name__)
+
+MAX_RESTARTS = 3
+_CPUS_FOR_A_GPU = 4
+
+
+def scaling(cluster: Cluster, workers: int | None, *, use_gpus: bool) -> ScalingConfig:
+    """By default a worker for each GPU, else one. Ray gives each as many threads as it has CPUs."""
+    gpus = int(use_gpus)
+    workers = workers or (max(cluster.gpus, 1) if use_gpus else 1)
+    most = _CPUS_FOR_A_GPU if use_gpus else int(max(node.cpus for node in cluster.at_most))
+    cpus = next((cpus for cpus in range(most, 1, -1) if cluster.holds(cpus=cpus, gpus=gpus) >= workers), 1)
+    cluster.require(workers, cpus=cpus, gpus=gpus)
+    return ScalingConfig(
+        num_workers=workers, use_gpu=use_gpus, resources_per_worker={"CPU": cpus, "GPU": gpus}
+    )
+
+
+def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]) -> Finished:
+    """Lost workers are started again and go on from the last checkpoint. Our own errors are not retried."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    mailbox: Any = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    trainer = _Trainer(
+        _work,
+        train_loop_config={"job": job, "mailbox": mailbox},
+        torch_config=PrivateTorchConfig(),
+        scaling_config=config,
+        run_config=RunConfig(
+            name="ray",
+            storage_path=job.run.work.path,
+            storage_filesystem=job.run.work.fs,
+            failure_config=FailureConfig(max_failures=MAX_RESTARTS),
+        ),
+    )
+    outcomes: list[Finished | Exception] = []
+
+    def relay() -> None:
+        try:
+            while (event := mailbox.get()) is not None:
+                if isinstance(event, EvtCefrError):
+                    raise event
+                if isinstance(event, Finished):
+                    outcomes.append(event)
+                listen(event)
+        except Exception as error:
+            outcomes.append(error)
+            trainer.stop()
+
+    relaying = threading.Thread(target=relay, daemon=True)
+    relaying.start()
+    try:
+        trainer.fit()
+    except (TrainingFailedError, ray.exceptions.RayError) as error:
+        log.debug("Ray Train failed.", exc_info=True)
+        outcomes.append(_failure(error))
+    finally:
+        trainer.stop()
+        with suppress(ray.exceptions.RayError):
+            mailbox.put(None)
+        relaying.join()
+        ray.kill(mailbox.actor)
+    if isinstance(outcomes[0], Exception):
+        raise outcomes[0]
+    return outcomes[0]
+
+
+class _Trainer(TorchTrainer):
+    _controller: Any = None
+
+    def _register_sigint_handler(self, controller: Any) -> None:
+        # Ray's handler would turn Ctrl-C into exit status 0, and stay installed after the run.
+        self._controller = controller
+
+    def stop(self) -> None:
+        if self._controller is not None:
+            ray.kill(self._controller)  # the workers are its own, and end with it
+
+
+def _work(config: dict[str, Any]) -> None:
+    from evtcefr.training.launch.worker import work
+
+    try:
+        work(config["job"], config["mailbox"].put)
+    except EvtCefrError as error:
+        config["mailbox"].put(error)
+
+
+def _failure(error: Exception) -> RunError:
+    causes = list(getattr(error, "worker_failures", {}).values()) or [error]
+    last_line = str(causes[0]).strip().splitlines()[-1]
+    return RunError(
+        f"Training failed, and Ray gave up restarting it: {last_line}\n"
+        "The run's ray.log has the details. Once the cause is gone, repeat the command with --resume."
+    )

@@ -1,0 +1,87 @@
+"""One rank's whole life: load, train, save the model, and score the held-out texts with it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+import ray
+import torch
+import torch.distributed as dist
+from ray.train.torch import get_device
+
+from evtcefr.errors import RunError
+from evtcefr.inference.precision import float_type, resolve_precision
+from evtcefr.inference.predictor import load
+from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.training.data.token_table import read_tokens
+from evtcefr.training.events import Event, Finished, Started, Worker
+from evtcefr.training.launch.job import Job
+from evtcefr.training.loop.checkpoints import Checkpoints
+from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
+from evtcefr.training.loop.state import State
+
+
+def work(job: Job, post: Callable[[Event], None]) -> None:
+    device = get_device() if dist.get_backend() == "nccl" else torch.device("cpu")
+    # DeepSpeed reads the first on import, and would else guess. It takes the second for the GPU's number.
+    os.environ.update(DS_ACCELERATOR=device.type, LOCAL_RANK=str(device.index or 0))
+
+    def report(event: Event) -> None:
+        if dist.get_rank() == 0:
+            post(event)
+
+    try:
+        state = _train(job, device, report)
+    except torch.OutOfMemoryError as error:
+        raise RunError(
+            "A worker ran out of GPU memory. Repeat the command with --resume and with "
+            f"--set micro_batch_tokens={job.recipe.micro_batch_tokens // 2} or "
+            "--set gradient_checkpointing=true; neither changes the update."
+        ) from error
+
+    # Through the saved folder and the Predictor, so that the figures are the ones a user will get.
+    texts = job.run.held_out_texts.read_json()
+    scores = load(job.run.model, device=str(device)).score(texts[row] for row in own_rows(len(texts)))
+    report(Finished(state, gather_rows(scores.probabilities)))
+
+
+def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> State:
+    from evtcefr.training.loop.fit import fit
+
+    recipe, run = job.recipe, job.run
+    initial = describe_model(run.initial_model)
+    network, tokenizer = load_model(initial)
+    network.to(device)
+    precisions = set(gather(resolve_precision(recipe.precision, device)))
+    precision = next(each for each in ("fp32", "fp16", "bf16") if each in precisions)  # one that all can do
+    network.autocast = None if precision == "fp32" else float_type(precision)
+    if recipe.gradient_checkpointing:
+        network.recompute_activations()
+
+    checkpoints = Checkpoints(run.checkpoints)
+    state = checkpoints.latest() or State()
+    own = Worker(ray.get_runtime_context().get_node_id()[:8], list(map(str, ray.get_gpu_ids())), str(device))
+    report(Started(gather(own), precision, state))
+    fit(
+        network,
+        recipe,
+        *read_tokens(run.tokens),
+        state=state,
+        checkpoints=checkpoints,
+        report=report,
+        max_steps=job.max_steps,
+    )
+
+    if dist.get_rank() == 0:
+        trial = not state.is_finished(recipe)
+        save_model(
+            run.model,
+            task=initial.task,
+            network=network,
+            tokenizer=tokenizer,
+            max_tokens=recipe.max_tokens,
+            provenance=replace(Provenance.of(initial), recipe=recipe.as_dict(), trial=trial),
+        )
+    dist.barrier()
+    return state

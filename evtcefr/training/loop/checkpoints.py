@@ -1,0 +1,68 @@
+"""Checkpoints on shared storage, and the mean of the best epochs.
+
+A checkpoint holds whole tensors under the network's own names, not ZeRO's shards, so it resumes on any
+number of workers and under any stage. Its ``state.json`` is written last: without it, there is none.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
+
+import safetensors.torch
+from torch import Tensor
+
+from evtcefr.storage.locations import Location
+from evtcefr.training.loop.state import State
+
+FORMAT_VERSION = 1
+
+
+class Checkpoints:
+    def __init__(self, folder: Location) -> None:
+        self._folder = folder
+
+    def latest(self) -> State | None:
+        markers = [each / "state.json" for each in self._folder.children() if each.name.startswith("step-")]
+        whole = [marker for marker in markers if marker.exists()]
+        return State.from_dict(whole[-1].read_json()["state"]) if whole else None
+
+    def read(self, step: int, name: str) -> dict[str, Tensor]:
+        return _read(self._step(step) / f"{name}.safetensors")
+
+    def write(self, step: int, name: str, tensors: Mapping[str, Tensor]) -> None:
+        _write(self._step(step) / f"{name}.safetensors", tensors)
+
+    def write_epoch(self, number: int, weights: Mapping[str, Tensor]) -> None:
+        _write(self._epoch(number), weights)
+
+    def commit(self, state: State, *, keep_epochs: Collection[int]) -> None:
+        """Declare this step's checkpoint whole. Only then delete what it makes needless."""
+        (self._step(state.step) / "state.json").write_json(
+            {"format_version": FORMAT_VERSION, "state": asdict(state)}
+        )
+        kept = {self._step(state.step), *map(self._epoch, keep_epochs)}
+        for each in set(self._folder.children()) - kept:
+            each.remove()
+
+    def mean_of_epochs(self, numbers: Sequence[int]) -> dict[str, Tensor]:
+        total = _read(self._epoch(numbers[0]))
+        for number in numbers[1:]:
+            for key, tensor in _read(self._epoch(number)).items():
+                total[key] = total[key] + tensor
+        return {key: tensor / len(numbers) for key, tensor in total.items()}
+
+    def _step(self, step: int) -> Location:
+        return self._folder / f"step-{step:08d}"
+
+    def _epoch(self, number: int) -> Location:
+        return self._folder / f"epoch-{number}.safetensors"
+
+
+def _read(file: Location) -> dict[str, Tensor]:
+    return safetensors.torch.load(file.read_bytes())
+
+
+def _write(file: Location, tensors: Mapping[str, Tensor]) -> None:
+    # Under ZeRO, parameters are views of one buffer, which safetensors refuses.
+    file.write_bytes(
+        safetensors.torch.save({key: each.detach().cpu().clone() for key, each in tensors.items()})
+    )

@@ -1,0 +1,123 @@
+"""The training loop, as every rank runs it."""
+
+from collections.abc import Callable
+from math import inf
+
+import torch.distributed as dist
+
+from evtcefr.metrics.headline import headline_metrics
+from evtcefr.tasks import task_named
+from evtcefr.tasks.network import Network
+from evtcefr.training.data.token_table import TokenRows
+from evtcefr.training.events import Event, Stepped
+from evtcefr.training.loop.checkpoints import Checkpoints
+from evtcefr.training.loop.engine import MOMENTS, Engine
+from evtcefr.training.loop.low_rank import low_rank_updates
+from evtcefr.training.loop.optimizer import changeable
+from evtcefr.training.loop.scoring import predicted_labels
+from evtcefr.training.loop.state import Epoch, State
+from evtcefr.training.loop.update import Update
+from evtcefr.training.recipe import Recipe
+from evtcefr.training.refit import refit_output_layer
+
+
+def fit(
+    network: Network,
+    recipe: Recipe,
+    training: TokenRows,
+    validation: TokenRows,
+    *,
+    state: State,
+    checkpoints: Checkpoints,
+    report: Callable[[Event], None],
+    max_steps: int | None = None,
+) -> None:
+    """Train from `state`, which is kept up to date, and leave the final weights in `network`."""
+    with low_rank_updates(network, recipe):
+        _take_steps(network, recipe, training, validation, state, checkpoints, report, max_steps)
+        if state.is_finished(recipe) and (best := state.best_epochs(recipe)):
+            network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
+    if state.is_finished(recipe) and recipe.regression_head:
+        refit_output_layer(network, recipe, training, report)
+
+
+def _take_steps(
+    network: Network,
+    recipe: Recipe,
+    training: TokenRows,
+    validation: TokenRows,
+    state: State,
+    checkpoints: Checkpoints,
+    report: Callable[[Event], None],
+    max_steps: int | None,
+) -> None:
+    update = Update(recipe, training, next(network.parameters()).device)
+    schedule = update.schedule
+    if state.step:
+        network.load_state_dict(checkpoints.read(state.step, "weights"), strict=False)
+
+    engine = None
+    while not state.is_finished(recipe) and state.step < (max_steps or inf):
+        if engine is None or engine.head_only != schedule.is_head_only(state.step):
+            engine = _next_engine(engine, network, recipe, update, state, checkpoints)
+
+        network.train()
+        loss = update(engine, state)
+        report(
+            Stepped(state.step + 1, loss, recipe.learning_rate * schedule.learning_rate_factor(state.step))
+        )
+        state.step += 1
+        state.loss_sum += loss
+
+        ends_epoch = state.step % schedule.steps_per_epoch == 0
+        if ends_epoch:
+            predicted = predicted_labels(network, recipe, validation)
+            metrics = headline_metrics(task_named(recipe.task), validation.labels, predicted)
+            mean_loss, state.loss_sum = state.loss_sum / schedule.steps_per_epoch, 0.0
+            state.history.append(
+                Epoch(len(state.history) + 1, state.step, mean_loss, len(predicted), metrics)
+            )
+        if ends_epoch or state.step % recipe.checkpoint_steps == 0 or state.step == max_steps:
+            _save(engine, recipe, state, checkpoints, ends_epoch=ends_epoch)
+        if ends_epoch:
+            report(state.history[-1])
+
+    if engine is not None:
+        engine.close()
+
+
+def _next_engine(
+    last: Engine | None,
+    network: Network,
+    recipe: Recipe,
+    update: Update,
+    state: State,
+    checkpoints: Checkpoints,
+) -> Engine:
+    if last is not None:
+        last.close()
+    engine = Engine(network, recipe, head_only=update.schedule.is_head_only(state.step))
+    if age := update.schedule.optimizer_age(state.step):
+        # AdamW makes its state in its first step. This one, at a learning rate of 0, moves nothing.
+        update.idle_pass(engine)
+        engine.step(learning_rate_factor=0)
+        for name in MOMENTS:
+            engine.set_moments(name, checkpoints.read(state.step, name), age=age)
+    return engine
+
+
+def _save(
+    engine: Engine, recipe: Recipe, state: State, checkpoints: Checkpoints, *, ends_epoch: bool
+) -> None:
+    leads = dist.get_rank() == 0
+    for name in MOMENTS:
+        moments = engine.moments(name)
+        if leads:
+            checkpoints.write(state.step, name, moments)
+    if leads:
+        weights, best = changeable(engine.network, recipe), state.best_epochs(recipe)
+        checkpoints.write(state.step, "weights", weights)
+        if ends_epoch and len(state.history) in best:
+            checkpoints.write_epoch(len(state.history), weights)
+        checkpoints.commit(state, keep_epochs=best)
+    dist.barrier()

@@ -1,0 +1,103 @@
+"""One update from one global batch, the same however the batch is divided among ranks and passes."""
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from numpy.typing import NDArray
+from torch import Tensor
+
+from evtcefr.encoders.batch import Batch
+from evtcefr.errors import RunError
+from evtcefr.tasks import task_named
+from evtcefr.training.data.token_table import TokenRows
+from evtcefr.training.loop.engine import Engine
+from evtcefr.training.loop.fgm import adversarial_shift
+from evtcefr.training.loop.schedule import Schedule, micro_batches
+from evtcefr.training.loop.state import State
+from evtcefr.training.recipe import Recipe
+
+_STEPS_BETWEEN_SCALE_DOUBLINGS = 1000
+
+
+def class_weights(targets: NDArray[np.int64], outputs: int) -> NDArray[np.float64]:
+    """N / (outputs · N_c), over the rows that have an output. A class without rows gets 0."""
+    counts = np.bincount(targets[targets >= 0], minlength=outputs)
+    return np.divide(counts.sum(), outputs * counts, out=np.zeros(outputs), where=counts > 0)
+
+
+class Update:
+    def __init__(self, recipe: Recipe, rows: TokenRows, device: torch.device) -> None:
+        task = task_named(recipe.task)
+        self.schedule = Schedule(recipe, len(rows))
+        self._recipe, self._rows, self._device = recipe, rows, device
+        self._loss = recipe.loss_function()
+        output_of_label = [
+            task.outputs.index(label) if label in task.outputs else -1 for label in task.labels
+        ]
+        targets = np.array(output_of_label)[rows.labels]
+        weights = (
+            class_weights(targets, len(task.outputs)) if recipe.class_weights else np.ones(len(task.outputs))
+        )
+        self._targets = torch.as_tensor(targets, device=device)
+        self._class_weights = torch.as_tensor(weights, dtype=torch.float32, device=device)
+
+    def __call__(self, engine: Engine, state: State) -> float:
+        """Take step number `state.step`, and return its loss. After an overflow in fp16 it is taken again."""
+        scaled = engine.network.autocast == torch.float16
+        if scaled and (state.step + 1) % _STEPS_BETWEEN_SCALE_DOUBLINGS == 0:
+            state.loss_scale *= 2
+        while True:
+            torch.manual_seed(self.schedule.dropout_seed(state.step, dist.get_rank()))
+            loss = self._add_gradients(
+                engine, self.schedule.rows(state.step), state.loss_scale if scaled else 1.0
+            )
+            if not loss.isfinite():
+                raise _diverged("loss", state)
+            if engine.step(self.schedule.learning_rate_factor(state.step)):
+                return loss.item()
+            if not scaled or state.loss_scale <= 1:
+                raise _diverged("gradient", state)
+            state.loss_scale /= 2
+
+    def idle_pass(self, engine: Engine) -> None:
+        """A backward pass that adds nothing, for a rank without rows: ZeRO-2 has all ranks meet in each."""
+        batch = Batch.of_rows(self._rows, np.array([self._rows.lengths.argmin()]), self._device)
+        engine.backward(0 * engine(batch, engine.network.embed(batch)).sum())
+
+    def _add_gradients(self, engine: Engine, rows: NDArray[np.int64], loss_scale: float) -> Tensor:
+        # With the embeddings frozen, FGM would cost a backward pass through an encoder that cannot learn.
+        adversarial = self._recipe.fgm_epsilon > 0 and not engine.head_only
+        batch_targets = self._targets[rows]
+
+        def backward(batch: Batch, words: Tensor, targets: Tensor) -> Tensor:
+            logits = engine(batch, words)
+            loss = self._loss(logits, targets, class_weights=self._class_weights, batch_targets=batch_targets)
+            engine.backward(loss, loss_scale=loss_scale)
+            return loss.detach()
+
+        total = torch.zeros((), device=self._device)
+        lengths = self._rows.lengths[rows]
+        for share in micro_batches(lengths, self._recipe, rank=dist.get_rank(), ranks=dist.get_world_size()):
+            if not len(share):
+                for _ in range(1 + adversarial):
+                    self.idle_pass(engine)
+                continue
+            batch, targets = Batch.of_rows(self._rows, rows[share], self._device), batch_targets[share]
+            words = engine.network.embed(batch)
+            if adversarial:
+                words.requires_grad_().retain_grad()  # frozen embeddings would else have no gradient
+            total += backward(batch, words, targets)
+            if adversarial:
+                assert words.grad is not None
+                shift = adversarial_shift(words.grad, batch, epsilon=self._recipe.fgm_epsilon)
+                backward(batch, engine.network.embed(batch) + shift, targets)
+        dist.all_reduce(total)
+        return total
+
+
+def _diverged(what: str, state: State) -> RunError:
+    return RunError(
+        f"The {what} is not finite at step {state.step + 1:,}, so training stopped. "
+        "The last good checkpoint, if there was one, is kept. "
+        "Start again with a lower learning_rate, or with precision=fp32."
+    )

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import evtcefr
+from evtcefr.analysis.align.command import paragraphs_in
+from evtcefr.errors import UserError
+from evtcefr.tasks import CEFR
+from tests.analysis.corpora import with_columns
+
+PARAGRAPHS = [
+    "I like my school because the teacher is very good.",
+    "Although history is not easy for me, I enjoy reading about it with my friend.",
+    "My family went on holiday and we had a lot of fun.",
+    "It is important to learn how to write an essay in this course.",
+]
+
+
+@pytest.mark.parametrize(
+    ("target", "counts"), [("b1", [2, 1, 3]), ("A2–B2", [1, 3, 2]), ("C2 to C1", [4, 2, 0])]
+)
+def test_texts_fall_below_at_or_above_the_target(tmp_path, target, counts):
+    with_columns(CEFR, pd.DataFrame({"title": list("abcdef"), "text": "Some text."}), np.eye(6)).to_csv(
+        tmp_path / "texts.csv", index=False
+    )
+    found = evtcefr.align(tmp_path / "texts.csv", target=target, out=tmp_path / "out")
+    assert found.figures["verdicts"] == dict(zip(("below", "at", "above"), counts, strict=True))
+    assert found.tables["texts"]["name"].to_pylist() == list("fedcba")
+    assert "Add --model" in found.figures["warnings"][0]
+    with pytest.raises(UserError, match="from A1 to C2"):
+        evtcefr.align(tmp_path / "texts.csv", target="B3", out=tmp_path / "out")
+
+
+def test_paragraphs_are_rated_by_the_manifests_model_hardest_first(cefr_model, tmp_path, cli):
+    texts = ["A title\n\n" + "\n\n".join(PARAGRAPHS[:2]), "", "\r\n".join(PARAGRAPHS[2:])]
+    pd.DataFrame({"id": [1, 2, 3], "text": texts}).to_parquet(tmp_path / "texts.parquet")
+    evtcefr.label(tmp_path / "texts.parquet", model=cefr_model, out=tmp_path / "labelled.xlsx")
+    outcome = cli(
+        "align",
+        tmp_path / "labelled.xlsx",
+        "--target",
+        "B1",
+        "--precision",
+        "fp32",
+        "--out",
+        tmp_path / "out",
+    )
+    assert "only approximates how hard a text is to read" in outcome.stdout
+
+    scores = [each.score for each in evtcefr.load(cefr_model, "fp32").predict(PARAGRAPHS)]
+    expected = pd.DataFrame(
+        {"row": [1, 1, 3, 3], "paragraph": [2, 3, 1, 2], "score": scores, "text": PARAGRAPHS}
+    )
+    expected = expected.sort_values("score", ascending=False, ignore_index=True)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "out" / "paragraphs.csv")[expected.columns], expected, atol=2e-4
+    )
+    assert pd.read_csv(tmp_path / "out" / "texts.csv")["verdict"].isna().tolist() == [False, False, True]
+
+
+def test_a_line_break_within_a_paragraph_does_not_divide_it():
+    assert paragraphs_in("One\r\nline more.\r\n \r\n\r\nTwo.\n") == ["One line more.", "Two."]

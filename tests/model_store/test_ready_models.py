@@ -1,0 +1,107 @@
+"""The real ready models, on the bundled examples. `make test` downloads their encoders first."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import spearmanr
+
+import evtcefr
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.tasks import CEFR, EVT
+from evtcefr.tasks.cefr.decoys import repeated, shuffled
+
+pytestmark = pytest.mark.skipif(
+    not all(describe_model(name).base.is_downloaded() for name in ("evt", "cefr")),
+    reason="needs the encoders, which `evtcefr models --download` fetches",
+)
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ITEMS, ESSAYS = (pd.read_csv(task.folder / "example.csv") for task in (EVT, CEFR))
+
+
+@pytest.fixture(scope="module")
+def evt():
+    return evtcefr.load("evt")
+
+
+@pytest.fixture(scope="module")
+def cefr():
+    return evtcefr.load("cefr", "fp32")
+
+
+def labels(model, texts):
+    return [each.label for each in model.predict(texts)]
+
+
+def scores(model, texts):
+    return np.array([each.score for each in model.predict(texts)])
+
+
+def test_evt_codes_the_example_items_with_or_without_a_stem_that_says_nothing(evt):
+    plain = labels(evt, ITEMS["text"])
+    assert (plain == ITEMS["label"]).mean() > 0.9
+    for stem in (
+        "How much do you agree with the following statements?",
+        "Here is what other pupils told us.",
+    ):
+        assert labels(evt, f"{stem} " + ITEMS["text"]) == plain
+
+
+def test_evt_reads_a_stem_with_content(evt):
+    stems = [
+        "How confident are you that you can do this?",
+        "How much do you enjoy this?",
+        "How often do you do this?",
+    ]
+    assert labels(evt, [f"{stem} Solving equations" for stem in stems]) == [
+        "EXPECTANCY",
+        "INTRINSIC_VALUE",
+        "OTHER",
+    ]
+    assert labels(evt, ["Maths is… boring", "Maths is… useful"]) == ["INTRINSIC_VALUE", "UTILITY_VALUE"]
+
+
+def test_cefr_orders_the_example_essays_and_is_not_fooled(cefr):
+    plain, rng = scores(cefr, ESSAYS["text"]), np.random.default_rng(0)
+    levels = ESSAYS["label"].map(CEFR.labels.index)
+    below_c = levels < 4  # its card says that it underrates the short C1 and C2 examples
+    assert spearmanr(plain[below_c], levels[below_c]).statistic > 0.9
+    assert plain.max() - plain.min() > 3
+    assert (scores(cefr, [repeated(text, 3) for text in ESSAYS["text"]]) - plain).max() < 0.1
+    assert (scores(cefr, [shuffled(text, rng) for text in ESSAYS["text"]]) < plain).all()
+
+
+def test_a_corpus_gets_the_same_scores_through_ray_data(cefr, tmp_path):
+    summary = evtcefr.label(CEFR.folder / "example.csv", model="cefr", out=tmp_path / "out", precision="fp32")
+    assert summary.manifest["model"]["name"] == summary.manifest["model_source"] == "cefr@1"
+    found = pd.read_parquet(tmp_path / "out")["cefr_score"]
+    np.testing.assert_allclose(found, scores(cefr, ESSAYS["text"]), atol=1e-3)
+
+
+def test_align_takes_cefr_reading_and_finds_the_passages_rising_difficulty(tmp_path):
+    findings = evtcefr.align(EXAMPLES / "readings.csv", target="B1", out=tmp_path, paragraphs_of=0)
+    assert findings.figures["model"]["name"] == "cefr-reading@1"
+    texts = findings.tables["texts"]
+    assert spearmanr(texts["row"], texts["score"]).statistic > 0.9
+
+
+def test_a_report_on_items_that_evt_was_trained_on_says_so(tmp_path):
+    items = pd.read_csv(EVT.folder / "starter" / "core" / "cost.tsv", sep="\t", quoting=3)[:20]
+    items.to_csv(tmp_path / "items.csv", index=False)
+    document = evtcefr.evaluate(
+        tmp_path / "items.csv", model="evt", out=tmp_path / "out", resamples=200
+    ).document
+    assert document["leakage"]["seen_texts"] >= 18
+    assert any(warning.startswith("Leakage") for warning in document["warnings"])
+
+    evtcefr.label(tmp_path / "items.csv", model="evt", out=tmp_path / "labelled.csv")
+    later = evtcefr.evaluate(
+        tmp_path / "labelled.csv",
+        task="evt",
+        predicted_column="evt_label",
+        out=tmp_path / "later",
+        resamples=200,
+    )
+    assert later.document["leakage"] == document["leakage"]

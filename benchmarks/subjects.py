@@ -11,7 +11,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from evtcefr.encoders.pretrained import read_tokenizer
-from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.model_store.model_folder import save_model
+from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
 

@@ -7,7 +7,6 @@ import pyarrow as pa
 import torch
 
 import evtcefr
-from evtcefr.model_store.model_folder import Provenance
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
@@ -24,5 +23,5 @@ def make(work: Path, out: Path) -> None:
     items = pa.concat_tables(read_table(folder).select(["text", "label"]) for folder in folders)
     write_table(items, locate(work / "items.parquet"))
     model = evtcefr.train(RECIPE, data=work / "items.parquet", out=work / "run", resume=True).model
-    provenance = replace(Provenance.of(describe_model(model)), model_written_only=True)
+    provenance = replace(describe_model(model).provenance, model_written_only=True)
     pack(Path(model), MPNET, out, provenance, rank=load_recipe(RECIPE).lora_rank, dtype=torch.float16)

@@ -5,9 +5,10 @@ from pathlib import Path
 import torch
 
 from evtcefr.model_store.hub import BaseEncoder
-from evtcefr.model_store.model_folder import Provenance, Update, load_model, save_model
+from evtcefr.model_store.model_folder import Update, load_model, save_model
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.settings import Provenance
 from evtcefr.model_store.updates import difference, encoder_weights
 from evtcefr.storage.locations import locate
 

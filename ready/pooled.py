@@ -11,8 +11,9 @@ import pyarrow as pa
 
 import evtcefr
 from evtcefr.encoders.pretrained import read_tokenizer
-from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.model_store.model_folder import save_model
 from evtcefr.model_store.seen import Seen
+from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.pooled import PooledNetwork

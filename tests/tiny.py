@@ -11,7 +11,8 @@ import transformers
 from tokenizers import ByteLevelBPETokenizer
 
 from evtcefr.encoders.pretrained import read_tokenizer
-from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.model_store.model_folder import save_model
+from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.cefr.pooled import PooledNetwork

@@ -15,7 +15,8 @@ from sklearn.model_selection import GroupKFold
 import evtcefr
 from benchmarks.quality.shared import command_line, print_table, resampled
 from evtcefr.encoders.pretrained import read_tokenizer
-from evtcefr.model_store.model_folder import Provenance, save_model
+from evtcefr.model_store.model_folder import save_model
+from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.pooled import PooledNetwork

@@ -12,8 +12,9 @@ import evtcefr
 from benchmarks.quality.shared import command_line, compare, on_rows, print_table, resampled, written
 from evtcefr.cluster import ray_session
 from evtcefr.metrics.statistics import kappa
-from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import describe_model
+from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks import EVT

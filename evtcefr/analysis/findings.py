@@ -2,22 +2,21 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
-import numpy as np
-
 from evtcefr import terminal
-from evtcefr.analysis.labelled import Labelled
+from evtcefr.analysis.result import Basis, Result
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError, writing_to
 from evtcefr.reports.outline import Page, Tables
-from evtcefr.reports.wording import CAUTION, Figures, count
+from evtcefr.reports.wording import CAUTION, count
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.records import as_json
 from evtcefr.tables.formats.workbook_writer import check_fits_sheet
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import write_table
-from evtcefr.tasks.labels import MISSING
 from evtcefr.versions import library_versions
 
 log = logging.getLogger(__name__)
@@ -29,54 +28,49 @@ _FIGURES, _REPORT = "findings.json", "report.html"
 
 @dataclass(frozen=True)
 class Findings:
-    figures: Figures
-    """The headline numbers, the settings, the model and the warnings."""
+    """The result of an analysis.
+
+    Attributes:
+        figures: The headline numbers, the settings, the model and the warnings, as in findings.json.
+        tables: Arrow tables, by the names of their files without the suffix.
+        report: Where the HTML report is.
+        files: The other files that were written.
+    """
+
+    figures: dict[str, Any]
     tables: Tables = field(repr=False)
-    """By the names of their files, without the suffix."""
     report: Location
     files: Sequence[Location]
     _page: Page = field(repr=False)
+    _basis: Basis = field(repr=False)
 
     def show(self) -> None:
         """Print the summary, and where the outputs are."""
         self._page.show()
-        model = self.figures["model"]
-        terminal.say(f"\n{model['notice']}\n{CAUTION}" if model and model["notice"] else f"\n{CAUTION}")
+        model = self._basis.model
+        terminal.say(f"\n{model.notice}\n{CAUTION}" if model and model.notice else f"\n{CAUTION}")
         terminal.say(f"\nReport: {self.report}")
         for file in self.files:
             terminal.say(f"Written: {file}")
 
 
-def record_of(labelled: Labelled) -> dict[str, Any]:
-    """The part of the figures that says where the labels came from."""
-    unknown = ["The input as a whole has no manifest, so the model that labelled it is unknown."]
-    return {
-        "task": labelled.task.name,
-        "source": labelled.name,
-        "rows": len(labelled.predicted),
-        "coded_rows": int(np.count_nonzero(labelled.coded != MISSING)),
-        "model": labelled.model,
-        "warnings": labelled.warnings + unknown * (labelled.model is None),
-    }
-
-
 def publish(
-    page: Page, figures: Figures, tables: Tables, report: Location, files: Sequence[Location]
+    page: Page, result: Result, tables: Tables, report: Location, files: Sequence[Location]
 ) -> Findings:
     """Write the report on `files`, and say the warnings."""
-    model = figures["model"]
-    facts = {"Input": f"{figures['source']}, {count(figures['rows'], 'row')}"}
+    basis, model = result.basis, result.basis.model
+    facts = {"Input": f"{basis.source}, {count(basis.rows, 'row')}"}
     if model:
-        facts["Model"] = f"{model['name']}, fingerprint {model['fingerprint']}"
-    if figures.get("coded_rows"):
-        facts["Labels from a coder"] = f"{figures['coded_rows']:,}"
+        facts["Model"] = f"{model.name}, fingerprint {model.fingerprint}"
+    if basis.coded_rows:
+        facts["Labels from a coder"] = f"{basis.coded_rows:,}"
     facts["Files"] = ", ".join(file.name for file in files)
-    notice = [model["notice"]] if model and model["notice"] else []
+    notice = [model.notice] if model and model.notice else []
     with writing_to(report):
-        report.write_bytes(page.html([*notice, *figures["warnings"]], facts))
-    for warning in figures["warnings"]:
+        report.write_bytes(page.html([*notice, *basis.warnings], facts))
+    for warning in basis.warnings:
         log.warning("%s", warning)
-    return Findings(figures, tables, report, files, page)
+    return Findings(as_json(result), tables, report, files, page, basis)
 
 
 @dataclass(frozen=True)
@@ -115,7 +109,7 @@ class Folder:
         """For the labels of a raw input."""
         return self.location / "labels"
 
-    def write(self, page: Page, figures: Figures, tables: Tables) -> Findings:
+    def write(self, page: Page, result: Result, tables: Tables) -> Findings:
         if self.format == "xlsx":  # before any earlier result is removed
             for table in tables.values():
                 check_fits_sheet(table, 0)
@@ -128,14 +122,15 @@ class Folder:
         }
         # First, so that what an interruption leaves is known to be ours.
         with writing_to(self.location):
-            (self.location / _FIGURES).write_json(figures := {**heading, **figures, **record})
+            (self.location / _FIGURES).write_json(figures := {**heading, **as_json(result), **record})
         for stale in (file for each in get_args(Format) for file in self._tables(each).values()):
             if stale.name in earlier:
                 stale.remove()
         (self.location / _REPORT).remove()
         for name, file in files.items():
             write_table(tables[name], file)
-        return publish(page, figures, tables, self.location / _REPORT, list(files.values()))
+        findings = publish(page, result, tables, self.location / _REPORT, list(files.values()))
+        return replace(findings, figures=figures)
 
     @property
     def _format_name(self) -> str:
@@ -155,7 +150,7 @@ class Folder:
 
 def refuse_overwriting(source: Location, out: Location, outputs: Sequence[Location]) -> None:
     if out.is_within(source) or any(
-        file.location.is_within(each) for file in list_files(source) for each in outputs
+        file.location.is_within(each) for file in list_files(Input(source)) for each in outputs
     ):
         raise UserError(
             f"--out {out} would overwrite the input {source.name} or mix with it. Choose another."

@@ -1,24 +1,25 @@
 """Rows that have a model's labels, read a few columns at a time."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import stored_numbers, texts_of, were_seen
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.model_store.calibration import Calibration
-from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.model_info import ModelInfo, model_behind
 from evtcefr.model_store.seen import Seen
 from evtcefr.reports.wording import count
+from evtcefr.storage.manifests import Manifest, ModelSummary, Settings
 from evtcefr.tables import columns
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
@@ -35,7 +36,7 @@ class Labelled:
     rows: Rows
     task: Task
     prefix: str
-    manifest: Mapping[str, Any] | None
+    manifest: Manifest | None
     named_model: ModelInfo | None = None
     named_text_column: str | None = None
     named_stem_column: str | None = None
@@ -139,14 +140,21 @@ class Labelled:
         return None if stored is None else _matching(stored, "[;–-]")
 
     @property
-    def model(self) -> Mapping[str, Any] | None:
-        return None if self.manifest is None else self.manifest["model"]
+    def model(self) -> ModelSummary | None:
+        return None if self.manifest is None else self.manifest.model
+
+    def basis(self) -> Basis:
+        """Ask for it last, when all warnings are known."""
+        rows, coded_rows = len(self.predicted), int(np.count_nonzero(self.coded != MISSING))
+        unknown = ["The input as a whole has no manifest, so the model that labelled it is unknown."]
+        warnings = self.warnings + unknown * (self.model is None)
+        return Basis(self.task.name, self.name, rows, self.model, warnings, coded_rows)
 
     @property
     def threshold(self) -> float | None:
         """The one with which the stored labels were decided. Without a manifest, the default if it fits."""
         if self.manifest is not None:
-            return self._setting("threshold")
+            return self.manifest.settings.threshold
         with suppress(UserError):
             decided = self.task.decide(self.own_probabilities)[0]
             if ((decided == self.predicted) | (self.predicted == MISSING)).all():
@@ -155,11 +163,7 @@ class Labelled:
 
     def find_model(self) -> ModelInfo | None:
         """The model that made the labels: the one that was named, or the manifest's if it is still there."""
-        if self.named_model is None and self.manifest is not None:
-            with suppress(UserError, OSError, KeyError):
-                found = describe_model(self.manifest["model_source"])
-                return found if found.fingerprint == self.manifest["model"]["fingerprint"] else None
-        return self.named_model
+        return self.named_model or (model_behind(self.manifest) if self.manifest else None)
 
     def text_batches(self) -> Iterator[list[str | None]]:
         """The texts, each after its stem."""
@@ -180,17 +184,15 @@ class Labelled:
 
     @cached_property
     def _text_columns(self) -> tuple[str, str | None]:
-        names = self.rows.schema.names
-        text = columns.text_column(
-            names, self.named_text_column or self._setting("text_column"), source=self.name
+        names, stored = (
+            self.rows.schema.names,
+            self.manifest.settings if self.manifest else Settings(prefix=""),
         )
-        stem = self.named_stem_column or self._setting("stem_column")
+        text = columns.text_column(names, self.named_text_column or stored.text_column, source=self.name)
+        stem = self.named_stem_column or stored.stem_column
         stem = stem and columns.named_column(names, stem, flag="--stem-column", source=self.name)
         self.rows.check_plain([text, stem])
         return text, stem
-
-    def _setting(self, name: str) -> Any:
-        return None if self.manifest is None else self.manifest["settings"].get(name)
 
     def _labels(self, name: str) -> Integers:
         if (stored := self.added(name)) is None:

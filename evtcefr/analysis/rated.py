@@ -16,6 +16,7 @@ from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.model_store.seen import read_seen
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables import columns
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.labels import parse_labels
 
@@ -31,35 +32,20 @@ class Rated:
     """The group column alone, or no column."""
 
     @classmethod
-    def read(
-        cls,
-        source: Location,
-        info: ModelInfo,
-        *,
-        text_column: str | None,
-        label_column: str | None,
-        sheet: str | None,
-        level_base: int | None,
-        stem_column: str | None = None,
-        group_column: str | None = None,
-    ) -> Self:
-        rows, task, name = Rows.at(source, sheet), info.task, source.name
+    def read(cls, given: Input, info: ModelInfo) -> Self:
+        rows, task, name = Rows.at(given), info.task, given.name
         names = rows.schema.names
         refuse_doubtful_sheet(rows, name)
-        text_column = columns.text_column(names, text_column, source=name)
+        text_column = columns.text_column(names, given.text_column, source=name)
         label_column = columns.label_column(
-            names, label_column, source=name, preferred=("label", task.name, task.label_noun)
+            names, given.label_column, source=name, preferred=("label", task.name, task.label_noun)
         )
-        stem_column = stem_column and columns.named_column(
-            names, stem_column, flag="--stem-column", source=name
-        )
-        group_column = group_column and columns.named_column(
-            names, group_column, flag="--group-column", source=name
-        )
+        stem_column = columns.optional_column(names, given.stem_column, flag="--stem-column", source=name)
+        group_column = columns.optional_column(names, given.group_column, flag="--group-column", source=name)
         table, seen = rows.select([text_column, stem_column, label_column, group_column]), read_seen(info)
         return cls(
             texts_of(table, text_column, stem_column, task.wording),
-            parse_labels(task, table[label_column], column=label_column, level_base=level_base),
+            parse_labels(task, table[label_column], column=label_column, level_base=given.level_base),
             None if seen is None else were_seen(seen, task, table, text_column, stem_column),
             table.select([group_column] if group_column else []),
         )

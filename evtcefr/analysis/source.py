@@ -1,34 +1,38 @@
 """An analysis's input: what `evtcefr label` wrote, or raw texts and the model to label them with."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import in_ray_job
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import free_prefix
+from evtcefr.inference.columns import LabelSettings, free_prefix
 from evtcefr.inference.precision import Precision
-from evtcefr.labeling import label
+from evtcefr.labeling.command import label_input
+from evtcefr.labeling.pool import PoolSettings
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.ready import latest
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.storage.manifests import FOLDER_MANIFEST, manifest_beside, manifest_of, write_manifest
+from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, manifest_beside, manifest_of
 from evtcefr.tables.columns import fold, listed
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
-_KEPT = "kept_by_an_analysis"
-"""In the manifest of labels that the next analysis may replace."""
-
 
 class Reading(TypedDict, total=False):
-    """The options with which every analysis reads its input."""
+    """The options with which every analysis reads its input.
+
+    Attributes:
+        model: Label the input first, unless this model has done so. Raw texts get a ready model by default.
+        prefix: Which labels to read, if the input has those of several models.
+        text_column, stem_column, sheet, precision, verbose: As for `label`.
+    """
 
     model: PathLike | Location | None
     text_column: str | None
@@ -43,18 +47,15 @@ class Reading(TypedDict, total=False):
 class Source:
     """Opening it runs no model, so a command can check its own columns before the slow part."""
 
-    location: Location
+    given: Input
     task: Task | None
     """The task that the analysis is for; None if it is for any."""
+    ready: str | None
+    """The ready model for raw texts, if no model is named."""
     model: PathLike | Location | None = None
-    text_column: str | None = None
-    stem_column: str | None = None
-    sheet: str | None = None
     prefix: str | None = None
     precision: Precision = "auto"
     verbose: bool = False
-    ready: str | None = None
-    """The ready model for raw texts, if no model is named."""
 
     @classmethod
     def at(
@@ -64,7 +65,11 @@ class Source:
         ready: str | None = None,
         **reading: Unpack[Reading],
     ) -> "Source":
-        opened = cls(locate(source), task, **reading, ready=ready)
+        options: dict[str, Any] = dict(reading)
+        own = {
+            name: options.pop(name) for name in ("model", "prefix", "precision", "verbose") if name in options
+        }
+        opened = cls(Input(locate(source), **options), task, ready, **own)
         if task is not None and opened.info is not None and opened.info.task is not task:
             raise UserError(
                 f"{opened.info.name} gives {opened.info.task.title}, and this command needs {task.title}. "
@@ -72,13 +77,17 @@ class Source:
             )
         return opened
 
+    @property
+    def location(self) -> Location:
+        return self.given.location
+
     @cached_property
     def info(self) -> ModelInfo | None:
         return None if self.model is None else describe_model(self.model)
 
     @cached_property
     def rows(self) -> Rows:
-        return Rows.at(self.location, self.sheet)
+        return Rows.at(self.given)
 
     @property
     def names(self) -> list[str]:
@@ -87,7 +96,7 @@ class Source:
     def labelled(self, work: Location) -> Labelled:
         """The stored labels, unless a model is named that did not make them: its own then go to `work`."""
         manifest = manifest_of(self.location)
-        if manifest and manifest["model"] is None:  # a merge of labels whose model was unknown
+        if manifest and manifest.model is None:  # a merge of labels whose model was unknown
             manifest = None
         if self.info is None and self.ready and self.prefix is None and not self._stored_labels():
             info = describe_model(latest(self.ready))
@@ -96,10 +105,10 @@ class Source:
         if self.info is None:
             task, prefix = self._stored_columns()
         elif manifest and self._asks_for(manifest, self.info):
-            task, prefix = self.info.task, manifest["settings"]["prefix"]
+            task, prefix = self.info.task, manifest.settings.prefix
         else:
             return self._label(self.info, work)
-        is_about_these = manifest is not None and fold(manifest["settings"]["prefix"]) == fold(prefix)
+        is_about_these = manifest is not None and fold(manifest.settings.prefix) == fold(prefix)
         return Labelled(
             self.location.name,
             self.rows,
@@ -107,17 +116,16 @@ class Source:
             prefix,
             manifest if is_about_these else None,
             self.info,
-            self.text_column,
-            self.stem_column,
+            self.given.text_column,
+            self.given.stem_column,
         )
 
-    def _asks_for(self, manifest: Mapping[str, Any], info: ModelInfo) -> bool:
+    def _asks_for(self, manifest: Manifest, info: ModelInfo) -> bool:
         """Whether the stored labels are this model's, of the columns that are named."""
-        named = {"text_column": self.text_column, "stem_column": self.stem_column}
-        return manifest["model"]["fingerprint"] == info.fingerprint and all(
-            name is None or fold(name) == fold(manifest["settings"].get(key) or "")
-            for key, name in named.items()
-        )
+        given, stored = self.given, manifest.settings
+        pairs = (given.text_column, stored.text_column), (given.stem_column, stored.stem_column)
+        is_this_model = manifest.model is not None and manifest.model.fingerprint == info.fingerprint
+        return is_this_model and all(name is None or fold(name) == fold(used or "") for name, used in pairs)
 
     def _stored_labels(self) -> list[tuple[Task, str]]:
         """The task and the prefix of each set of labels that would do."""
@@ -152,22 +160,14 @@ class Source:
         prefix = free_prefix(info.task, self.names, self.prefix)
         as_folder = in_ray_job() or self.rows.is_corpus
         out = work if as_folder else work.at(f"{work.path}.parquet")
-        is_own = _KEPT in (manifest_of(out) or {})
+        is_own = bool((earlier := manifest_of(out)) and earlier.kept_by_an_analysis)
         if out.exists() and not (is_own or as_folder):  # a folder refuses, or resumes, by itself
             raise UserError(f"The model's labels would overwrite {out}. Move it, or choose another --out.")
-        summary = label(
-            self.location,
-            model=info.source,
-            out=f"{out}/" if as_folder and out.suffix else out,
-            text_column=self.text_column,
-            stem_column=self.stem_column,
-            sheet=self.sheet,
-            precision=self.precision,
-            prefix=prefix,
-            overwrite=is_own,
-            verbose=self.verbose,
+        settings, pool = LabelSettings(prefix=prefix), PoolSettings() if as_folder else None
+        summary = label_input(
+            self.given, info, out, settings, self.precision, pool, overwrite=is_own, verbose=self.verbose
         )
         if summary.labelled_now:
             file = out / FOLDER_MANIFEST if as_folder else manifest_beside(out)
-            write_manifest(file, {**summary.manifest, _KEPT: True})
-        return Labelled(self.location.name, Rows.at(out), info.task, prefix, summary.manifest, info)
+            replace(summary.record, kept_by_an_analysis=True).write(file)
+        return Labelled(self.location.name, Rows.at(Input(out)), info.task, prefix, summary.record, info)

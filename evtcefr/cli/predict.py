@@ -29,7 +29,9 @@ def predict(
     predictions = Predictor(info, precision=precision).predict(texts, threshold=threshold, long=long)
     if as_json:
         print(
-            json.dumps({"model": info.summary(), "results": [asdict(each) for each in predictions]}, indent=2)
+            json.dumps(
+                {"model": asdict(info.summary()), "results": [asdict(each) for each in predictions]}, indent=2
+            )
         )
         return
     sets = [f"{info.calibration.coverage * 100:g}% set"] if info.calibration else []

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.evaluation.comparison import Plan
+from evtcefr.evaluation.comparison import Comparison
+from evtcefr.evaluation.figures import Evaluation, Leakage
 from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.ratings import Ratings
 from evtcefr.inference.columns import were_seen
-from evtcefr.metrics.bootstrap import Figures
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
 from evtcefr.model_store.seen import Seen
 from evtcefr.reports.wording import count
@@ -17,92 +17,92 @@ from evtcefr.tasks.task import Task
 _ENOUGH_GROUPS = _ENOUGH_ROWS = 30
 
 
-def leakage(rows: Rows, plan: Plan, ratings: Ratings, origin: Origin) -> Figures:
+def leakage(rows: Rows, comparison: Comparison, ratings: Ratings, origin: Origin) -> Leakage:
     """How many evaluated rows training saw (None if unknown), and the columns that give labels away."""
     seen = origin.seen
     names = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
-    asked = [] if plan.group_column is None else [plan.group_column]
-    suspects = [name for name in (*asked, *prompt_columns(names)) if name not in _label_columns(plan)]
+    asked = [] if comparison.group_column is None else [comparison.group_column]
+    suspects = [name for name in (*asked, *prompt_columns(names)) if name not in _label_columns(comparison)]
     recorded = [name for name in names if seen and name.casefold() in seen.groups]
-    groups = rows.select([plan.label_column, *suspects, *recorded, *asked]).take(ratings.positions)
+    groups = rows.select([comparison.label_column, *suspects, *recorded, *asked]).take(ratings.positions)
 
     def seen_rows(name: str) -> int | None:
         found = seen.has_groups(name, groups[name]) if seen else None
         return None if found is None else int(found.sum())
 
     shares = {name: group_determines_label(ratings.sample.reference, groups[name]) for name in suspects}
-    return {
-        "seen_texts": _seen_texts(rows, plan, ratings, seen),
-        "calibration_texts": _seen_texts(rows, plan, ratings, origin.calibrated_on),
-        "seen_groups": {name: seen_rows(name) for name in dict.fromkeys([*asked, *recorded])},
-        "determined_by": {name: share for name, share in shares.items() if share is not None},
-    }
+    return Leakage(
+        seen_texts=_seen_texts(rows, comparison, ratings, seen),
+        calibration_texts=_seen_texts(rows, comparison, ratings, origin.calibrated_on),
+        seen_groups={name: seen_rows(name) for name in dict.fromkeys([*asked, *recorded])},
+        determined_by={name: share for name, share in shares.items() if share is not None},
+    )
 
 
-def _label_columns(plan: Plan) -> tuple[str, ...]:
-    return plan.label_column, plan.predicted_column, *plan.raters
+def _label_columns(comparison: Comparison) -> tuple[str, ...]:
+    return comparison.label_column, comparison.predicted_column, *comparison.raters
 
 
-def _seen_texts(rows: Rows, plan: Plan, ratings: Ratings, seen: Seen | None) -> int | None:
-    if seen is None or plan.text_column is None:
+def _seen_texts(rows: Rows, comparison: Comparison, ratings: Ratings, seen: Seen | None) -> int | None:
+    if seen is None or comparison.text_column is None:
         return None
     found = np.zeros(len(ratings.outcomes), dtype=bool)
     for these, batch in rows.batches():
-        found[these] = were_seen(seen, plan.task, batch, plan.text_column, plan.stem_column)
+        found[these] = were_seen(seen, comparison.task, batch, comparison.text_column, comparison.stem_column)
     return int(found[ratings.positions].sum())
 
 
-def cautions(task: Task, figures: Figures) -> list[str]:
+def cautions(task: Task, figures: Evaluation) -> list[str]:
     """Warnings in full sentences, from the rest of metrics.json."""
-    found, leaks, intervals = [], figures["leakage"], figures["intervals"]
-    evaluated = count(figures["n"], f"evaluated {task.unit}")
-    if figures["data"]["split"] == "validation":
+    found, leaks, intervals = [], figures.leakage, figures.intervals
+    evaluated = count(figures.n, f"evaluated {task.unit}")
+    if figures.data.split == "validation":
         found.append(
             "This is the validation split, which also chose the checkpoint or was watched in training. "
             f"Expect lower agreement on new {task.unit}s."
         )
-    if figures["n"] < _ENOUGH_ROWS and figures["data"]["split"]:
+    if figures.n < _ENOUGH_ROWS and figures.data.split:
         found.append(
             f"These figures rest on only {evaluated}, and may be far from the truth. Do not report them."
             + " `evtcefr adapt` cross-validates over all of your ratings." * task.ordinal
         )
-    if leaks["seen_texts"]:
+    if leaks.seen_texts:
         found.append(
-            f"Leakage: the model was trained on {leaks['seen_texts']:,} of the {evaluated}, which inflates "
+            f"Leakage: the model was trained on {leaks.seen_texts:,} of the {evaluated}, which inflates "
             f"these figures. Evaluate on {task.unit}s that it has not seen."
         )
-    if leaks["calibration_texts"]:
+    if leaks.calibration_texts:
         found.append(
-            f"Leakage: the model was calibrated on {leaks['calibration_texts']:,} of the {evaluated}, which "
+            f"Leakage: the model was calibrated on {leaks.calibration_texts:,} of the {evaluated}, which "
             "flatters its sets' coverage and its calibration. The figures on its labels are not affected."
         )
     found += [
         f'Leakage: for {n:,} of the {evaluated}, the same "{column}" occurs in the training data. '
         f'These figures may not hold for a new one. Training with --group-column "{column}" holds whole '
         "groups out."
-        for column, n in leaks["seen_groups"].items()
+        for column, n in leaks.seen_groups.items()
         if n
     ]
-    for column, share in leaks["determined_by"].items():
+    for column, share in leaks.determined_by.items():
         remedy = (
             "This model was trained on none of the evaluated groups, which is the fair test."
-            if leaks["seen_groups"].get(column) == 0
+            if leaks.seen_groups.get(column) == 0
             else f'Train with --group-column "{column}", and evaluate on held-out groups.'
         )
         found.append(
             f'"{column}" alone predicts {share:.0%} of the reference labels, so a model can score well by '
             f"recognising it. {remedy}"
         )
-    if intervals["ungrouped"]:
+    if intervals.ungrouped:
         found.append(
-            f'"{intervals["group_column"]}" is empty for {intervals["ungrouped"]:,} of the {evaluated}, and '
+            f'"{intervals.group_column}" is empty for {intervals.ungrouped:,} of the {evaluated}, and '
             "each of those is a group of its own. If they belong together, the intervals are too narrow."
         )
-    if intervals["groups"] is not None and intervals["groups"] < _ENOUGH_GROUPS:
+    if intervals.groups is not None and intervals.groups < _ENOUGH_GROUPS:
         found.append(
-            f'"{intervals["group_column"]}" has only {count(intervals["groups"], "group")}. With fewer than '
+            f'"{intervals.group_column}" has only {count(intervals.groups, "group")}. With fewer than '
             f"{_ENOUGH_GROUPS}, bootstrap intervals tend to be too narrow."
         )
-    if unclassified := figures["rows"]["unclassified"]:
+    if unclassified := figures.rows.unclassified:
         found.append(f"The figures leave out {count(unclassified, f'unclassified {task.unit}')}.")
     return found

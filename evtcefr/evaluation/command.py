@@ -6,19 +6,21 @@ from dataclasses import replace
 
 from evtcefr.cluster import in_ray_job, refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.evaluation.comparison import Plan
+from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.outputs import WORK_FOLDER, assess, check_destination
 from evtcefr.evaluation.ratings import read_given
 from evtcefr.evaluation.result import Assessment
-from evtcefr.inference.columns import added_fields
+from evtcefr.inference.columns import LabelSettings, added_fields
 from evtcefr.inference.precision import Precision
-from evtcefr.labeling import label
+from evtcefr.labeling.command import label_input
+from evtcefr.labeling.pool import PoolSettings
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import read_seen
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables import columns
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import CORPUS_ROWS, Rows
 from evtcefr.tasks import TASKS, task_named
 from evtcefr.tasks.task import Long, Task
@@ -49,14 +51,34 @@ def evaluate(
     ray: bool | None = None,
     verbose: bool = False,
 ) -> Assessment:
-    """Compare the reference labels of `source` with a `model`'s, or with `predicted_column` of a `task`.
+    """Measure how well a model, or a second column of labels, agrees with the reference labels of `source`.
 
-    Writes metrics.json, report.html and the predictions into the folder `out`. The arguments are the
-    options of ``evtcefr evaluate``. With `ray` left at None, Ray Data labels a corpus, and any input of a
-    Ray job.
+    >>> evtcefr.evaluate("coded.csv", model="evt", out="evaluation").metrics["kappa"].value
+
+    Args:
+        source: A file, folder or glob of rows that have a reference label.
+        out: The folder for metrics.json, report.html and the predictions.
+        model: The model to evaluate. Give this, or else `task` and `predicted_column`.
+        task, predicted_column: "evt" or "cefr", and the column of labels to set against the reference.
+        label_column, text_column: Where the reference labels and the texts are, if that is not obvious.
+        group_column: The instrument, learner or prompt. Intervals then resample whole groups.
+        by: Columns whose subgroups are evaluated too.
+        rater_columns: Columns of raters' labels, each compared with the others and with the predictions.
+        balanced: Evaluate as many rows of each label as the rarest has.
+        level_base: For levels given as numbers, the number that means A1.
+        resamples, seed: Those of the bootstrap. The seed also chooses the `balanced` rows.
+        ray: Whether Ray Data does the labeling. By default it does for a corpus, and in a Ray job.
+        stem_column, sheet, threshold, long, precision, prefix, verbose: As for `label`.
+
+    Returns:
+        Every figure with its 95% interval, and where the outputs are.
+
+    Raises:
+        UserError: If a column or label is unknown, or `out` holds files that are not an evaluation's.
     """
     refuse_relative(out)
     bootstrap, source, out = Bootstrap(resamples, seed), locate(source), locate(out)
+    asked = Input(source, sheet, text_column, stem_column)
     for_a_model = {"threshold": threshold, "long": long, "prefix": prefix, "ray": ray or None}
     _check_mode(
         model, predicted_column, for_a_model | {"precision": None if precision == "auto" else precision}
@@ -65,7 +87,7 @@ def evaluate(
     info = None if model is None else describe_model(model)
     chosen_task = _task(task, info)
 
-    rows = Rows.at(source, sheet)
+    rows = Rows.at(asked)
     names = rows.schema.names
 
     def named(requested: str, flag: str) -> str:
@@ -79,7 +101,7 @@ def evaluate(
         predicted = _new_label_column(names, chosen_task, prefix, source)
     else:
         predicted = named(predicted_column, "--predicted-column")
-    plan = Plan(
+    comparison = Comparison(
         chosen_task,
         source=source.name,
         label_column=columns.label_column(
@@ -98,31 +120,28 @@ def evaluate(
         balanced=balanced,
         bootstrap=bootstrap,
     )
-    rows.check_plain([plan.text_column, plan.stem_column])
+    rows.check_plain([comparison.text_column, comparison.stem_column])
     if info is None:
-        return assess(rows, plan, Origin.read(source, predicted), out)
+        return assess(rows, comparison, Origin.read(source, predicted), out)
 
     # Whatever can be refused is refused before the model runs.
-    (given, _), work = read_given(rows, plan), out / WORK_FOLDER
-    seen, calibrated_on = read_seen(info), read_seen(info, "calibration")
+    (given, _), work = read_given(rows, comparison), out / WORK_FOLDER
     # A job's driver is on the head node, which is not meant to run models.
     through_ray = (in_ray_job() or len(given) > CORPUS_ROWS) if ray is None else ray
-    labelled = label(
-        source,
-        model=info.source,
-        out=work / ("parts" if through_ray else "rows.parquet"),
-        text_column=plan.text_column,
-        stem_column=plan.stem_column,
-        sheet=sheet,
-        threshold=threshold,
-        precision=precision,
-        long=long,
-        prefix=prefix,
+    labelled = label_input(
+        replace(asked, text_column=comparison.text_column),
+        info,
+        work / ("parts" if through_ray else "rows.parquet"),
+        LabelSettings(threshold=threshold, long=long, prefix=prefix),
+        precision,
+        PoolSettings() if through_ray else None,
         overwrite=True,
         verbose=verbose,
     ).out
-    origin = replace(Origin.read(labelled, predicted), seen=seen, calibrated_on=calibrated_on)
-    assessment = assess(Rows.at(labelled), plan, origin, out)
+    origin = replace(
+        Origin.read(labelled, predicted), seen=read_seen(info), calibrated_on=read_seen(info, "calibration")
+    )
+    assessment = assess(Rows.at(Input(labelled)), comparison, origin, out)
     # Only now, so that an interrupted evaluation of a corpus goes on from its finished parts.
     work.remove()
     return assessment

@@ -9,7 +9,7 @@ from evtcefr.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Plan:
+class Comparison:
     """Columns are named exactly as the table names them."""
 
     task: Task

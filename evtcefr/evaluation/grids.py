@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from evtcefr.reports.wording import HEADINGS, Figures
+from evtcefr.evaluation.figures import Evaluation
+from evtcefr.metrics.bootstrap import Estimate, Measured
+from evtcefr.metrics.raters import RaterPair
+from evtcefr.metrics.scores import Bin, ThresholdStep
+from evtcefr.metrics.subgroups import Subgroup
+from evtcefr.reports.wording import HEADINGS
 from evtcefr.tasks.task import Task
 
 
@@ -11,7 +16,7 @@ from evtcefr.tasks.task import Task
 class Row:
     title: str
     counts: Sequence[int]
-    metrics: Figures
+    metrics: Mapping[str, Estimate]
     flags: Sequence[str] = ()
     """The statistics that are past their limits."""
     stressed: bool = False
@@ -35,14 +40,14 @@ class Grid:
     @property
     def reasons(self) -> list[str]:
         """Why values or intervals are missing or in doubt, each reason once."""
-        given = (row.metrics[name]["reason"] for row in self.rows for name in self.names)
+        given = (row.metrics[name].reason for row in self.rows for name in self.names)
         return list(dict.fromkeys(filter(None, given)))
 
 
-def per_label(task: Task, figures: Figures) -> Grid:
+def per_label(task: Task, figures: Evaluation) -> Grid:
     rows = [
-        Row(label, (each["reference"], each["predicted"]), each["metrics"])
-        for label, each in figures["per_label"].items()
+        Row(label, (each.reference, each.predicted), each.metrics)
+        for label, each in figures.per_label.items()
     ]
     corner, counts = task.label_noun.capitalize(), ("Reference", "Predicted")
     if task.ordinal:
@@ -51,55 +56,50 @@ def per_label(task: Task, figures: Figures) -> Grid:
     return Grid(corner, counts, ("excess", "precision", "recall", "f1", "kappa"), rows)
 
 
-def scenarios(task: Task, figures: Figures) -> Grid:
-    titled = {
+def scenarios(task: Task, figures: Evaluation) -> Grid:
+    assert figures.scenarios
+    titled: dict[str, Measured] = {
         f"All {len(task.labels)} labels": figures,
-        f"Both gave a {task.label_noun}": figures["scenarios"]["both_labelled"],
-        f"The reference gave a {task.label_noun}": figures["scenarios"]["reference_labelled"],
+        f"Both gave a {task.label_noun}": figures.scenarios["both_labelled"],
+        f"The reference gave a {task.label_noun}": figures.scenarios["reference_labelled"],
     }
-    rows = [Row(title, [each["n"]], each["metrics"]) for title, each in titled.items()]
+    rows = [Row(title, [each.n], each.metrics) for title, each in titled.items()]
     return Grid("Scenario", ["n"], ("kappa", "krippendorff_alpha", "accuracy", "macro_f1", "cramers_v"), rows)
 
 
-def subgroups(column: str, figures: Figures) -> Grid:
-    rows = [
-        Row(each["name"] or "(empty)", [each["n"]], each["metrics"], each["flags"])
-        for each in figures["subgroups"][column]
-    ]
+def subgroups(column: str, found: Sequence[Subgroup]) -> Grid:
+    rows = [Row(each.name or "(empty)", [each.n], each.metrics, each.flags) for each in found]
     return Grid(column, ["n"], list(rows[0].metrics), rows)
 
 
-def raters(figures: Figures) -> Grid:
+def raters(found: Mapping[str, Sequence[RaterPair]]) -> Grid:
     rows = [
         Row(
-            f"{pair['first']} and {pair['second']}",
-            [pair["n"]],
-            pair["metrics"],
+            f"{pair.first} and {pair.second}",
+            [pair.n],
+            pair.metrics,
             stressed=kind == "predicted",
         )
-        for kind, pairs in figures["raters"].items()
+        for kind, pairs in found.items()
         for pair in pairs
     ]
     return Grid("Pair", ["n"], list(rows[0].metrics), rows)
 
 
-def thresholds(task: Task, figures: Figures) -> Grid:
+def thresholds(task: Task, steps: Sequence[ThresholdStep]) -> Grid:
     rows = [
         Row(
-            f"{step['threshold']:.4f}".removesuffix("0").removesuffix("0") + " (in use)" * step["in_use"],
-            [step["below"]],
-            step["metrics"],
-            stressed=step["in_use"],
+            f"{step.threshold:.4f}".removesuffix("0").removesuffix("0") + " (in use)" * step.in_use,
+            [step.below],
+            step.metrics,
+            stressed=step.in_use,
         )
-        for step in figures["threshold_sweep"]
+        for step in steps
     ]
     return Grid("Threshold", [str(task.none_label)], list(rows[0].metrics), rows)
 
 
-def calibration(task: Task, figures: Figures) -> Grid:
-    rows = [
-        Row(f"{each['from']:.1f} to {each['to']:.1f}", [each["n"]], each["metrics"])
-        for each in figures["calibration"]
-    ]
+def calibration(task: Task, bins: Sequence[Bin]) -> Grid:
+    rows = [Row(f"{each.from_:.1f} to {each.to:.1f}", [each.n], each.metrics) for each in bins]
     corner = "Highest probability" if task.none_label is None else "Highest score"
     return Grid(corner, ["n"], ["accuracy"], rows, {"accuracy": "Share right"})

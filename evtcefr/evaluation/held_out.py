@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evtcefr.evaluation.comparison import Plan
+from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.outputs import assess
 from evtcefr.evaluation.result import Assessment
@@ -41,7 +41,7 @@ def assess_held_out(
     for field, column in zip(fields, columns, strict=False):
         table = table.append_column(field, pa.array(column, field.type, mask=unclassified))
 
-    plan = Plan(
+    comparison = Comparison(
         task,
         source=f"the run's {split_name} split",
         label_column=label_column,
@@ -52,4 +52,4 @@ def assess_held_out(
         split=split_name,
     )
     origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
-    return assess(Rows.of(table), plan, origin, out)
+    return assess(Rows.of(table), comparison, origin, out)

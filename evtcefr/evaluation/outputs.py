@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.errors import UserError, writing_to
-from evtcefr.evaluation.comparison import Plan
-from evtcefr.evaluation.document import FORMAT, build_document
+from evtcefr.evaluation.comparison import Comparison
+from evtcefr.evaluation.figures import FORMAT
+from evtcefr.evaluation.measuring import evaluation_of
 from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.page import Mistake, evaluation_report
 from evtcefr.evaluation.ratings import Outcome, Ratings, read_ratings
@@ -13,6 +14,8 @@ from evtcefr.evaluation.result import Assessment
 from evtcefr.inference.columns import texts_of
 from evtcefr.metrics.scores import confident_errors
 from evtcefr.storage.locations import Location
+from evtcefr.storage.records import as_json
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.rows import CORPUS_ROWS, Rows
 from evtcefr.tables.writing import write_table
@@ -32,7 +35,7 @@ def check_destination(source: Location, out: Location) -> None:
         raise UserError(
             f"--out {out} lies in the input, and would be read with it next time. Name another folder."
         )
-    for file in list_files(source):
+    for file in list_files(Input(source)):
         if any(file.location.is_within(output) for output in taken):
             raise UserError(
                 f"The outputs would overwrite the input {file.location}. Give --out another folder."
@@ -50,26 +53,28 @@ def _holds_an_evaluation(out: Location) -> bool:
     return isinstance(document, dict) and document.get("format") == FORMAT
 
 
-def assess(rows: Rows, plan: Plan, origin: Origin, out: Location) -> Assessment:
-    ratings = read_ratings(rows, plan)
-    document = build_document(rows, plan, ratings, origin)
-    page = evaluation_report(plan.task, document, _mistakes(rows, plan, ratings, "calibration" in document))
+def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location) -> Assessment:
+    ratings = read_ratings(rows, comparison)
+    figures = evaluation_of(rows, comparison, ratings, origin)
+    page = evaluation_report(
+        comparison.task, figures, _mistakes(rows, comparison, ratings, bool(figures.calibration))
+    )
     is_corpus = len(ratings.outcomes) > CORPUS_ROWS
     predictions, stale = (out / _PARQUET, out / _CSV) if is_corpus else (out / _CSV, out / _PARQUET)
     outcomes = pa.array(Outcome.__members__).take(ratings.outcomes)
-    write_table(rows.with_columns({f"{plan.task.name}_outcome": outcomes}), predictions)
+    write_table(rows.with_columns({f"{comparison.task.name}_outcome": outcomes}), predictions)
     with writing_to(out):
-        origin.write(predictions, plan.predicted_column)
+        origin.write(predictions, comparison.predicted_column)
         stale.remove()
-        Origin().write(stale, plan.predicted_column)
+        Origin().write(stale, comparison.predicted_column)
         (out / _REPORT).write_bytes(page)
-        (out / _METRICS).write_json(document)
-    return Assessment(plan.task, document, out / _REPORT, predictions)
+        (out / _METRICS).write_json(as_json(figures))
+    return Assessment(comparison.task, as_json(figures), out / _REPORT, predictions, figures)
 
 
-def _mistakes(rows: Rows, plan: Plan, ratings: Ratings, scored: bool) -> list[Mistake]:
+def _mistakes(rows: Rows, comparison: Comparison, ratings: Ratings, scored: bool) -> list[Mistake]:
     """The most confident errors; without probabilities the widest, or for nominal labels the first."""
-    task, sample = plan.task, ratings.sample
+    task, sample = comparison.task, ratings.sample
     if scored and ratings.probabilities is not None:
         chosen, confidence = confident_errors(sample, ratings.probabilities, _MOST_MISTAKES)
         confidences = confidence.tolist()
@@ -81,9 +86,9 @@ def _mistakes(rows: Rows, plan: Plan, ratings: Ratings, scored: bool) -> list[Mi
         confidences = [None] * len(chosen)
     positions = ratings.positions[chosen]
     texts: list[str | None] = [None] * len(chosen)
-    if plan.text_column is not None:
-        quoted = rows.take(positions, [plan.text_column, plan.stem_column])
-        texts = texts_of(quoted, plan.text_column, plan.stem_column)
+    if comparison.text_column is not None:
+        quoted = rows.take(positions, [comparison.text_column, comparison.stem_column])
+        texts = texts_of(quoted, comparison.text_column, comparison.stem_column)
     return [
         Mistake(position + 1, task.labels[reference], task.labels[predicted], sure, text or "")
         for position, reference, predicted, sure, text in zip(

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.errors import UserError
-from evtcefr.evaluation.comparison import Plan
+from evtcefr.evaluation.comparison import Comparison
 from evtcefr.inference.columns import added_fields, stored_numbers
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import encode, group_codes
@@ -42,18 +42,22 @@ class Ratings:
     flags: dict[str, int]
 
 
-def read_given(rows: Rows, plan: Plan) -> tuple[pa.Table, dict[str, Integers]]:
+def read_given(rows: Rows, comparison: Comparison) -> tuple[pa.Table, dict[str, Integers]]:
     """The columns that do not come from a model, checked, and the label indices of reference and raters."""
-    table = rows.select([plan.label_column, plan.group_column, *plan.by, *plan.raters])
+    table = rows.select(
+        [comparison.label_column, comparison.group_column, *comparison.by, *comparison.raters]
+    )
     if not len(table):
-        raise UserError(f"{plan.source} has column names but no rows, so there is nothing to compare.")
-    labels = {name: _labels(table, name, plan) for name in (plan.label_column, *plan.raters)}
-    if (labels[plan.label_column] == MISSING).all():
+        raise UserError(f"{comparison.source} has column names but no rows, so there is nothing to compare.")
+    labels = {
+        name: _labels(table, name, comparison) for name in (comparison.label_column, *comparison.raters)
+    }
+    if (labels[comparison.label_column] == MISSING).all():
         raise UserError(
-            f'{plan.source} has no label in column "{plan.label_column}". Name the column of reference '
-            "labels with --label-column."
+            f'{comparison.source} has no label in column "{comparison.label_column}". Name the column of '
+            "reference labels with --label-column."
         )
-    for name in plan.by:
+    for name in comparison.by:
         if (subgroups := len(encode(table[name])[1])) > MOST_SUBGROUPS:
             raise UserError(
                 f'Column "{name}" has {subgroups:,} different values, and --by takes at most '
@@ -62,11 +66,14 @@ def read_given(rows: Rows, plan: Plan) -> tuple[pa.Table, dict[str, Integers]]:
     return table, labels
 
 
-def read_ratings(rows: Rows, plan: Plan) -> Ratings:
-    given, labels = read_given(rows, plan)
-    probability_columns, flag_column = _beside_the_label(plan, rows.schema.names)
-    made = rows.select([plan.predicted_column, *probability_columns, flag_column])
-    reference, predicted = (labels[plan.label_column], _labels(made, plan.predicted_column, plan))
+def read_ratings(rows: Rows, comparison: Comparison) -> Ratings:
+    given, labels = read_given(rows, comparison)
+    probability_columns, flag_column = _beside_the_label(comparison, rows.schema.names)
+    made = rows.select([comparison.predicted_column, *probability_columns, flag_column])
+    reference, predicted = (
+        labels[comparison.label_column],
+        _labels(made, comparison.predicted_column, comparison),
+    )
 
     outcomes = np.select(
         [reference == MISSING, predicted == MISSING, reference != predicted],
@@ -76,37 +83,40 @@ def read_ratings(rows: Rows, plan: Plan) -> Ratings:
     usable = outcomes <= Outcome.disagrees
     if not usable.any():
         raise UserError(
-            f'No row of {plan.source} has a label in both "{plan.label_column}" and '
-            f'"{plan.predicted_column}", so there is nothing to compare. Check the columns named.'
+            f'No row of {comparison.source} has a label in both "{comparison.label_column}" and '
+            f'"{comparison.predicted_column}", so there is nothing to compare. Check the columns named.'
         )
     chosen = (
-        balanced_rows(np.where(usable, reference, MISSING), plan.bootstrap.seed) if plan.balanced else usable
+        balanced_rows(np.where(usable, reference, MISSING), comparison.bootstrap.seed)
+        if comparison.balanced
+        else usable
     )
     outcomes[usable & ~chosen] = Outcome.balanced_out
 
-    groups = None if plan.group_column is None else group_codes(given[plan.group_column])[chosen]
+    groups = None if comparison.group_column is None else group_codes(given[comparison.group_column])[chosen]
     probabilities = [stored_numbers(made[name])[chosen] for name in probability_columns]
     return Ratings(
         outcomes=outcomes,
         positions=np.flatnonzero(chosen),
-        sample=Sample(plan.task, reference[chosen], predicted[chosen], groups, plan.bootstrap),
-        raters={name: labels[name][chosen] for name in plan.raters},
+        sample=Sample(comparison.task, reference[chosen], predicted[chosen], groups, comparison.bootstrap),
+        raters={name: labels[name][chosen] for name in comparison.raters},
         probabilities=np.column_stack(probabilities) if probabilities else None,
         flags={} if flag_column is None else _count_flags(made[flag_column]),
     )
 
 
-def _labels(table: pa.Table, column: str, plan: Plan) -> Integers:
-    return parse_labels(plan.task, table[column], column=column, level_base=plan.level_base)
+def _labels(table: pa.Table, column: str, comparison: Comparison) -> Integers:
+    return parse_labels(comparison.task, table[column], column=column, level_base=comparison.level_base)
 
 
-def _beside_the_label(plan: Plan, names: list[str]) -> tuple[list[str], str | None]:
+def _beside_the_label(comparison: Comparison, names: list[str]) -> tuple[list[str], str | None]:
     """The probability and flag columns that labeling writes with the predicted column, if they are there."""
     label, _, *others, flags = (
-        field.name for field in added_fields(plan.task, plan.predicted_column.removesuffix("_label"))
+        field.name
+        for field in added_fields(comparison.task, comparison.predicted_column.removesuffix("_label"))
     )
-    probabilities = others[: len(plan.task.outputs)]
-    if label != plan.predicted_column:
+    probabilities = others[: len(comparison.task.outputs)]
+    if label != comparison.predicted_column:
         return [], None
     return probabilities if set(probabilities) <= set(names) else [], flags if flags in names else None
 

@@ -1,33 +1,43 @@
 """What an evaluation returns."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from evtcefr import terminal
+from evtcefr.evaluation.figures import Evaluation
 from evtcefr.evaluation.summary import markdown_summary, print_summary
-from evtcefr.metrics.bootstrap import Estimate, Figures
+from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.storage.locations import Location
 from evtcefr.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """The result of `evaluate`.
+
+    Attributes:
+        document: All of metrics.json, as a dictionary.
+        report: Where report.html is.
+        predictions: Where the table of every row's labels is.
+    """
+
     task: Task = field(repr=False)
-    document: Figures = field(repr=False)
-    """All of metrics.json."""
+    document: dict[str, Any] = field(repr=False)
     report: Location
     predictions: Location
+    _figures: Evaluation = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, Estimate]:
-        """The overall statistics, by their names in metrics.json."""
-        return {name: Estimate(**fields) for name, fields in self.document["metrics"].items()}
+        """The overall statistics, by their names in metrics.json. Each has `value`, `low` and `high`."""
+        return dict(self._figures.metrics)
 
     def show(self) -> None:
         """Print the summary, and where the outputs are."""
-        print_summary(self.task, self.document)
+        print_summary(self.task, self._figures)
         terminal.say(f"\nReport: {self.report}")
         terminal.say(f"Beside it are metrics.json and {self.predictions.name}.")
 
     def markdown(self) -> str:
         """A block for a model card, without a heading."""
-        return markdown_summary(self.document)
+        return markdown_summary(self._figures)

@@ -1,15 +1,16 @@
 """An evaluation in brief: for the terminal, and in Markdown for a model card."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evtcefr import terminal
 from evtcefr.evaluation import grids
+from evtcefr.evaluation.figures import Evaluation
+from evtcefr.metrics.scores import SetCoverage
 from evtcefr.reports.wording import (
     HEADINGS,
     TITLES,
-    Figures,
     count,
     interval,
     listing,
@@ -22,84 +23,84 @@ _HEADER = ("Statistic", "Value", "95% interval")
 _MOST_STATISTICS_ACROSS = 4
 
 
-def compared(task: Task, figures: Figures) -> str:
+def compared(task: Task, figures: Evaluation) -> str:
     """What was compared with what, in one sentence."""
-    data, rows = figures["data"], figures["rows"]
-    first = f"The model {figures['model']['name']}" if figures["model"] else f"“{data['predicted_column']}”"
-    among = "" if figures["n"] == rows["total"] else f"{figures['n']:,} of "
-    split = f" of the {data['split']} split" if data["split"] else ""
-    balanced = f", the same number of each {task.label_noun}" if data["balanced"] else ""
-    total = count(rows["total"], task.unit)
-    return f"{first} against “{data['label_column']}”, on {among}{total}{split}{balanced}."
+    data, rows = figures.data, figures.rows
+    first = f"The model {figures.model.name}" if figures.model else f"“{data.predicted_column}”"
+    among = "" if figures.n == rows.total else f"{figures.n:,} of "
+    split = f" of the {data.split} split" if data.split else ""
+    balanced = f", the same number of each {task.label_noun}" if data.balanced else ""
+    total = count(rows.total, task.unit)
+    return f"{first} against “{data.label_column}”, on {among}{total}{split}{balanced}."
 
 
-def past_limits(flags: Sequence[str], limits: Figures) -> str:
+def past_limits(flags: Sequence[str], limits: Mapping[str, float]) -> str:
     """Such as "QWK < 0.70 and |SMD| > 0.15"."""
     forms = [("{} < {:.2f}" if name == "qwk" else "|{}| > {:.2f}", name) for name in flags]
     return listing([form.format(HEADINGS[name], limits[name]) for form, name in forms])
 
 
-def of_sets(task: Task, sets: Figures) -> str:
+def of_sets(task: Task, sets: SetCoverage) -> str:
     """What a calibrated model's sets promised, and what they did."""
-    found = f"{number(sets['coverage']['value'])} {interval(sets['coverage'])}".strip()
+    found = f"{number(sets.coverage.value)} {interval(sets.coverage)}".strip()
     return (
-        f"The {'ranges' if task.ordinal else 'sets'} promise a coverage of {number(sets['stated'])}, and "
-        f"have {found} here. {sets['several']:.0%} of them hold several labels."
+        f"The {'ranges' if task.ordinal else 'sets'} promise a coverage of {number(sets.stated)}, and "
+        f"have {found} here. {sets.several:.0%} of them hold several labels."
     )
 
 
-def _overall(figures: Figures) -> list[tuple[str, str, str]]:
+def _overall(figures: Evaluation) -> list[tuple[str, str, str]]:
     return [
-        (TITLES[name], number(each["value"], name), interval(each, name) or "none")
-        for name, each in figures["metrics"].items()
+        (TITLES[name], number(each.value, name), interval(each, name) or "none")
+        for name, each in figures.metrics.items()
     ]
 
 
-def _reasons(figures: Figures) -> list[str]:
+def _reasons(figures: Evaluation) -> list[str]:
     names: dict[str, list[str]] = {}
-    for name, each in figures["metrics"].items():
-        if each["reason"]:
-            names.setdefault(each["reason"], []).append(HEADINGS[name])
+    for name, each in figures.metrics.items():
+        if each.reason:
+            names.setdefault(each.reason, []).append(HEADINGS[name])
     return [f"{listing(these)}: {reason}" for reason, these in names.items()]
 
 
-def print_summary(task: Task, figures: Figures) -> None:
+def print_summary(task: Task, figures: Evaluation) -> None:
     """The main figures with their intervals; the other tables' values, as far as 80 columns allow."""
     terminal.say(compared(task, figures) + "\n")
     terminal.stdout.print(terminal.table(_HEADER, _overall(figures), left=(0, 2)))
     terminal.say()
     for line in _reasons(figures):
         terminal.say(line)
-    if figures["landis_koch"] and not task.ordinal:
-        terminal.say(f"By Landis and Koch's wording, agreement is {figures['landis_koch']}.")
-    if figures["flags"]:
-        terminal.say(f"Flagged: {past_limits(figures['flags'], figures['limits'])}.")
-    if "sets" in figures:
-        terminal.say(of_sets(task, figures["sets"]))
-    terminal.say(f"Stuart-Maxwell test of equal label shares: {stuart_maxwell(figures['stuart_maxwell'])}.")
+    if figures.landis_koch and not task.ordinal:
+        terminal.say(f"By Landis and Koch's wording, agreement is {figures.landis_koch}.")
+    if figures.flags:
+        terminal.say(f"Flagged: {past_limits(figures.flags, figures.limits)}.")
+    if figures.sets:
+        terminal.say(of_sets(task, figures.sets))
+    terminal.say(f"Stuart-Maxwell test of equal label shares: {stuart_maxwell(figures.stuart_maxwell)}.")
 
     labels = grids.per_label(task, figures)
     _print_grid(
         replace(labels, names=[name for name in labels.names if name in ("precision", "recall", "f1")])
     )
-    if "scenarios" in figures:
+    if figures.scenarios:
         _print_grid(grids.scenarios(task, figures))
-    for column in figures.get("subgroups", ()):
-        grid = grids.subgroups(column, figures)
+    for column, subgroups in (figures.subgroups or {}).items():
+        grid = grids.subgroups(column, subgroups)
         _print_grid(replace(grid, names=("qwk", "pearson_r", "smd", "dsm")) if task.ordinal else grid)
         if any(row.flags for row in grid.rows):
-            terminal.say(f"* marks {past_limits(list(figures['limits']), figures['limits'])}.")
-    if "raters" in figures:
-        _print_grid(grids.raters(figures))
-    if figures["model"] and figures["model"]["notice"]:
-        terminal.say("\n" + figures["model"]["notice"])
+            terminal.say(f"* marks {past_limits(list(figures.limits), figures.limits)}.")
+    if figures.raters:
+        _print_grid(grids.raters(figures.raters))
+    if figures.model and figures.model.notice:
+        terminal.say("\n" + figures.model.notice)
 
 
 def _print_grid(grid: grids.Grid) -> None:
     grid = replace(grid, names=grid.names[:_MOST_STATISTICS_ACROSS])
 
     def cell(row: grids.Row, name: str) -> str:
-        return ("* " if name in row.flags else "") + number(row.metrics[name]["value"], name)
+        return ("* " if name in row.flags else "") + number(row.metrics[name].value, name)
 
     rows = [
         [row.title, *(f"{n:,}" for n in row.counts), *(cell(row, name) for name in grid.names)]
@@ -109,10 +110,10 @@ def _print_grid(grid: grids.Grid) -> None:
     terminal.stdout.print(terminal.table(grid.headings, rows))
 
 
-def markdown_summary(figures: Figures) -> str:
+def markdown_summary(figures: Evaluation) -> str:
     """The methods paragraph, which holds the caveats, and a table of the main figures. It has no heading."""
     table = ["| " + " | ".join(row) + " |" for row in (_HEADER, (":--", "--:", ":--"), *_overall(figures))]
-    return "\n\n".join([_as_text(figures["methods"]), "\n".join(table), *_reasons(figures)]) + "\n"
+    return "\n\n".join([_as_text(figures.methods), "\n".join(table), *_reasons(figures)]) + "\n"
 
 
 def _as_text(paragraph: str) -> str:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class LabelSettings:
     """None leaves a setting to the model."""
 
-    text_column: str
+    text_column: str = ""
     stem_column: str | None = None
     threshold: float | None = None
     long: Long | None = None

@@ -1,10 +1,11 @@
 """How often int8 has changed a label, on a sample of the texts that it was given."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+from evtcefr.storage.manifests import ModelSummary
 
 LEAST_AGREEMENT = 0.99
 
@@ -39,6 +40,6 @@ class Int8Check:
             f"than {1 - LEAST_AGREEMENT:.0%}. For this model and such texts, use --precision auto."
         )
 
-    def noted_in(self, summary: dict[str, Any]) -> dict[str, Any]:
+    def noted_in(self, summary: ModelSummary) -> ModelSummary:
         """A model's summary with any caution added to its notice, which every report and reply shows."""
-        return summary | {"notice": " ".join(filter(None, [summary["notice"], self.caution])) or None}
+        return replace(summary, notice=" ".join(filter(None, [summary.notice, self.caution])) or None)

@@ -14,7 +14,9 @@ from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings, added_fields
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.storage.locations import Location
+from evtcefr.storage.manifests import InputSummary
 from evtcefr.tables import columns
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.merging import conform, merge_schemas, spelling_in
 from evtcefr.tables.readers import InputFile, blaming, open_file
 from evtcefr.tables.reading import for_each
@@ -34,8 +36,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    source: Location
-    sheet: str | None
+    source: Input
     files: Sequence[InputFile]
     columns: pa.Schema
     """The files' own columns, merged."""
@@ -51,7 +52,7 @@ class Corpus:
     def batches(self, files: Sequence[InputFile]) -> Iterator[pa.RecordBatch]:
         for file in files:
             rows_before = 0
-            for batch in open_file(file, self.sheet):
+            for batch in open_file(file):
                 yield self.traced(batch, file, rows_before)
                 rows_before += len(batch)
 
@@ -80,31 +81,22 @@ class Corpus:
         carried = batch.nbytes // _BYTES_CARRIED_PER_WEIGHT + _WEIGHT_OF_A_ROW * len(batch)
         return Stretch(len(batch), (pc.sum(lengths).as_py() or 0) + carried)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> InputSummary:
         """Its fingerprint follows the files' names and contents, so a copy elsewhere is the same input."""
         files = for_each(lambda file: {"name": file.name, "sha256": _digest(file.location)}, self.files)
-        return {
-            "source": str(replace(self.source, query="")),
-            "sheet": self.sheet,
-            "fingerprint": digest_of([self.sheet, files]),
-            "files": files,
-        }
+        address, sheet = str(replace(self.source.location, query="")), self.source.sheet
+        return InputSummary(address, sheet, digest_of([sheet, files]), list(files))
 
 
 def check_corpus(
-    source: Location,
-    files: Sequence[InputFile],
-    info: ModelInfo,
-    asked: LabelSettings,
-    *,
-    sheet: str | None,
-    traced: bool,
+    given: Input, files: Sequence[InputFile], info: ModelInfo, asked: LabelSettings, *, traced: bool
 ) -> Corpus:
-    """Read every file's columns, and settle what `asked` leaves open. Its `text_column` may be empty."""
-    schemas = for_each(lambda file: open_file(file, sheet).schema, files)
+    """Read every file's columns, and settle what `given` and `asked` leave open."""
+    source = given.location
+    schemas = for_each(lambda file: open_file(file).schema, files)
     merged = merge_schemas(files, schemas)
-    text = columns.text_column(merged.names, asked.text_column or None, source=source)
-    stem = asked.stem_column
+    text = columns.text_column(merged.names, given.text_column, source=source)
+    stem = given.stem_column
     if stem is not None:
         stem = columns.named_column(merged.names, stem, flag="--stem-column", source=source)
     if stem == text:
@@ -138,7 +130,7 @@ def check_corpus(
         long=asked.long or info.task.long,
         prefix=prefix,
     )
-    return Corpus(source, sheet, files, merged, trace, settings)
+    return Corpus(given, files, merged, trace, settings)
 
 
 def digest_of(content: Any) -> str:

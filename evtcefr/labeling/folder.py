@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.labeling.plan import Plan
-from evtcefr.labeling.summary import Counts
+from evtcefr.labeling.summary import counted_columns, counts_of
 from evtcefr.storage.locations import Location
-from evtcefr.storage.manifests import FOLDER_MANIFEST, read_manifest, write_manifest
+from evtcefr.storage.manifests import FOLDER_MANIFEST, Counts, Manifest, read_manifest
 from evtcefr.tables.columns import listed
 from evtcefr.tables.formats.parquet import write_parquet
 from evtcefr.tables.merging import joined
@@ -46,7 +46,7 @@ class OutputFolder:
     def names(self) -> set[str]:
         return {child.name for child in self.location.children()}
 
-    def read_manifest(self) -> dict[str, Any] | None:
+    def read_manifest(self) -> Manifest | None:
         """None for a new folder. One that holds anything but labels is refused."""
         if self.location.exists() and not self.location.is_folder():
             raise UserError(f"{self.location} is a file, not a folder. Choose another --out.")
@@ -62,8 +62,8 @@ class OutputFolder:
             )
         return manifest
 
-    def write_manifest(self, manifest: dict[str, Any]) -> None:
-        write_manifest(self.location / FOLDER_MANIFEST, manifest)
+    def write_manifest(self, manifest: Manifest) -> None:
+        manifest.write(self.location / FOLDER_MANIFEST)
 
     def claim(self, run: str, *, overwrite: bool) -> None:
         """Take the folder for `run`. Each run first leaves its mark and then looks for others', so of two
@@ -104,7 +104,7 @@ class OutputFolder:
         def count(unit: int) -> Counts:
             part = self.part(plan.run, unit)
             with suppress(pa.ArrowInvalid, FileNotFoundError), part.fs.open_input_file(part.path) as stream:
-                counts = Counts.of(pq.ParquetFile(stream).read(Counts.columns(settings)), settings)
+                counts = counts_of(pq.ParquetFile(stream).read(counted_columns(settings)), settings)
                 if counts.rows == len(plan.units[unit]):
                     return counts
             part.remove()

@@ -1,12 +1,11 @@
 """Which run a folder holds, and whether the one that is asked for may go on with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 from evtcefr.labeling.corpus import digest_of
-
-Manifest = dict[str, Any]
+from evtcefr.storage.manifests import Manifest
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,8 @@ class Plan:
 
     @classmethod
     def of(cls, manifest: Manifest) -> Self:
-        return cls(manifest["run"], [range(*unit) for unit in manifest["units"]])
+        assert manifest.run
+        return cls(manifest.run, [range(*unit) for unit in manifest.units or ()])
 
     @property
     def rows(self) -> int:
@@ -25,21 +25,23 @@ class Plan:
 
 
 def planned(asked: Manifest, units: Sequence[range]) -> Manifest:
+    assert asked.model and asked.input
     edges = [[unit.start, unit.stop] for unit in units]
-    run = digest_of([asked["model"]["fingerprint"], asked["input"]["fingerprint"], asked["settings"], edges])
-    return asked | {"actors": [], "run": run, "units": edges}
+    run = digest_of([asked.model.fingerprint, asked.input.fingerprint, asdict(asked.settings), edges])
+    return replace(asked, actors=[], run=run, units=edges)
 
 
 def differences(found: Manifest, asked: Manifest) -> list[str]:
     """What the run that was `found` had instead of what is `asked` for, in the user's words."""
-    named = [
-        f"another {part} ({found[part][name]}, fingerprint {found[part]['fingerprint']})"
-        for part, name in (("model", "name"), ("input", "source"))
-        if found[part]["fingerprint"] != asked[part]["fingerprint"]
-    ]
-    for name, value in asked["settings"].items():
-        earlier, flag = found["settings"][name], f"--{name.replace('_', '-')}"
+    assert found.model and found.input and asked.model and asked.input
+    named = []
+    if found.model.fingerprint != asked.model.fingerprint:
+        named.append(f"another model ({found.model.name}, fingerprint {found.model.fingerprint})")
+    if found.input.fingerprint != asked.input.fingerprint:
+        named.append(f"another input ({found.input.source}, fingerprint {found.input.fingerprint})")
+    for name, value in asdict(asked.settings).items():
+        earlier, flag = getattr(found.settings, name), f"--{name.replace('_', '-')}"
         # A run that began with auto keeps the precision it got, even on other hardware.
-        if value != earlier and (name, value) != ("precision", found["precision_asked"]):
+        if value != earlier and (name, value) != ("precision", found.precision_asked):
             named.append(f"no {flag}" if earlier is None else f"{flag} {earlier}")
     return named

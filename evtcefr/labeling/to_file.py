@@ -1,17 +1,18 @@
 """Label a corpus into one file, in input order, in this process."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 
 from evtcefr.inference.columns import added_fields, label_batch
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
-from evtcefr.labeling.summary import Counts, LabelSummary, begun_manifest, finished_manifest
+from evtcefr.labeling.summary import LabelSummary, begun_manifest, counts_of, finished_manifest
 from evtcefr.labeling.units import cut_into_units
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.storage.locations import Location
-from evtcefr.storage.manifests import manifest_beside, write_manifest
+from evtcefr.storage.manifests import Counts, manifest_beside
 from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.merging import joined
 from evtcefr.tables.writing import write_table
@@ -34,6 +35,7 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
 
     def labelled() -> Iterator[pa.RecordBatch]:
         # This runs once the output is open, so a path that cannot be written is refused before a model loads.
+        nonlocal manifest
         from evtcefr.inference.predictor import Predictor
 
         predictor = Predictor(info, precision=precision)
@@ -41,17 +43,17 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
         with ProgressBar("Labeling", unit="rows", total=rows) as bar:
             for table in _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema):
                 table = label_batch(predictor, table, corpus.settings)
-                counts.add(Counts.of(table, corpus.settings))
+                counts.add(counts_of(table, corpus.settings))
                 bar.advance(len(table))
                 yield from joined(table)
-        manifest["settings"]["precision"] = predictor.precision
+        manifest = replace(manifest, settings=replace(manifest.settings, precision=predictor.precision))
         check.add(predictor.int8_check.checked, predictor.int8_check.changed)
 
     added = added_fields(info.task, corpus.settings.prefix, calibrated=info.calibration is not None)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
     write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out)
     manifest = finished_manifest(manifest, counts, check)
-    write_manifest(manifest_beside(out), manifest)
+    manifest.write(manifest_beside(out))
     return LabelSummary(out, manifest, counts.rows)
 
 

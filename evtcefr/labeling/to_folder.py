@@ -2,18 +2,20 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evtcefr.cluster import Cluster, ray_session
 from evtcefr.errors import RunError, UserError
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.folder import START_OVER, OutputFolder
-from evtcefr.labeling.plan import Manifest, Plan, differences, planned
+from evtcefr.labeling.plan import Plan, differences, planned
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.shards import make_shards
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units, unit_weight
 from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.storage.manifests import Manifest
 from evtcefr.tables.reading import for_each
 
 log = logging.getLogger(__name__)
@@ -30,12 +32,12 @@ def label_to_folder(
     verbose: bool,
 ) -> LabelSummary:
     stamps = _stamps(corpus)
-    asked = begun_manifest(info, corpus.summary(), corpus.settings, precision)
-    fingerprint = asked["input"]["fingerprint"]
+    summary = corpus.summary()
+    asked, fingerprint = begun_manifest(info, summary, corpus.settings, precision), summary.fingerprint
     manifest = _run_to_go_on_with(folder, asked, overwrite=overwrite)
     if manifest:
         earlier_rows = folder.count_parts(Plan.of(manifest), corpus.settings).rows
-        if manifest["finished"] and not folder.missing_units(Plan.of(manifest)):
+        if manifest.finished and not folder.missing_units(Plan.of(manifest)):
             log.info("%s is finished already.", folder.location)
             return LabelSummary(folder.location, manifest, 0)
         log.info("Going on from %s finished rows.", f"{earlier_rows:,}")
@@ -51,13 +53,15 @@ def label_to_folder(
         shards, stretches = make_shards(corpus, folder.staging, fingerprint)
         if manifest is None:
             if precision == "auto":
-                asked["settings"]["precision"] = actors.workers_precision(pool)
+                asked = replace(
+                    asked, settings=replace(asked.settings, precision=actors.workers_precision(pool))
+                )
             total = sum(stretch.weight for stretch in stretches)
             weight = unit_weight(total, actors=pool.max_actors, on_gpus=pool.gpus > 0)
             manifest = planned(asked, cut_into_units(stretches, weight))
-        plan, settled = Plan.of(manifest), manifest["settings"]["precision"]
+        plan, settled = Plan.of(manifest), manifest.settings.precision or precision
         folder.claim(plan.run, overwrite=overwrite)
-        folder.write_manifest(manifest | {"finished": None, "counts": None})
+        folder.write_manifest(replace(manifest, finished=None, counts=None))
         folder.remove_other_parts(plan.run)
         if to_do := folder.missing_units(plan):
             model = _model_for_workers(info, folder, cluster)
@@ -65,11 +69,11 @@ def label_to_folder(
             actors.label_units(work, pool_settings.for_units(len(to_do), cluster), to_do, check)
 
     folder.check_claim(plan.run)
-    if _stamps(corpus) != stamps and corpus.summary()["fingerprint"] != fingerprint:
+    if _stamps(corpus) != stamps and corpus.summary().fingerprint != fingerprint:
         for suspect in (folder.staging, *(folder.part(plan.run, unit) for unit in to_do)):
             suspect.remove()
         raise UserError(
-            f"{corpus.source} changed during the run. Put it back, or begin again with --overwrite."
+            f"{corpus.source.location} changed during the run. Put it back, or begin again with --overwrite."
         )
     rows_now = sum(len(plan.units[unit]) for unit in to_do)
     return LabelSummary(folder.location, _finish(folder, manifest, corpus, check), rows_now)
@@ -106,7 +110,7 @@ def _finish(folder: OutputFolder, manifest: Manifest, corpus: Corpus, check: Int
             f"{folder.location} holds {counts.rows:,} of {plan.rows:,} rows. Run the same command again."
         )
     manifest = finished_manifest(manifest, counts, check)
-    manifest["actors"] = manifest["actors"] + folder.actors(plan.run)
+    manifest = replace(manifest, actors=(manifest.actors or []) + folder.actors(plan.run))
     folder.tidy(plan.run)
     folder.write_manifest(manifest)
     return manifest

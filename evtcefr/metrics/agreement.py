@@ -1,12 +1,15 @@
 """The model cards' figures: overall, for each label, and without the none-of-these label."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import chdtrc
 
 from evtcefr.metrics import statistics as s
-from evtcefr.metrics.bootstrap import Figures, View, estimate
+from evtcefr.metrics.bootstrap import Estimate, Measured, View, estimate
 from evtcefr.metrics.confusion import Confusion, Floats
 from evtcefr.metrics.sample import Sample
+from evtcefr.storage.records import optional
 
 NOMINAL = (
     *(s.kappa, s.linear_kappa, s.krippendorff_alpha, s.pabak),
@@ -21,8 +24,53 @@ PER_LABEL = (s.precision, s.recall, s.error_rate, s.f1, s.kappa, s.excess)
 _LANDIS_KOCH = {0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial", 1.0: "almost perfect"}
 
 
-def agreement(sample: Sample) -> Figures:
-    """The top level of metrics.json, with ``per_label``, ``confusion`` and the task's ``scenarios``."""
+@dataclass(frozen=True)
+class LabelFigures:
+    reference: int
+    predicted: int
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Scenario(Measured):
+    """The figures without some of the rows that have the none-of-these label."""
+
+    landis_koch: str | None
+    lost: int | None = optional()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    labels: list[str]
+    matrix: list[list[int]]
+
+
+@dataclass(frozen=True)
+class ConfusedPair:
+    reference: str
+    predicted: str
+    n: int
+
+
+@dataclass(frozen=True)
+class StuartMaxwell:
+    chi_squared: float | None
+    df: int | None
+    p: float | None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Agreement(Measured):
+    landis_koch: str | None
+    per_label: dict[str, LabelFigures]
+    confusion: Matrix
+    commonest_confusions: list[ConfusedPair]
+    stuart_maxwell: StuartMaxwell
+    scenarios: dict[str, Scenario] | None = optional()
+
+
+def agreement(sample: Sample) -> Agreement:
     task, tally = sample.task, sample.tally()
     matrix = tally.counts[0]
     views = {
@@ -37,30 +85,33 @@ def agreement(sample: Sample) -> Figures:
         views["reference"] = View(one_sided, lambda counts: Confusion(counts).without_reference(none))
     found = estimate(tally, views, sample.bootstrap)
 
-    figures = _worded(found["all"][0]) | {
-        "per_label": {
-            label: {
-                "reference": int(matrix[index].sum()),
-                "predicted": int(matrix[:, index].sum()),
-                "metrics": found["labels"][index]["metrics"],
-            }
-            for index, label in enumerate(task.labels)
-        },
-        "confusion": {"labels": list(task.labels), "matrix": matrix.astype(int).tolist()},
-        "commonest_confusions": _confusions(matrix, task.labels),
-        "stuart_maxwell": stuart_maxwell(matrix),
-    }
+    scenarios = None
     if task.none_label is not None:
         both, reference = found["both"][0], found["reference"][0]
-        figures["scenarios"] = {
-            "both_labelled": _worded(both),
-            "reference_labelled": _worded(reference) | {"lost": reference["n"] - both["n"]},
+        scenarios = {
+            "both_labelled": Scenario(both.n, both.metrics, _word(both)),
+            "reference_labelled": Scenario(
+                reference.n, reference.metrics, _word(reference), reference.n - both.n
+            ),
         }
-    return figures
+    (overall,) = found["all"]
+    return Agreement(
+        overall.n,
+        overall.metrics,
+        _word(overall),
+        {
+            label: LabelFigures(int(matrix[index].sum()), int(matrix[:, index].sum()), each.metrics)
+            for index, (label, each) in enumerate(zip(task.labels, found["labels"], strict=True))
+        },
+        Matrix(list(task.labels), matrix.astype(int).tolist()),
+        _confusions(matrix, task.labels),
+        stuart_maxwell(matrix),
+        scenarios,
+    )
 
 
-def _worded(figures: Figures) -> Figures:
-    return figures | {"landis_koch": landis_koch(figures["metrics"]["kappa"]["value"])}
+def _word(figures: Measured) -> str | None:
+    return landis_koch(figures.metrics["kappa"].value)
 
 
 def landis_koch(kappa: float | None) -> str | None:
@@ -71,15 +122,15 @@ def landis_koch(kappa: float | None) -> str | None:
     return "poor" if rounded < 0 else next(word for top, word in _LANDIS_KOCH.items() if rounded <= top)
 
 
-def _confusions(matrix: Floats, labels: tuple[str, ...]) -> list[Figures]:
+def _confusions(matrix: Floats, labels: tuple[str, ...]) -> list[ConfusedPair]:
     cells = [(row, column) for row, column in np.argwhere(matrix) if row != column]
     return [
-        {"reference": labels[row], "predicted": labels[column], "n": int(matrix[row, column])}
+        ConfusedPair(labels[row], labels[column], int(matrix[row, column]))
         for row, column in sorted(cells, key=lambda cell: -matrix[cell])
     ]
 
 
-def stuart_maxwell(matrix: Floats) -> Figures:
+def stuart_maxwell(matrix: Floats) -> StuartMaxwell:
     """Do both sides use each label equally often (Stuart 1955; Maxwell 1970)? Rows count as independent.
 
     The pseudo-inverse gives the usual χ² where that exists. A label that is never confused costs a degree
@@ -89,6 +140,6 @@ def stuart_maxwell(matrix: Floats) -> Figures:
     covariance = np.diag(matrix.sum(axis=1) + matrix.sum(axis=0)) - matrix - matrix.T
     df = int(np.linalg.matrix_rank(covariance, rtol=1e-12, hermitian=True))
     if df == 0:
-        return {"chi_squared": None, "df": None, "p": None, "reason": "The two sides never disagree."}
+        return StuartMaxwell(None, None, None, "The two sides never disagree.")
     chi_squared = float(difference @ np.linalg.pinv(covariance, rtol=1e-12, hermitian=True) @ difference)
-    return {"chi_squared": chi_squared, "df": df, "p": float(chdtrc(df, chi_squared)), "reason": None}
+    return StuartMaxwell(chi_squared, df, float(chdtrc(df, chi_squared)))

@@ -1,8 +1,8 @@
 """Bias-corrected and accelerated (BCa) bootstrap intervals (Efron 1987) for many statistics at once."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -21,9 +21,6 @@ _OFTEN_UNDEFINED = (
     f"It rests on so few rows or groups that over {_TAIL:.1%} of the resamples leave it undefined. "
     "The interval comes from the others, and may be too narrow."
 )
-
-Figures = dict[str, Any]
-"""A part of metrics.json."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,14 @@ class Estimate:
     """The resamples in which the statistic was defined; the interval rests on these."""
 
 
+@dataclass(frozen=True)
+class Measured:
+    """Some statistics of `n` rows, by name."""
+
+    n: int
+    metrics: dict[str, Estimate]
+
+
 class View(NamedTuple):
     """The statistics to take of some confusion matrices that a tally's counts hold."""
 
@@ -61,11 +66,8 @@ class View(NamedTuple):
     """From a stack of counts (stack, …) to matrices (stack, …, labels, labels)."""
 
 
-def estimate(tally: Tally, views: Mapping[str, View], bootstrap: Bootstrap) -> dict[str, list[Figures]]:
-    """For each view, ``{"n": …, "metrics": {name: Estimate's fields}}`` of each of its matrices.
-
-    All views share one set of resamples.
-    """
+def estimate(tally: Tally, views: Mapping[str, View], bootstrap: Bootstrap) -> dict[str, list[Measured]]:
+    """For each view, the statistics of each of its matrices. All views share one set of resamples."""
 
     def measure(counts: Floats) -> Floats:
         """(stack, figures), by view, then statistic, then matrix."""
@@ -84,13 +86,13 @@ def estimate(tally: Tally, views: Mapping[str, View], bootstrap: Bootstrap) -> d
             done += len(counts)
     estimates = map(_bca, values, replicates, _acceleration(tally, measure, values))
 
-    results: dict[str, list[Figures]] = {}
+    results: dict[str, list[Measured]] = {}
     for name, view in views.items():
-        results[name] = [{"n": int(n), "metrics": {}} for n in view.matrices(tally.counts[None]).n.ravel()]
+        results[name] = [Measured(int(n), {}) for n in view.matrices(tally.counts[None]).n.ravel()]
         for statistic in view.statistics:
             for figures in results[name]:
-                undefined = Estimate(None, reason=statistic.why_undefined if figures["n"] else NO_ROWS)
-                figures["metrics"][statistic.name] = asdict(next(estimates) or undefined)
+                undefined = Estimate(None, reason=statistic.why_undefined if figures.n else NO_ROWS)
+                figures.metrics[statistic.name] = next(estimates) or undefined
     return results
 
 

@@ -1,10 +1,12 @@
 """What a model's probabilities add to its labels: calibration, other thresholds, and confident errors."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.metrics import statistics as s
-from evtcefr.metrics.bootstrap import Figures, View, estimate
+from evtcefr.metrics.bootstrap import Estimate, Measured, View, estimate
 from evtcefr.metrics.confusion import Confusion, Floats, Integers
 from evtcefr.metrics.sample import Sample
 from evtcefr.tasks.task import Task
@@ -13,34 +15,57 @@ _BINS = 10
 _THRESHOLDS = tuple(step / 20 for step in range(1, 20))
 
 
+@dataclass(frozen=True)
+class Bin(Measured):
+    """The rows whose highest probability lies in a range."""
+
+    from_: float
+    to: float
+    mean: float
+
+
+@dataclass(frozen=True)
+class SetCoverage:
+    stated: float
+    coverage: Estimate
+    several: float
+    """The share of sets that hold several labels."""
+
+
+@dataclass(frozen=True)
+class ThresholdStep(Measured):
+    threshold: float
+    in_use: bool
+    below: int
+
+
 def _best_output(task: Task, probabilities: Floats) -> tuple[Integers, Floats]:
     """The most probable output's label and probability, whether or not that reaches the threshold."""
     labels, highest = task.decide(probabilities, None if task.none_label is None else 0.0)
     return labels, highest.astype(np.float64)
 
 
-def calibration(sample: Sample, probabilities: Floats) -> list[Figures]:
+def calibration(sample: Sample, probabilities: Floats) -> list[Bin]:
     """Rows binned by their highest probability, and the share in which that output is the reference."""
     labels, highest = _best_output(sample.task, probabilities)
     bins = np.minimum((highest * _BINS).astype(np.int64), _BINS - 1)
     found = estimate(sample.tally(labels, bins, _BINS), {"": View([s.accuracy])}, sample.bootstrap)[""]
     return [
-        {"from": index / _BINS, "to": (index + 1) / _BINS, "mean": float(highest[bins == index].mean())}
-        | figures
-        for index, figures in enumerate(found)
-        if figures["n"]
+        Bin(each.n, each.metrics, index / _BINS, (index + 1) / _BINS, float(highest[bins == index].mean()))
+        for index, each in enumerate(found)
+        if each.n
     ]
 
 
-def set_coverage(sample: Sample, members: NDArray[np.bool_]) -> Figures:
+def set_coverage(sample: Sample, members: NDArray[np.bool_], stated: float) -> SetCoverage:
     """How often sets (n, labels) hold the reference label, and how often they have several labels."""
     holds = members[np.arange(len(members)), sample.reference]
     tally = sample.tally(np.where(holds, sample.reference, sample.predicted))
     (found,) = estimate(tally, {"": View([s.accuracy])}, sample.bootstrap)[""]
-    return {"coverage": found["metrics"]["accuracy"], "several": float(np.mean(members.sum(axis=1) > 1))}
+    return SetCoverage(stated, found.metrics["accuracy"], float(np.mean(members.sum(axis=1) > 1)))
 
 
-def threshold_sweep(sample: Sample, probabilities: Floats, in_use: float | None) -> list[Figures]:
+def threshold_sweep(sample: Sample, probabilities: Floats, in_use: float | None) -> list[ThresholdStep]:
     """Agreement at each threshold from .05 to .95 and at the one `in_use`, for a task with a none label."""
     task = sample.task
     none = task.labels.index(str(task.none_label))
@@ -69,9 +94,8 @@ def threshold_sweep(sample: Sample, probabilities: Floats, in_use: float | None)
     view = View((s.kappa, s.accuracy, s.macro_f1, precision, recall), at_each_threshold)
     found = estimate(tally, {"": view}, sample.bootstrap)[""]
     return [
-        {"threshold": threshold, "in_use": threshold == in_use, "below": int((highest < threshold).sum())}
-        | figures
-        for threshold, figures in zip(thresholds, found, strict=True)
+        ThresholdStep(each.n, each.metrics, threshold, threshold == in_use, int((highest < threshold).sum()))
+        for threshold, each in zip(thresholds, found, strict=True)
     ]
 
 

@@ -1,7 +1,9 @@
 """Agreement within subgroups, and the limits by which essay scoring judges it (Williamson et al. 2012)."""
 
+from dataclasses import dataclass
+
 from evtcefr.metrics import statistics as s
-from evtcefr.metrics.bootstrap import Figures, View, estimate
+from evtcefr.metrics.bootstrap import Estimate, Measured, View, estimate
 from evtcefr.metrics.groups import Column, encode
 from evtcefr.metrics.sample import Sample
 
@@ -11,9 +13,15 @@ _NOMINAL = (s.kappa, s.accuracy, s.macro_f1)
 _ORDINAL = (s.qwk, s.accuracy, s.adjacent_accuracy, s.macro_f1, s.mae, s.pearson_r, s.smd, s.dsm)
 
 
-def flags(metrics: Figures) -> list[str]:
+@dataclass(frozen=True)
+class Subgroup(Measured):
+    name: str | None
+    flags: list[str]
+
+
+def flags(metrics: dict[str, Estimate]) -> list[str]:
     """The statistics whose value is past its limit: QWK below it, a difference above it in size."""
-    values = {name: metrics[name]["value"] for name in LIMITS if name in metrics}
+    values = {name: metrics[name].value for name in LIMITS if name in metrics}
     # Rounded, so that a value which is exactly at its limit is not pushed past it by its last digit.
     rounded = {name: round(value, 12) for name, value in values.items() if value is not None}
     return [
@@ -23,17 +31,17 @@ def flags(metrics: Figures) -> list[str]:
     ]
 
 
-def by_subgroup(sample: Sample, values: Column) -> list[Figures]:
+def by_subgroup(sample: Sample, values: Column) -> list[Subgroup]:
     """The figures of each distinct value; the rows with an empty cell form the subgroup named None."""
     codes, names = encode(values)
     view = View(_ORDINAL if sample.task.ordinal else _NOMINAL)
     found = estimate(sample.tally(layers=codes, depth=len(names)), {"": view}, sample.bootstrap)[""]
     subgroups = [
-        {"name": name or None, **figures, "flags": flags(figures["metrics"])}
+        Subgroup(figures.n, figures.metrics, name or None, flags(figures.metrics))
         for name, figures in zip(names, found, strict=True)
     ]
     # Grade 8 before grade 10, and the empty cells last.
-    return sorted(subgroups, key=lambda each: (not each["name"], _number_length(each["name"] or "")))
+    return sorted(subgroups, key=lambda each: (not each.name, _number_length(each.name or "")))
 
 
 def _number_length(name: str) -> float:

@@ -4,13 +4,13 @@ Labels, thresholds and sets all rest on the network's own probabilities, so the 
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evtcefr.storage.manifests import ModelSummary
 from evtcefr.tasks.task import Task
 
 Probabilities = NDArray[np.floating]
@@ -36,9 +36,9 @@ class Calibration:
             raise ValueError("a calibration needs a positive slope, a finite bias and a margin of 0 or more")
 
     @classmethod
-    def of(cls, model: Mapping[str, Any] | None) -> Self | None:
-        """The calibration in a model's settings or summary, if it has one."""
-        return cls(**model["calibration"]) if model and model.get("calibration") else None
+    def of(cls, model: ModelSummary | None) -> Self | None:
+        """The calibration in a model's summary, if it has one."""
+        return cls(**model.calibration) if model and model.calibration else None
 
     def scaled(self, task: Task, probabilities: Probabilities) -> NDArray[np.float64]:
         return probabilities_of(task, self.slope * logits_of(task, probabilities) + self.bias)

@@ -3,9 +3,8 @@
 import pickle
 import tempfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
 
 import safetensors.torch
 import torch
@@ -18,48 +17,15 @@ from evtcefr.encoders.pretrained import read_config, read_tokenizer, with_dropou
 from evtcefr.errors import UserError
 from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.hub import BaseEncoder
-from evtcefr.model_store.model_info import (
-    FORMAT_VERSION,
-    SETTINGS_FILE,
-    UPDATE_FILE,
-    WEIGHT_FILES,
-    ModelInfo,
-    digests_of,
-)
+from evtcefr.model_store.model_info import UPDATE_FILE, WEIGHT_FILES, ModelInfo, digests_of
+from evtcefr.model_store.settings import FORMAT_VERSION, SETTINGS_FILE, ModelSettings, Provenance
 from evtcefr.model_store.updates import encoder_weights, merged
 from evtcefr.storage.locations import Location, locate
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Task
-from evtcefr.versions import library_versions
 
 # What published checkpoints hold beside the weights that the networks use.
 _UNUSED = ("pooler.dense.weight", "pooler.dense.bias", "pos_weights", "embeddings.position_ids")
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Where a model comes from."""
-
-    recipe: Mapping[str, Any]
-    data_fingerprint: str
-    starter_data_only: bool = False
-    trial: bool = False
-    model_written_only: bool = False
-    licence: str | None = None
-
-    @classmethod
-    def of(cls, info: ModelInfo) -> Self:
-        if info.published_layout:
-            return cls({}, "unknown")
-        settings = (info.folder / SETTINGS_FILE).read_json()
-        return cls(
-            settings["recipe"],
-            settings["data"]["fingerprint"],
-            info.starter_data_only,
-            info.trial,
-            info.model_written_only,
-            info.licence,
-        )
 
 
 @dataclass(frozen=True)
@@ -98,28 +64,10 @@ def save_model(
         digests = digests_of(locate(scratch).children())
         (folder / SETTINGS_FILE).remove()
         locate(scratch).copy_to(folder)
-    (folder / SETTINGS_FILE).write_json(
-        {
-            # The lowest version that can hold the model, so that as many releases as possible open it.
-            "format_version": FORMAT_VERSION if update else network.format_version,
-            "task": task.name,
-            "labels": task.labels,
-            "max_tokens": max_tokens,
-            "threshold": task.threshold if threshold is None else threshold,
-            "calibration": asdict(calibration) if calibration else None,
-            "base": asdict(update.base) if update else None,
-            "files": digests,
-            "recipe": provenance.recipe,
-            "data": {
-                "fingerprint": provenance.data_fingerprint,
-                "starter_only": provenance.starter_data_only,
-                "model_written_only": provenance.model_written_only or provenance.starter_data_only,
-            },
-            "licence": provenance.licence,
-            "trial": provenance.trial,
-            "versions": library_versions(),
-        }
-    )
+    threshold, base = task.threshold if threshold is None else threshold, update.base if update else None
+    settings = ModelSettings(task, max_tokens, threshold, digests, provenance, calibration, base)
+    # The lowest version that can hold the model, so that as many releases as possible open it.
+    settings.write(folder, version=FORMAT_VERSION if update else network.format_version)
 
 
 def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Network, PreTrainedTokenizerFast]:

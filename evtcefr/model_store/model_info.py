@@ -4,22 +4,20 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from evtcefr.errors import UserError
-from evtcefr.model_store.calibration import Calibration
-from evtcefr.model_store.hub import BaseEncoder, download_model
+from evtcefr.model_store.hub import download_model
 from evtcefr.model_store.ready import ready_model
+from evtcefr.model_store.settings import SETTINGS_FILE, ModelSettings, Provenance
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.manifests import Manifest, ModelSummary
 from evtcefr.storage.node_cache import local_copy
-from evtcefr.tasks import TASKS, task_named
-from evtcefr.tasks.task import Task
+from evtcefr.tasks import TASKS
 
-FORMAT_VERSION = 2
-SETTINGS_FILE = "evtcefr.json"
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 UPDATE_FILE = "update.safetensors"
 
@@ -27,26 +25,14 @@ _HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
 _SIGNS_OF_A_MODEL = (SETTINGS_FILE, "model", "run.json", "config.json", *WEIGHT_FILES)
 
 
-@dataclass(frozen=True)
-class ModelInfo:
-    task: Task
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo(ModelSettings):
+    """A model's settings, and where it is."""
+
     source: str
     """What loads this model again, on any node that can reach it."""
     folder: Location
-    max_tokens: int
-    threshold: float | None
-    digests: Mapping[str, str]
-    """The SHA-256 of each file that decides a prediction."""
     published_layout: bool = False
-    starter_data_only: bool = False
-    trial: bool = False
-    calibration: Calibration | None = None
-    base: BaseEncoder | None = None
-    """The encoder that the folder's weights are an update to, if they are not whole."""
-    model_written_only: bool = False
-    """Whether all that it was trained on is model-written, as the starter data is."""
-    licence: str | None = None
-    """The terms that it has from its training data, and whose data that is."""
 
     @property
     def name(self) -> str:
@@ -65,35 +51,35 @@ class ModelInfo:
     @property
     def notice(self) -> str | None:
         """What every summary, report and reply must say about this model."""
-        sentences = []
-        if self.starter_data_only:
+        sentences, made = [], self.provenance
+        if made.starter_data_only:
             sentences.append(
                 "This model was trained only on the bundled starter data, which is model-written and "
                 "model-labelled. Check it against labelled texts of your own before you rely on it."
             )
-        elif self.model_written_only:
+        elif made.model_written_only:
             sentences.append(
                 f"This model learnt from model-written, model-labelled {self.task.unit}s. Check it against "
                 "a sample that you have labelled before you publish its labels."
             )
-        if self.licence:
-            sentences.append(f"This model is under {self.licence}.")
-        if self.trial:
+        if made.licence:
+            sentences.append(f"This model is under {made.licence}.")
+        if made.trial:
             sentences.append("This model comes from a trial run that --max-steps cut short.")
         return " ".join(sentences) or None
 
-    def summary(self) -> dict[str, Any]:
-        return {
-            "task": self.task.name,
-            "name": self.name,
-            "fingerprint": self.fingerprint,
-            "labels": list(self.task.labels),
-            "threshold": self.threshold,
-            "max_tokens": self.max_tokens,
-            "calibration": asdict(self.calibration) if self.calibration else None,
-            "starter_data_only": self.starter_data_only,
-            "notice": self.notice,
-        }
+    def summary(self) -> ModelSummary:
+        return ModelSummary(
+            self.task.name,
+            self.name,
+            self.fingerprint,
+            list(self.task.labels),
+            self.threshold,
+            self.max_tokens,
+            asdict(self.calibration) if self.calibration else None,
+            self.provenance.starter_data_only,
+            self.notice,
+        )
 
     def local_folder(self) -> Path:
         return local_copy(self.folder, key=self.fingerprint)
@@ -125,7 +111,9 @@ def describe_model(model: PathLike | Location) -> ModelInfo:
         )
     if not folder.is_folder():
         raise UserError(f"{model} is a file. Name the folder that holds the model.")
-    return _ours(source, folder) if (folder / SETTINGS_FILE).exists() else _published(source, folder)
+    if not (folder / SETTINGS_FILE).exists():
+        return _published(source, folder)
+    return ModelInfo(**vars(ModelSettings.read(folder)), source=source, folder=folder)
 
 
 def trained_model(name: str) -> ModelInfo | None:
@@ -133,6 +121,15 @@ def trained_model(name: str) -> ModelInfo | None:
     folder = locate(name)
     is_ours = any((each / SETTINGS_FILE).exists() for each in (folder, folder / "model"))
     return describe_model(name) if is_ours or (not _holds_a_model(folder) and ready_model(name)) else None
+
+
+def model_behind(manifest: Manifest) -> ModelInfo | None:
+    """The model that made the labels of `manifest`, if it is still where it was."""
+    if manifest.model is not None and manifest.model_source is not None:
+        with suppress(UserError, OSError):
+            found = describe_model(manifest.model_source)
+            return found if found.fingerprint == manifest.model.fingerprint else None
+    return None
 
 
 def _holds_a_model(folder: Location) -> bool:
@@ -148,37 +145,6 @@ def digests_of(files: Iterable[Location]) -> dict[str, str]:
     return digests
 
 
-def _ours(source: str, folder: Location) -> ModelInfo:
-    file = folder / SETTINGS_FILE
-    settings = file.read_json()
-    try:
-        if settings["format_version"] > FORMAT_VERSION:
-            raise UserError(
-                f"{source} has format version {settings['format_version']}, and this evtcefr reads up to "
-                f"{FORMAT_VERSION}. Upgrade evtcefr."
-            )
-        task = task_named(settings["task"])
-        if tuple(settings["labels"]) != task.labels:
-            raise ValueError(f"the labels must be {', '.join(task.labels)}")
-        task.check_threshold(settings["threshold"])
-        return ModelInfo(
-            task=task,
-            source=source,
-            folder=folder,
-            max_tokens=int(settings["max_tokens"]),
-            threshold=settings["threshold"],
-            digests=dict(settings["files"]),
-            starter_data_only=settings["data"]["starter_only"],
-            trial=settings["trial"],
-            calibration=Calibration.of(settings),
-            base=BaseEncoder(**settings["base"]) if settings.get("base") else None,
-            model_written_only=settings["data"].get("model_written_only", settings["data"]["starter_only"]),
-            licence=settings.get("licence"),
-        )
-    except (KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{file} is damaged ({error!r}). Copy the model folder again.") from error
-
-
 def _published(source: str, folder: Location) -> ModelInfo:
     files = {file.name: file for file in folder.children()}
     if "run.json" in files:
@@ -188,7 +154,7 @@ def _published(source: str, folder: Location) -> ModelInfo:
     tasks = tasks or [task for task in TASKS.values() if task.is_published_layout(files, config)]
     weights = next((name for name in WEIGHT_FILES if name in files), None)
     if not tasks or weights is None:
-        cards = " or ".join(task.published_model for task in TASKS.values())
+        cards = " or ".join(task.published_model for task in TASKS.values() if task.published_model)
         raise UserError(
             f"{source} is not a model: it has no {SETTINGS_FILE}, and is not laid out like {cards}. "
             "Name the folder that `evtcefr train` wrote."
@@ -200,6 +166,5 @@ def _published(source: str, folder: Location) -> ModelInfo:
         or name.startswith("tokenizer")
     ]
     task = tasks[0]
-    return ModelInfo(
-        task, source, folder, task.max_tokens, task.threshold, digests_of(deciding), published_layout=True
-    )
+    settings = task, task.max_tokens, task.threshold, digests_of(deciding), Provenance({}, "unknown")
+    return ModelInfo(*settings, source=source, folder=folder, published_layout=True)

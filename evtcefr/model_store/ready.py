@@ -13,7 +13,7 @@ from evtcefr.tasks import TASKS
 
 @dataclass(frozen=True)
 class ReadyModel:
-    """A model that `evtcefr.load` and ``--model`` take by name."""
+    """A model that `evtcefr.load` and ``--model`` take by name. Every field is text for a person to read."""
 
     name: str
     """With its version, as in ``cefr@1``, where it is one of evtcefr's own."""
@@ -89,4 +89,5 @@ def _published() -> dict[str, ReadyModel]:
             location=task.published_model,
         )
         for task in TASKS.values()
+        if task.published_model
     }

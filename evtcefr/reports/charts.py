@@ -17,7 +17,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from evtcefr.reports.wording import Figures
+from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.metrics.scores import Bin
 
 _COLOURS = ("#1d5a96", "#c8641b", "#2b8a72")
 _MARKERS = "osD"
@@ -60,13 +61,13 @@ def _image(axes: Axes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
-def _ends(estimates: Sequence[Figures]) -> NDArray[np.float64]:
+def _ends(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
     """Values, lows and highs, (3, estimates). What is undefined is NaN, and is not drawn."""
-    return np.array([[each[key] for each in estimates] for key in ("value", "low", "high")], dtype=float)
+    return np.array([(each.value, each.low, each.high) for each in estimates], dtype=float).T
 
 
 def intervals(
-    rows: Sequence[str], series: Mapping[str, Sequence[Figures]], *, wide: bool = False, most: float = 1
+    rows: Sequence[str], series: Mapping[str, Sequence[Estimate]], *, wide: bool = False, most: float = 1
 ) -> str:
     """A dot and its interval for each row of each of up to three series, on a scale that ends at `most`."""
     height = _BELOW + _ABOVE + len(rows) * (0.2 + 0.08 * len(series))
@@ -83,11 +84,11 @@ def intervals(
         return _image(axes)
 
 
-def calibration(bins: Sequence[Figures], *, x_title: str, y_title: str) -> str:
+def calibration(bins: Sequence[Bin], *, x_title: str, y_title: str) -> str:
     """Each bin's accuracy and its interval, against the bin's mean probability."""
     with _chart(_HALF_WIDTH, _HALF_WIDTH - 0.2, left=0.6) as axes:
-        x = [each["mean"] for each in bins]
-        value, low, high = _ends([each["metrics"]["accuracy"] for each in bins])
+        x = [each.mean for each in bins]
+        value, low, high = _ends([each.metrics["accuracy"] for each in bins])
         axes.plot([0, 1], [0, 1], "--", color=_MUTED, linewidth=0.8, label="Ideal")
         axes.vlines(x, low, high, color=_COLOURS[0], linewidth=1.5, alpha=0.45)
         axes.plot(x, value, "o-", color=_COLOURS[0], linewidth=1, label="Observed")
@@ -96,7 +97,7 @@ def calibration(bins: Sequence[Figures], *, x_title: str, y_title: str) -> str:
 
 
 def curves(
-    x: Sequence[float], series: Mapping[str, Sequence[Figures]], *, x_title: str, mark: float | None
+    x: Sequence[float], series: Mapping[str, Sequence[Estimate]], *, x_title: str, mark: float | None
 ) -> str:
     """A line and a band of intervals for each of up to three series, and a rule at `mark`."""
     with _chart(_FULL_WIDTH, 3.0, left=0.4) as axes:

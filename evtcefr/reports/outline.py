@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from evtcefr import terminal
 from evtcefr.reports.html import render_page
-from evtcefr.reports.wording import Figures
 
 Tables = Mapping[str, pa.Table]
+Row = Mapping[str, Any]
+"""A row of a table, by column name."""
 
 _ROWS_ON_A_PAGE, _ROWS_IN_A_TERMINAL = 100, 12
 _CHARACTERS_OF_PROSE, _CHARACTERS_OF_A_NAME = 400, 200
@@ -38,7 +39,7 @@ class Listing:
 
     @classmethod
     def of(
-        cls, table: pa.Table, header: Sequence[str], cells: Callable[[Figures], Sequence[Any]], **kinds: Any
+        cls, table: pa.Table, header: Sequence[str], cells: Callable[[Row], Sequence[Any]], **kinds: Any
     ) -> Self:
         """The first rows of `table`. An empty cell shows a dash, and a long one its beginning."""
 

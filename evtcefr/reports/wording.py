@@ -1,10 +1,11 @@
 """What statistics are called, and how numbers are written."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-Figures = Mapping[str, Any]
-"""A part of metrics.json."""
+if TYPE_CHECKING:
+    from evtcefr.metrics.agreement import StuartMaxwell
+    from evtcefr.metrics.bootstrap import Estimate
 
 CAUTION = "This tool assists human judgement. It is not for high-stakes decisions about a person on its own."
 TITLES = {
@@ -54,11 +55,11 @@ def number(value: float | None, name: str = "") -> str:
     return text if text.strip("+0.") else text.lstrip("+")
 
 
-def interval(estimate: Figures, name: str = "") -> str:
+def interval(estimate: "Estimate", name: str = "") -> str:
     """Such as "[0.684, 0.740]"; nothing if there is no interval."""
-    if estimate["low"] is None:
+    if estimate.low is None:
         return ""
-    return f"[{number(estimate['low'], name)}, {number(estimate['high'], name)}]"
+    return f"[{number(estimate.low, name)}, {number(estimate.high, name)}]"
 
 
 def count(n: int, noun: str) -> str:
@@ -71,12 +72,12 @@ def listing(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def stuart_maxwell(test: Figures) -> str:
+def stuart_maxwell(test: "StuartMaxwell") -> str:
     """Such as "χ²(5) = 20.70, p < 0.001"."""
-    if test["chi_squared"] is None:
-        return f"undefined. {test['reason'].rstrip('.')}"
-    p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
-    return f"χ²({test['df']}) = {test['chi_squared']:z.2f}, {p}"
+    if test.p is None:
+        return f"undefined. {test.reason}".rstrip(".")
+    p = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
+    return f"χ²({test.df}) = {test.chi_squared:z.2f}, {p}"
 
 
 def percent(share: float | None) -> str:

@@ -1,7 +1,7 @@
 """Put the application together. ``evtcefr serve`` and ``serve deploy jobs/serve.yaml`` both start this."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from ray import serve
@@ -57,7 +57,7 @@ def assemble(settings: ServeSettings, infos: Mapping[str, ModelInfo], cluster: C
     for name, model in models.items():
         info = infos[name]
         batch_tokens = model.batch_tokens or (GPU_BATCH_TOKENS if model.gpus else CPU_BATCH_TOKENS)
-        served[name] = ServedModel(info.summary(), info.max_tokens, batch_tokens)
+        served[name] = ServedModel(asdict(info.summary()), info.max_tokens, batch_tokens)
         handles[name] = _deployment(name, model).bind(replace(model, model=info.source), info.fingerprint)
     ingress = serve.deployment(
         Ingress,

@@ -5,6 +5,7 @@ import logging
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import ray
 
@@ -77,7 +78,7 @@ class ModelReplica:
                 [text for each in alike.values() for text in each.texts], long=long
             )
             tokens += int(scores.tokens.sum())
-            summary, end = self._predictor.int8_check.noted_in(self._summary), 0
+            summary, end = asdict(self._predictor.int8_check.noted_in(self._summary)), 0
             for index, question in alike.items():
                 rows = slice(end, end := end + len(question.texts))
                 own = Scores(scores.probabilities[rows], scores.flags[rows], scores.tokens[rows])

@@ -1,35 +1,112 @@
-"""The record that stands beside labelled output: which model, input and settings made it."""
+"""The manifest: the record beside labelled rows of which model, input and settings made them."""
 
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Self
 
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location
+from evtcefr.storage.records import as_json, from_json, optional
+from evtcefr.versions import library_versions
 
 FOLDER_MANIFEST = "_manifest.json"
 FILE_MANIFEST_SUFFIX = ".manifest.json"
 _FORMAT, _VERSION = "evtcefr-labels", 1
 
 
+@dataclass(frozen=True)
+class ModelSummary:
+    """What every output and reply says about the model behind it."""
+
+    task: str
+    name: str
+    fingerprint: str
+    labels: list[str]
+    threshold: float | None
+    max_tokens: int
+    calibration: dict[str, Any] | None
+    starter_data_only: bool
+    notice: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    text_column: str | None = None
+    stem_column: str | None = None
+    threshold: float | None = None
+    long: str | None = None
+    prefix: str
+    precision: str | None = None
+
+
+@dataclass(frozen=True)
+class InputSummary:
+    source: str
+    sheet: str | None
+    fingerprint: str
+    files: list[dict[str, str]]
+    """Each file's name and SHA-256."""
+
+
+@dataclass
+class Counts:
+    rows: int = 0
+    unclassified: int = 0
+    labels: dict[str, int] = field(default_factory=dict)
+    flags: dict[str, int] = field(default_factory=dict)
+
+    def add(self, other: Self) -> None:
+        self.rows += other.rows
+        self.unclassified += other.unclassified
+        self.labels = dict(Counter(self.labels) + Counter(other.labels))
+        self.flags = dict(sorted((Counter(self.flags) + Counter(other.flags)).items()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """docs/labeling.md describes each field. None means unknown, or not yet known."""
+
+    finished: str | None = None
+    counts: Counts | None = None
+    model: ModelSummary | None
+    model_source: str | None = None
+    settings: Settings
+    precision_asked: str | None = None
+    int8_check: dict[str, int] | None = None
+    versions: dict[str, str] = field(default_factory=library_versions)
+    input: InputSummary | None = None
+
+    actors: list[dict[str, Any]] | None = optional()
+    run: str | None = optional()
+    units: list[list[int]] | None = optional()
+    merged: list[str] | None = optional()
+    """The coded sheets, if `audit merge` wrote these rows."""
+    kept_by_an_analysis: bool | None = optional()
+    """Whether an analysis made these labels, so that the next one may replace them."""
+
+    def write(self, file: Location) -> None:
+        file.write_json({"format": _FORMAT, "version": _VERSION, **as_json(self)})
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 def manifest_beside(file: Location) -> Location:
     return file.at(file.path + FILE_MANIFEST_SUFFIX)
 
 
-def manifest_of(labelled: Location) -> dict[str, Any] | None:
+def manifest_of(labelled: Location) -> Manifest | None:
     """The manifest of a labelled file or folder, if it has one."""
     return read_manifest(labelled / FOLDER_MANIFEST if labelled.is_folder() else manifest_beside(labelled))
 
 
-def read_manifest(file: Location) -> dict[str, Any] | None:
+def read_manifest(file: Location) -> Manifest | None:
     """The manifest in `file`; None if there is no such file, or if another program wrote it."""
-    if not file.exists():
+    content = file.read_json() if file.exists() else None
+    if not isinstance(content, dict) or content.get("format") != _FORMAT:
         return None
-    manifest = file.read_json()
-    if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
-        return None
-    if manifest.get("version") != _VERSION:
+    if content.get("version") != _VERSION:
         raise UserError(f"{file} was written by another version of evtcefr. Use that version to read it.")
-    return manifest
-
-
-def write_manifest(file: Location, content: dict[str, Any]) -> None:
-    file.write_json({"format": _FORMAT, "version": _VERSION, **content})
+    return from_json(Manifest, content, source=file)

@@ -48,6 +48,10 @@ def named_column(names: Sequence[str], requested: str, *, flag: str, source: obj
     )
 
 
+def optional_column(names: Sequence[str], requested: str | None, *, flag: str, source: object) -> str | None:
+    return None if requested is None else named_column(names, requested, flag=flag, source=source)
+
+
 def text_column(names: Sequence[str], requested: str | None, *, source: object) -> str:
     """The `requested` column, or else the one that obviously holds the texts."""
     if requested is not None:

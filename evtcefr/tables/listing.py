@@ -14,6 +14,7 @@ from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
 from evtcefr.tables.columns import listed
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.readers import SUFFIXES, InputFile, blaming, format_of
 
 log = logging.getLogger(__name__)
@@ -25,14 +26,22 @@ _ABOUT_THE_DATA = re.compile(
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def list_files(source: Location, *, leave_out: Location | None = None) -> list[InputFile]:
-    """The files of `source` in order of name, apart from the file or folder `leave_out`."""
+def list_files(asked: Input, *, leave_out: Location | None = None) -> list[InputFile]:
+    """The input's files in order of name, apart from the file or folder `leave_out`."""
+    files = _files_of(asked, leave_out)
+    if asked.sheet is not None and all(file.format != "workbook" for file in files):
+        raise UserError(f"{asked.location} is not a workbook and has no sheets. Leave --sheet out.")
+    return files
+
+
+def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
+    source = asked.location
     with blaming(source):
         kind = source.info().type
     if kind == arrow_fs.FileType.File:
         if (format_name := format_of(source)) is None:
             raise UserError(f"{source} is not of a kind that can be read. The kinds are {SUFFIXES}.")
-        return [InputFile(source, source.name, format_name)]
+        return [InputFile(source, source.name, format_name, asked)]
 
     root, pattern = (source, ["**"]) if kind == arrow_fs.FileType.Directory else _split_glob(source)
     with blaming(source):
@@ -44,7 +53,7 @@ def list_files(source: Location, *, leave_out: Location | None = None) -> list[I
         if posixpath.basename(name) == FOLDER_MANIFEST:
             _refuse_unfinished(root / name)
     formats = {name: format_of(root / name) for name in chosen if _is_data(name)}
-    files = [InputFile(root / name, name, kind) for name, kind in formats.items() if kind]
+    files = [InputFile(root / name, name, kind, asked) for name, kind in formats.items() if kind]
     if not files:
         raise UserError(f"Found no file to read in {source}. The kinds that can be read are {SUFFIXES}.")
     if others := [name for name, kind in formats.items() if not kind]:
@@ -87,7 +96,7 @@ def _is_data(name: str) -> bool:
 
 def _refuse_unfinished(manifest_file: Location) -> None:
     manifest = read_manifest(manifest_file)
-    if manifest and not manifest["finished"]:
+    if manifest and not manifest.finished:
         raise UserError(
             f"{manifest_file.parent} is only partly labelled. Run its `evtcefr label` command again."
         )

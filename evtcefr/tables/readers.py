@@ -22,6 +22,7 @@ from evtcefr.tables.formats.qualtrics_export import items_if_qualtrics
 from evtcefr.tables.formats.records import read_json, read_json_lines
 from evtcefr.tables.formats.redcap import items_if_redcap
 from evtcefr.tables.formats.workbook import read_workbook
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.limits import CODECS
 
 _TEXT_FORMATS = {
@@ -53,6 +54,8 @@ class InputFile:
     name: str
     """Its path below the folder that was asked for."""
     format: str
+    asked: Input
+    """The input that this file is part of, with its options."""
     partition: dict[str, pa.Scalar] = field(default_factory=dict)
     """The values that folders named ``key=value`` give to all of its rows."""
 
@@ -67,11 +70,15 @@ def format_of(file: Location) -> str | None:
     return (_TEXT_FORMATS | _BINARY_FORMATS).get(file.suffix)
 
 
-def open_file(file: InputFile, sheet: str | None = None) -> pa.RecordBatchReader:
+def open_file(file: InputFile) -> pa.RecordBatchReader:
     location = file.location
     with blaming(location):
         if file.format in ("workbook", "delimited"):
-            table = read_workbook(location, sheet) if file.format == "workbook" else read_delimited(location)
+            table = (
+                read_workbook(location, file.asked.sheet)
+                if file.format == "workbook"
+                else read_delimited(location)
+            )
             table = items_if_qualtrics(items_if_redcap(table, location), location)
         elif file.format == "essay":
             table = read_essay(location, file.name)

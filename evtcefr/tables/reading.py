@@ -6,21 +6,21 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.merging import conform, merge_schemas
-from evtcefr.tables.readers import InputFile, open_file
+from evtcefr.tables.readers import open_file
 
 T = TypeVar("T")
 R = TypeVar("R")
 _FILES_AT_ONCE = 8
 
 
-def read_table(source: PathLike | Location, *, sheet: str | None = None) -> pa.Table:
-    """All rows of `source`, its files in order of name. `sheet` is a workbook's sheet, by name or number."""
-    files = find_files(locate(source), sheet)
-    tables = for_each(lambda file: open_file(file, sheet).read_all(), files)
+def read_table(source: Input | PathLike | Location) -> pa.Table:
+    """All rows of `source`, its files in order of name."""
+    files = list_files(source if isinstance(source, Input) else Input(locate(source)))
+    tables = for_each(lambda file: open_file(file).read_all(), files)
     schema = merge_schemas(files, [table.schema for table in tables])
     pairs = zip(files, tables, strict=True)
     return pa.Table.from_batches(
@@ -28,25 +28,18 @@ def read_table(source: PathLike | Location, *, sheet: str | None = None) -> pa.T
     )
 
 
-def open_table(source: PathLike | Location, *, sheet: str | None = None) -> pa.RecordBatchReader:
+def open_table(source: Input) -> pa.RecordBatchReader:
     """The rows of `read_table` as a stream, which holds only workbooks and JSON documents whole."""
-    files = find_files(locate(source), sheet)
+    files = list_files(source)
     if len(files) == 1 and not files[0].partition:
-        return open_file(files[0], sheet)
-    schema = merge_schemas(files, for_each(lambda file: open_file(file, sheet).schema, files))
+        return open_file(files[0])
+    schema = merge_schemas(files, for_each(lambda file: open_file(file).schema, files))
 
     def batches() -> Iterator[pa.RecordBatch]:
         for file in files:
-            yield from (conform(batch, file, schema) for batch in open_file(file, sheet))
+            yield from (conform(batch, file, schema) for batch in open_file(file))
 
     return pa.RecordBatchReader.from_batches(schema, batches())
-
-
-def find_files(source: Location, sheet: str | None, *, leave_out: Location | None = None) -> list[InputFile]:
-    files = list_files(source, leave_out=leave_out)
-    if sheet is not None and all(file.format != "workbook" for file in files):
-        raise UserError(f"{source} is not a workbook and has no sheets. Leave --sheet out.")
-    return files
 
 
 def for_each(work: Callable[[T], R], files: Iterable[T]) -> Sequence[R]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.limits import BATCH_ROWS
 from evtcefr.tables.reading import open_table
 
@@ -29,14 +29,14 @@ class Rows:
         return cls(table.schema, partial(table.to_reader, BATCH_ROWS))
 
     @classmethod
-    def at(cls, source: Location, sheet: str | None = None) -> "Rows":
+    def at(cls, source: Input) -> "Rows":
         """Anything smaller than a corpus is read once and kept."""
-        stream, batches, count = open_table(source, sheet=sheet), [], 0
+        stream, batches, count = open_table(source), [], 0
         for batch in stream:
             batches.append(batch)
             count += len(batch)
             if count > CORPUS_ROWS:
-                return cls(stream.schema, partial(open_table, source, sheet=sheet), is_corpus=True)
+                return cls(stream.schema, partial(open_table, source), is_corpus=True)
         return cls.of(pa.Table.from_batches(batches, stream.schema))
 
     def batches(self) -> Iterator[tuple[slice, pa.Table]]:

@@ -4,7 +4,7 @@ import importlib.util
 import logging
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,18 +13,20 @@ from numpy.typing import NDArray
 
 from evtcefr.cluster import ray_session, refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.model_store.model_info import SETTINGS_FILE, ModelInfo, describe_model
+from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.settings import SETTINGS_FILE
 from evtcefr.storage.locations import PathLike, locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
 from evtcefr.tasks.task import WORDING_VERSION
 from evtcefr.training.data.examples import Examples, choose_examples
-from evtcefr.training.data.labelled_table import read_labelled
+from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
 from evtcefr.training.launch.job import Job
 from evtcefr.training.recipe import load_recipe
-from evtcefr.training.run_folder import RunFolder
+from evtcefr.training.run_folder import RunData, RunFolder, RunRecord
 
 if TYPE_CHECKING:
     from evtcefr.evaluation import Assessment
@@ -36,10 +38,15 @@ _TRIAL_ROWS = 256
 
 @dataclass(frozen=True)
 class TrainedModel:
+    """The result of `train`.
+
+    Attributes:
+        model: The model folder, for `load`.
+        evaluation: That of the held-out split. None if a resumed run had finished already.
+    """
+
     model: str
-    """The model folder, for `evtcefr.load`."""
     evaluation: "Assessment | None"
-    """On the held-out split. None if a resumed run had finished already."""
 
 
 def train(
@@ -63,7 +70,32 @@ def train(
     level_base: int | None = None,
     verbose: bool = False,
 ) -> TrainedModel:
-    """Fine-tune `recipe` on `data`, or on the starter data. The arguments are ``evtcefr train``'s."""
+    """Fine-tune a model on Ray Train, and evaluate it on held-out rows.
+
+    >>> evtcefr.train("evt-lora", data="coded.csv", settings={"encoder": "evt"}, out="runs/mine").model
+
+    Args:
+        recipe: A bundled recipe's name, or a YAML file.
+        out: The run's folder, local or on s3://.
+        data: Labelled texts. By default the bundled starter data.
+        settings: Changes to the recipe, such as ``{"epochs": 3, "loss.margin": 0}``.
+        workers: How many to train on. By default one for each GPU, or else one.
+        device: "auto" takes GPUs if the cluster has or can add any.
+        resume: Go on from the run's last checkpoint, if it has one.
+        overwrite: Replace the run that is in `out`.
+        max_steps: Make a trial, which stops after this step and can be resumed.
+        keep_checkpoints: Keep the last checkpoint and the best epochs when the run has finished.
+        group_column: The learner, prompt or instrument, each of which stays in one split.
+        split_column: A column that says train, validation or test. By default one named split.
+        text_column, label_column, stem_column, sheet, level_base, verbose: As for `evaluate`.
+
+    Returns:
+        The model folder, and its evaluation.
+
+    Raises:
+        UserError: If the recipe or the data will not do, or `out` holds another run.
+        RunError: If training fails. The last checkpoint is kept.
+    """
     refuse_relative(out)
     if importlib.util.find_spec("deepspeed") is None:
         raise UserError(
@@ -77,46 +109,38 @@ def train(
     resolved = load_recipe(recipe, settings)
     task, earlier = task_named(resolved.task), run.record() if resume else None
     # A run goes on with its texts as it first read them.
-    wording = WORDING_VERSION if earlier is None else earlier["data"].get("wording", 1)
+    wording = WORDING_VERSION if earlier is None else earlier.data.wording
+    if data is None:
+        starter = starter_data(task)
+        data, text_column, label_column = (
+            starter.location.path,
+            text_column or "text",
+            label_column or "label",
+        )
     table = read_labelled(
-        data,
+        Input(locate(data), sheet, text_column, stem_column, label_column, group_column, level_base),
         task,
         wording=task.wording_of_version_1 if wording == 1 else task.wording,
-        text_column=text_column,
-        label_column=label_column,
-        stem_column=stem_column,
-        group_column=group_column,
         split_column=split_column,
-        sheet=sheet,
-        level_base=level_base,
     )
     examples = choose_examples(table, resolved)
     _describe(examples)
 
     if earlier is not None:
         run.check_same(earlier, resolved, examples.fingerprint)
-        if earlier["status"] == "finished":
+        if earlier.status == "finished":
             log.info("This run has finished already.")
             return TrainedModel(str(run.model), None)
     job = Job(resolved, run, max_steps)
     is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
-    data_record = {"name": table.name, "fingerprint": examples.fingerprint, "wording": wording}
-    return _run(
-        job,
-        examples,
-        data_record | {"rows": examples.counts()},
-        is_prepared,
-        workers,
-        device,
-        keep_checkpoints,
-        verbose,
-    )
+    data_record = RunData(table.name, examples.fingerprint, examples.counts(), wording)
+    return _run(job, examples, data_record, is_prepared, workers, device, keep_checkpoints, verbose)
 
 
 def _run(
     job: Job,
     examples: Examples,
-    data_record: Mapping[str, Any],
+    data_record: RunData,
     is_prepared: bool,
     workers: int | None,
     device: str,
@@ -139,11 +163,7 @@ def _run(
         log.warning(
             "These steps train the head alone. To train the encoder too, add --set head_only_epochs=0."
         )
-    record: dict[str, Any] = {
-        "status": "started",
-        "recipe": recipe.as_dict(),
-        "data": data_record,
-    }
+    record = RunRecord(status="started", recipe=recipe.as_dict(), data=data_record)
 
     with ray_session(log_file=run.root / "ray.log", verbose=verbose) as cluster:
         config = scaling(
@@ -172,20 +192,21 @@ def _run(
         model_card(info, recipe, examples, state, evaluation.markdown()).encode()
     )
     assert monitor.started is not None
+    is_trial = info.provenance.trial
     run.write_record(
-        {
-            **record,
-            "status": "trial" if info.trial else "finished",
-            "steps": state.step,
-            "epochs": [asdict(epoch) for epoch in state.history],
-            "averaged_epochs": [] if info.trial else state.best_epochs(recipe),
-            "precision": monitor.started.precision,
-            "workers": [asdict(worker) for worker in monitor.started.workers],
-            "restarts": monitor.restarts,
-            "seconds": round(time.monotonic() - began),
-        }
+        replace(
+            record,
+            status="trial" if is_trial else "finished",
+            steps=state.step,
+            epochs=state.history,
+            averaged_epochs=[] if is_trial else state.best_epochs(recipe),
+            precision=monitor.started.precision,
+            workers=monitor.started.workers,
+            restarts=monitor.restarts,
+            seconds=round(time.monotonic() - began),
+        )
     )
-    if not info.trial:
+    if not is_trial:
         run.work.remove()
         if not keep:
             run.checkpoints.remove()

@@ -9,9 +9,10 @@ from transformers import PreTrainedTokenizerFast
 from evtcefr.encoders.pretrained import read_tokenizer
 from evtcefr.encoders.tokens import Passage, Passages, Tokenizer
 from evtcefr.errors import UserError
-from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import ModelInfo, trained_model
 from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.settings import Provenance
 from evtcefr.reports.wording import count
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Task
@@ -37,9 +38,9 @@ class StartingPoint:
         self._provenance = Provenance(
             recipe.as_dict(),
             examples.fingerprint,
-            starter_data_only=is_starter and (parent is None or parent.starter_data_only),
-            model_written_only=is_starter and (parent is None or parent.model_written_only),
-            licence=parent.licence if parent else None,
+            starter_data_only=is_starter and (parent is None or parent.provenance.starter_data_only),
+            model_written_only=is_starter and (parent is None or parent.provenance.model_written_only),
+            licence=parent.provenance.licence if parent else None,
         )
         self._network, self._tokenizer = _initial_network(recipe, task, parent)
         if not (recipe.epochs or parent or recipe.encoder == task.published_model):

@@ -1,11 +1,13 @@
 """What a run keeps where, and whether a folder may be started, resumed or replaced."""
 
-from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location
+from evtcefr.storage.records import as_json, from_json, optional
+from evtcefr.training.events import Worker
+from evtcefr.training.loop.state import Epoch
 from evtcefr.training.recipe import MECHANICS, Recipe
 
 FORMAT_VERSION = 1
@@ -20,6 +22,33 @@ _ENTRIES = (
     "splits.csv",
     "run.json",
 )
+
+
+@dataclass(frozen=True)
+class RunData:
+    name: str
+    fingerprint: str
+    rows: dict[str, dict[str, int]]
+    """By split and label."""
+    wording: int = 1
+    """The version of the rule by which the texts were read."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord:
+    """run.json. The optional fields are written when training ends."""
+
+    format_version: int = FORMAT_VERSION
+    status: Literal["started", "trial", "finished"]
+    recipe: dict[str, Any]
+    data: RunData
+    steps: int | None = optional()
+    epochs: list[Epoch] | None = optional()
+    averaged_epochs: list[int] | None = optional()
+    precision: str | None = optional()
+    workers: list[Worker] | None = optional()
+    restarts: int | None = optional()
+    seconds: int | None = optional()
 
 
 @dataclass(frozen=True)
@@ -51,7 +80,7 @@ class RunFolder:
     def held_out_texts(self) -> Location:
         return self.work / "held_out.json"
 
-    def record(self) -> dict[str, Any] | None:
+    def record(self) -> RunRecord | None:
         """``run.json``, or None if the folder holds no run."""
         file = self.root / "run.json"
         if not file.exists():
@@ -61,10 +90,10 @@ class RunFolder:
             raise UserError(f"{file} is not an evtcefr run's. Name another folder with --out.")
         if record["format_version"] > FORMAT_VERSION:
             raise UserError(f"{self.root} was written by a later evtcefr. Upgrade evtcefr.")
-        return record
+        return from_json(RunRecord, record, source=file)
 
-    def write_record(self, record: Mapping[str, Any]) -> None:
-        (self.root / "run.json").write_json({"format_version": FORMAT_VERSION, **record})
+    def write_record(self, record: RunRecord) -> None:
+        (self.root / "run.json").write_json(as_json(record))
 
     def check_free(self, *, resume: bool, overwrite: bool) -> None:
         """Refuse a folder in which a new run would replace something unasked."""
@@ -83,7 +112,7 @@ class RunFolder:
                 "or name another folder with --out."
             )
 
-    def check_same(self, record: Mapping[str, Any], recipe: Recipe, data_fingerprint: str) -> None:
+    def check_same(self, record: RunRecord, recipe: Recipe, data_fingerprint: str) -> None:
         """Refuse to resume `record` as something else."""
         remedy = "start a new run with another --out, or replace this one with --overwrite."
         now = recipe.as_dict()
@@ -91,12 +120,12 @@ class RunFolder:
         defaults = {field.name: field.default for field in fields(Recipe) if field.default is not MISSING}
         changes = [
             f"{key} was {value} and is now {now[key]}"
-            for key, value in (defaults | record["recipe"]).items()
+            for key, value in (defaults | record.recipe).items()
             if key not in MECHANICS and value != now[key]
         ]
         if changes:
             raise UserError(f"{self.root} has another recipe: {'; '.join(changes)}. Restore it, {remedy}")
-        if record["data"]["fingerprint"] != data_fingerprint:
+        if record.data.fingerprint != data_fingerprint:
             raise UserError(
                 f"{self.root} has other data: its texts, labels or splits differ. Give the same data and "
                 f"columns, {remedy}"

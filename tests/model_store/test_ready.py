@@ -14,9 +14,10 @@ import torch
 import evtcefr
 from evtcefr.errors import UserError
 from evtcefr.model_store.hub import BaseEncoder
-from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import describe_model, digests_of
 from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
 from ready.packing import pack

@@ -6,13 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.adapt.page import adaptation_card, adaptation_page
+from evtcefr.analysis.adapt.result import Adaptation
 from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.labelled import label_names
 from evtcefr.analysis.rated import Rated, new_model_folder
+from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError, writing_to
 from evtcefr.inference.precision import Precision, check_precision
 from evtcefr.metrics import statistics
-from evtcefr.metrics.bootstrap import Bootstrap, Figures, View, estimate
+from evtcefr.metrics.bootstrap import Bootstrap, Estimate, View, estimate
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.sample import Sample
@@ -21,6 +23,7 @@ from evtcefr.model_store.ready import latest
 from evtcefr.model_store.seen import Seen, hashes, read_seen
 from evtcefr.reports.wording import count, number
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.scale import MAX_ROWS, fit_scale, slopes_of, stretched
@@ -77,20 +80,12 @@ def adapt(
             "labels, use `evtcefr calibrate`, or `evtcefr train evt-lora --set encoder=evt`."
         )
     folder = new_model_folder(out, "adapt", ("agreement", "levels"), format, source)
-    rated = Rated.read(
-        source,
-        info,
-        text_column=text_column,
-        label_column=label_column,
-        group_column=group_column,
-        sheet=sheet,
-        level_base=level_base,
-    )
+    rated = Rated.read(Input(source, sheet, text_column, None, label_column, group_column, level_base), info)
     rows, warnings = _usable_rows(rated)
     groups = _groups(rated)
     _check_enough(rated.labels[rows], groups[rows], source.name, warnings)
 
-    from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+    from evtcefr.model_store.model_folder import load_model, save_model
 
     features = _features(info, [rated.texts[row] or "" for row in rows], precision)
     is_read = ~np.isnan(features[:, 0])
@@ -113,7 +108,7 @@ def adapt(
 
     fitted = "output layer" if scale.is_refitted else "level and spread"
     seen = Seen.of(texts, {name: rated.groups[name].take(rows) for name in rated.groups.column_names})
-    provenance = Provenance.of(info)
+    provenance = info.provenance
     recipe = {
         **provenance.recipe,
         "adapted": {"from": info.fingerprint, "ratings": len(rows), "fitted": fitted},
@@ -129,23 +124,18 @@ def adapt(
             provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
         )
 
-    figures = {
-        "task": CEFR.name,
-        "source": source.name,
-        "rows": len(rated.labels),
-        "ratings": len(rows),
-        "fitted": fitted,
-        "group_column": next(iter(rated.groups.column_names), None),
-        "agreement": agreement,
-        "started_from": info.summary(),
-        "model": describe_model(folder.location).summary(),
-        "warnings": warnings + _doubts(info, rated, rows, agreement),
-    }
+    warnings += _doubts(info, rated, rows, agreement)
+    basis = Basis(
+        CEFR.name, source.name, len(rated.labels), describe_model(folder.location).summary(), warnings
+    )
+    result = Adaptation(
+        basis, len(rows), fitted, next(iter(rated.groups.column_names), None), agreement, info.summary()
+    )
     tables = {
         "agreement": pa.Table.from_pylist(
             [
                 {"levels": name, "statistic": statistic}
-                | {key: found[key] for key in ("value", "low", "high")}
+                | {key: getattr(found, key) for key in ("value", "low", "high")}
                 for name, each in agreement.items()
                 for statistic, found in each.items()
             ]
@@ -155,8 +145,8 @@ def adapt(
             | {name: label_names(CEFR, each) for name, each in ({"rating": levels} | given).items()}
         ),
     }
-    (folder.location / "README.md").write_bytes(adaptation_card(figures).encode())
-    findings = folder.write(adaptation_page(figures, tables), figures, tables)
+    (folder.location / "README.md").write_bytes(adaptation_card(result).encode())
+    findings = folder.write(adaptation_page(result, tables), result, tables)
     return replace(findings, files=[*findings.files, folder.location])
 
 
@@ -229,13 +219,15 @@ def _cross_validated(
     }
 
 
-def _agreement(levels: Integers, given: Integers, groups: Integers) -> Figures:
+def _agreement(levels: Integers, given: Integers, groups: Integers) -> dict[str, Estimate]:
     sample = Sample(CEFR, levels, given, groups, Bootstrap(2000))
-    return estimate(sample.tally(), {"": View(_STATISTICS)}, sample.bootstrap)[""][0]["metrics"]
+    return estimate(sample.tally(), {"": View(_STATISTICS)}, sample.bootstrap)[""][0].metrics
 
 
-def _doubts(info: ModelInfo, rated: Rated, rows: Integers, agreement: Figures) -> list[str]:
-    before, after, length = (agreement[name]["qwk"]["value"] or 0.0 for name in ("before", "after", "length"))
+def _doubts(
+    info: ModelInfo, rated: Rated, rows: Integers, agreement: dict[str, dict[str, Estimate]]
+) -> list[str]:
+    before, after, length = (agreement[name]["qwk"].value or 0.0 for name in ("before", "after", "length"))
     found = []
     if after <= length:
         found.append(

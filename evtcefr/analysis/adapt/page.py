@@ -1,8 +1,10 @@
 """The report and the model card of ``evtcefr adapt``."""
 
+from evtcefr.analysis.adapt.result import Adaptation
+from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tables
-from evtcefr.reports.wording import CAUTION, Figures, count, interval, number, ranged
+from evtcefr.reports.wording import CAUTION, count, interval, number, ranged
 from evtcefr.tasks import CEFR
 
 _ROWS = {"before": "Before", "after": "After", "length": "Length alone"}
@@ -13,34 +15,32 @@ _NOTICE = (
 )
 
 
-def _what_was_done(figures: Figures) -> str:
+def _what_was_done(result: Adaptation) -> str:
     what = {
         "level and spread": "Only its level and spread were moved, since fitting more did not clearly help.",
         "output layer": "Its output layer was fitted too, since that clearly helped.",
-    }[figures["fitted"]]
-    name, ratings = figures["started_from"]["name"], count(figures["ratings"], "rating")
-    return f"{name} was put on the scale of {ratings} in {figures['source']}. {what}"
+    }[result.fitted]
+    name, ratings = result.started_from.name, count(result.ratings, "rating")
+    return f"{name} was put on the scale of {ratings} in {result.basis.source}. {what}"
 
 
-def _agreement_rows(figures: Figures) -> list[list[str]]:
-    def share(found: Figures) -> str:
-        return ranged(found["value"], found["low"], found["high"], ".0%")
+def _agreement_rows(result: Adaptation) -> list[list[str]]:
+    def share(found: Estimate) -> str:
+        return ranged(found.value, found.low, found.high, ".0%")
 
     return [
         [
             _ROWS[name],
-            f"{number(each['qwk']['value'])} {interval(each['qwk'])}".strip(),
+            f"{number(each['qwk'].value)} {interval(each['qwk'])}".strip(),
             share(each["accuracy"]),
             share(each["adjacent_accuracy"]),
         ]
-        for name, each in figures["agreement"].items()
+        for name, each in result.agreement.items()
     ]
 
 
-def adaptation_page(figures: Figures, tables: Tables) -> Page:
-    together = f" Texts that share a “{figures['group_column']}” stay together." * bool(
-        figures["group_column"]
-    )
+def adaptation_page(result: Adaptation, tables: Tables) -> Page:
+    together = f" Texts that share a “{result.group_column}” stay together." * bool(result.group_column)
     given = {name: tables["levels"][name].to_pylist() for name in ("rating", "before", "after")}
     sections = [
         Section(
@@ -49,10 +49,10 @@ def adaptation_page(figures: Figures, tables: Tables) -> Page:
             "adapting comes from a fit to other texts (cross-validation). Length alone is the word count, "
             f"put on your scale in the same way.{together}",
             "Agreement with your raters, cross-validated, with 95% intervals:",
-            Listing(_HEADER, _agreement_rows(figures)),
+            Listing(_HEADER, _agreement_rows(result)),
             charts={
                 "QWK, with its 95% interval": charts.intervals(
-                    list(_ROWS.values()), {"QWK": [figures["agreement"][name]["qwk"] for name in _ROWS]}
+                    list(_ROWS.values()), {"QWK": [result.agreement[name]["qwk"] for name in _ROWS]}
                 )
             },
             in_terminal=range(len(_HEADER)),
@@ -71,23 +71,24 @@ def adaptation_page(figures: Figures, tables: Tables) -> Page:
         ),
     ]
     return Page(
-        "Adaptation", "A model on your raters' scale", _what_was_done(figures), [], sections, [_NOTICE]
+        "Adaptation", "A model on your raters' scale", _what_was_done(result), [], sections, [_NOTICE]
     )
 
 
-def adaptation_card(figures: Figures) -> str:
+def adaptation_card(result: Adaptation) -> str:
     """The README.md of the new folder."""
-    model = figures["model"]
-    table = [_HEADER, ["---"] * len(_HEADER), *_agreement_rows(figures)]
+    model = result.basis.model
+    assert model
+    table = [_HEADER, ["---"] * len(_HEADER), *_agreement_rows(result)]
     paragraphs = [
         f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {CEFR.name}]\n---",
         f"# {CEFR.title}, adapted",
-        model["notice"] and f"**{model['notice']}**",
-        f"{_what_was_done(figures)} Its fingerprint was `{figures['started_from']['fingerprint']}`, and is "
-        f"now `{model['fingerprint']}`.",
+        model.notice and f"**{model.notice}**",
+        f"{_what_was_done(result)} Its fingerprint was `{result.started_from.fingerprint}`, and is "
+        f"now `{model.fingerprint}`.",
         "Agreement with those ratings, cross-validated, with 95% intervals:",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
-        *figures["warnings"],
+        *result.basis.warnings,
         f"{_NOTICE} {CAUTION}",
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

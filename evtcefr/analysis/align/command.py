@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr import terminal
-from evtcefr.analysis.align.page import VERDICTS, alignment_page
-from evtcefr.analysis.findings import Findings, Folder, Format, record_of
+from evtcefr.analysis.align.page import alignment_page
+from evtcefr.analysis.align.result import VERDICTS, Alignment
+from evtcefr.analysis.findings import Findings, Folder, Format
 from evtcefr.analysis.labelled import Labelled, label_names
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -34,7 +35,25 @@ def align(
     format: Format = "csv",
     **reading: Unpack[Reading],
 ) -> Findings:
-    """Set texts against `target`, such as "B1" or "A2-B1". The arguments are ``evtcefr align``'s."""
+    """Find the texts that are below, at and above a CEFR level, and their hardest paragraphs.
+
+    >>> evtcefr.align("readings.csv", target="A2-B1", out="align").figures["verdicts"]
+
+    Args:
+        source: What `label` wrote, or any table of texts, which is then labelled first.
+        target: A level such as "B1", or a range such as "A2-B1".
+        out: The folder for the report and the tables.
+        name_column: What to call each text. By default its title, file or id.
+        paragraphs_of: How many of the hardest texts have their paragraphs rated.
+        format: Whether the tables are written as csv or xlsx.
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the tables "texts" and "paragraphs".
+
+    Raises:
+        UserError: If `target` is no level, or the labels are not CEFR's.
+    """
     lowest, highest = _target_levels(target)
     if paragraphs_of < 0:
         raise UserError("--paragraphs-of must be 0 or more.")
@@ -44,11 +63,9 @@ def align(
     usual = (
         name for each in _USUAL_NAMES for name in texts.names if columns.fold(name) == columns.fold(each)
     )
-    name_column = name_column or next(usual, None)
-    if name_column is not None:
-        name_column = columns.named_column(
-            texts.names, name_column, flag="--name-column", source=texts.location.name
-        )
+    name_column = columns.optional_column(
+        texts.names, name_column or next(usual, None), flag="--name-column", source=texts.location.name
+    )
     names = texts.rows.select([name_column])[name_column].cast(pa.string()) if name_column else None
 
     labelled = texts.labelled(folder.labels)
@@ -79,13 +96,14 @@ def align(
         tables["paragraphs"] = paragraphs
 
     known = labels != MISSING
-    figures = {
-        "target": list(CEFR.labels[lowest : highest + 1]),
-        "verdicts": dict(zip(VERDICTS, np.bincount(verdicts[known], minlength=3).tolist(), strict=True)),
-        "levels": dict(zip(CEFR.labels, np.bincount(labels[known], minlength=6).tolist(), strict=True)),
-        "paragraphs_of": len(hardest) if "paragraphs" in tables else 0,
-    } | record_of(labelled)
-    return folder.write(alignment_page(figures, tables), figures, tables)
+    result = Alignment(
+        labelled.basis(),
+        target=list(CEFR.labels[lowest : highest + 1]),
+        verdicts=dict(zip(VERDICTS, np.bincount(verdicts[known], minlength=3).tolist(), strict=True)),
+        levels=dict(zip(CEFR.labels, np.bincount(labels[known], minlength=6).tolist(), strict=True)),
+        paragraphs_of=len(hardest) if "paragraphs" in tables else 0,
+    )
+    return folder.write(alignment_page(result, tables), result, tables)
 
 
 def _target_levels(target: str) -> tuple[int, int]:

@@ -2,11 +2,11 @@
 
 import pyarrow.compute as pc
 
+from evtcefr.analysis.align.result import Alignment
 from evtcefr.reports import charts
-from evtcefr.reports.outline import Listing, Page, Section, Tables, Tile
-from evtcefr.reports.wording import Figures, count, percent
+from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
+from evtcefr.reports.wording import count, percent
 
-VERDICTS = ("below", "at", "above")
 _NOTICE = (
     "A model only approximates how hard a text is to read: it knows nothing of the topic, pictures or task. "
     "cefr-reading is made for this job. A model of learners' writing, such as cefr, rates any long prose "
@@ -14,29 +14,27 @@ _NOTICE = (
 )
 
 
-def alignment_page(figures: Figures, tables: Tables) -> Page:
-    levels, rated = figures["levels"], sum(figures["verdicts"].values())
-    target = "–".join(dict.fromkeys([figures["target"][0], figures["target"][-1]]))
+def alignment_page(result: Alignment, tables: Tables) -> Page:
+    levels, rated = result.levels, sum(result.verdicts.values())
+    target = "–".join(dict.fromkeys([result.target[0], result.target[-1]]))
     tiles = [
         Tile("Target", target, count(rated, "text")),
-        *(Tile(name.capitalize(), f"{n:,}", percent(n / rated)) for name, n in figures["verdicts"].items()),
+        *(Tile(name.capitalize(), f"{n:,}", percent(n / rated)) for name, n in result.verdicts.items()),
     ]
     chart = charts.bars(
-        list(levels), list(levels.values()), [level in figures["target"] for level in levels], y_title="Texts"
+        list(levels), list(levels.values()), [level in result.target for level in levels], y_title="Texts"
     )
     sections = [
         Section("Levels", "The target is in blue.", charts={"The number of texts at each level": chart}),
         *(
             _texts(verdict, target, tables)
             for verdict in ("above", "below", "at")
-            if figures["verdicts"][verdict]
+            if result.verdicts[verdict]
         ),
     ]
     if "paragraphs" in tables:
         of_which = (
-            "all texts"
-            if figures["paragraphs_of"] == rated
-            else f"the {figures['paragraphs_of']:,} hardest texts"
+            "all texts" if result.paragraphs_of == rated else f"the {result.paragraphs_of:,} hardest texts"
         )
         sections.append(
             Section(
@@ -60,11 +58,11 @@ def alignment_page(figures: Figures, tables: Tables) -> Page:
                 in_terminal=(0, 1, 2, 3),
             )
         )
-    lead = f"The texts in {figures['source']}, against a target of {target}."
+    lead = f"The texts in {result.basis.source}, against a target of {target}."
     return Page("Alignment", "Texts against a target level", lead, tiles, sections, [_NOTICE])
 
 
-def _name(row: Figures) -> str:
+def _name(row: Row) -> str:
     return row["name"] or f"row {row['row']:,}"
 
 

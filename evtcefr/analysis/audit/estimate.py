@@ -10,8 +10,9 @@ from evtcefr.analysis.audit.independence import BEYOND_CHANCE, check_not_trained
 from evtcefr.analysis.audit.pages import estimate_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.ppi import corrected_share, sample_share
+from evtcefr.analysis.audit.results import Estimated
 from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet, refuse_doubtful_sheet
-from evtcefr.analysis.findings import Findings, Folder, Format, record_of
+from evtcefr.analysis.findings import Findings, Folder, Format
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -35,7 +36,24 @@ def audit_estimate(
     format: Format = "csv",
     **reading: Unpack[Reading],
 ) -> Findings:
-    """Correct the labels' shares in `source` by the sheet `coded`, which `audit_sample` drew from it."""
+    """Give each label's share of a corpus, corrected for the model's errors by a coded random sample.
+
+    >>> evtcefr.audit_estimate("labels.parquet", coded="sheet.xlsx", out="audit").tables["shares"]
+
+    Args:
+        source: The corpus that `audit_sample` drew from.
+        coded: The sheet that it wrote, filled in.
+        out: The folder for the report and the tables.
+        coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
+        format: Whether the tables are written as csv or xlsx.
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the table "shares", which has 95% intervals.
+
+    Raises:
+        UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
+    """
     corpus, file = Source.at(source, None, **reading), locate(coded)
     folder = Folder.checked(out, "audit estimate", ("shares",), format, corpus.location, file)
     table = read_sheet(file, coded_sheet)
@@ -61,16 +79,17 @@ def audit_estimate(
 
     tables = {"shares": _share_table(task, predicted, members, codes)}
     found = agreement(Sample(task, codes, predicted[members]))
-    figures = {
-        "sheet": sheet.name,
-        "population": len(population),
-        "drawn": sheet.draw.size,
-        "coded": len(members),
-        "seed": sheet.draw.seed,
-        "agreement": found["metrics"],
-        "confusion": found["confusion"],
-    } | record_of(labelled)
-    return folder.write(estimate_page(task, figures, tables["shares"]), figures, tables)
+    result = Estimated(
+        labelled.basis(),
+        sheet=sheet.name,
+        population=len(population),
+        drawn=sheet.draw.size,
+        coded=len(members),
+        seed=sheet.draw.seed,
+        agreement=found.metrics,
+        confusion=found.confusion,
+    )
+    return folder.write(estimate_page(task, result, tables["shares"]), result, tables)
 
 
 def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, labelled: Labelled) -> None:

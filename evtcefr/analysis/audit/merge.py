@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -10,19 +11,18 @@ import pyarrow as pa
 from evtcefr.analysis.audit.one_file import OneFile
 from evtcefr.analysis.audit.pages import merge_page
 from evtcefr.analysis.audit.population import Population
+from evtcefr.analysis.audit.results import Merged
 from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet
-from evtcefr.analysis.findings import Findings, publish, record_of
+from evtcefr.analysis.findings import Findings, publish
 from evtcefr.analysis.labelled import CODER, MODEL, Labelled, label_names
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.storage.manifests import manifest_beside, manifest_of, write_manifest
+from evtcefr.storage.manifests import Manifest, Settings, manifest_beside, manifest_of, now
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
-
-_KEPT_OF_A_MANIFEST = ("model", "model_source", "settings")
 
 
 def audit_merge(
@@ -34,11 +34,27 @@ def audit_merge(
     label_column: str | None = None,
     **reading: Unpack[Reading],
 ) -> Findings:
-    """Write all rows of `source` to the file `out`, with the codes of one or more `coded` sheets put in."""
+    """Write a corpus with a final label for each row: the coder's where there is one, and else the model's.
+
+    >>> evtcefr.audit_merge("labels.parquet", coded="sheet.xlsx", out="final.xlsx")
+
+    Args:
+        source: The corpus that `audit_sample` drew from.
+        coded: One or more of its sheets, filled in.
+        out: A .csv, .tsv, .xlsx, .jsonl or .parquet file.
+        coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the table "counts".
+
+    Raises:
+        UserError: If a sheet is from another corpus, or two sheets disagree.
+    """
     files = list(map(locate, [coded] if isinstance(coded, str | os.PathLike | Location) else coded))
     corpus = Source.at(source, None, **reading)
     outputs = OneFile.checked(out, corpus.location, *files)
-    if outputs.table.exists() and "merged" not in (manifest_of(outputs.table) or {}):
+    if outputs.table.exists() and not ((earlier := manifest_of(outputs.table)) and earlier.merged):
         raise UserError(
             f"{outputs.table} exists, and is not known to be an earlier merge. Choose another --out."
         )
@@ -62,9 +78,14 @@ def audit_merge(
         ),
     }
     write_table(labelled.rows.with_columns(added), outputs.table)
-    known = labelled.manifest or {"model": None, "settings": {"prefix": labelled.prefix}}
-    kept = {key: value for key, value in known.items() if key in _KEPT_OF_A_MANIFEST}
-    write_manifest(manifest_beside(outputs.table), kept | {"merged": [file.name for file in files]})
+    known, names = labelled.manifest, [file.name for file in files]
+    Manifest(
+        finished=now(),
+        model=labelled.model,
+        model_source=known.model_source if known else None,
+        settings=known.settings if known else Settings(prefix=labelled.prefix),
+        merged=names,
+    ).write(manifest_beside(outputs.table))
 
     def counted(labels: Integers) -> Integers:
         return np.bincount(labels[labels != MISSING], minlength=len(task.labels))
@@ -77,13 +98,10 @@ def audit_merge(
             "by_coder": counted(codes),
         }
     )
-    figures = record_of(labelled) | {
-        "sheets": [file.name for file in files],
-        "coded_rows": int(by_coder.sum()),
-        "changed": int((final != predicted).sum()),
-    }
+    basis = replace(labelled.basis(), coded_rows=int(by_coder.sum()))
+    result = Merged(basis, names, int((final != predicted).sum()))
     return publish(
-        merge_page(task, figures, counts), figures, {"counts": counts}, outputs.report, [outputs.table]
+        merge_page(task, result, counts), result, {"counts": counts}, outputs.report, [outputs.table]
     )
 
 

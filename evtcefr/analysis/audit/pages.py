@@ -4,17 +4,19 @@ import shlex
 
 import pyarrow as pa
 
+from evtcefr.analysis.audit.results import Drawn, Estimated, Merged
+from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tile
-from evtcefr.reports.wording import TITLES, Figures, count, interval, listing, number, percent, ranged
+from evtcefr.reports.wording import TITLES, count, interval, listing, number, percent, ranged
 from evtcefr.tasks.task import Task
 
 
-def sample_page(task: Task, figures: Figures) -> Page:
+def sample_page(task: Task, result: Drawn) -> Page:
     """A coder may read this page, so it says nothing of the model's answers."""
-    is_random, units = figures["kind"] == "random", f"{task.unit}s"
-    tiles = [Tile("To code", f"{figures['size']:,}", f"of {count(figures['population'], task.unit)}")]
-    if several := figures["several"]:
+    is_random, units = result.kind == "random", f"{task.unit}s"
+    tiles = [Tile("To code", f"{result.size:,}", f"of {count(result.population, task.unit)}")]
+    if several := result.several:
         tiles.append(
             Tile("With several labels", f"{several['sheet']:,}", f"of {several['corpus']:,} in the corpus")
         )
@@ -29,30 +31,29 @@ def sample_page(task: Task, figures: Figures) -> Page:
                 if is_random
                 else "The most doubtful rows come first. This sheet is no random sample, and gives no shares."
             ),
-            f"When it is coded, give --coded {shlex.quote(figures['sheet'])} to “evtcefr audit {then}.",
+            f"When it is coded, give --coded {shlex.quote(result.sheet)} to “evtcefr audit {then}.",
         )
     ]
-    drawn = f"A random sample (seed {figures['seed']}) of the" if is_random else "The most doubtful"
-    lead = f"{drawn} {units} in {figures['source']}, without the model's answers."
+    drawn = f"A random sample (seed {result.seed}) of the" if is_random else "The most doubtful"
+    lead = f"{drawn} {units} in {result.basis.source}, without the model's answers."
     return Page("Audit sample", f"{units.capitalize()} for a person to code", lead, tiles, sections)
 
 
-def estimate_page(task: Task, figures: Figures, shares: pa.Table) -> Page:
+def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
     rows, noun = shares.to_pylist(), task.label_noun.capitalize()
     names = ("qwk", "accuracy", "adjacent_accuracy") if task.ordinal else ("kappa", "accuracy", "macro_f1")
-    tiles = [Tile("Coded", f"{figures['coded']:,}", f"of {count(figures['population'], task.unit)}")]
+    tiles = [Tile("Coded", f"{result.coded:,}", f"of {count(result.population, task.unit)}")]
     for name in names:
-        found = figures["agreement"][name]
-        detail = "no interval" if found["low"] is None else f"95% CI {interval(found)}"
-        tiles.append(Tile(TITLES[name], number(found["value"]), detail))
+        found = result.agreement[name]
+        detail = "no interval" if found.low is None else f"95% CI {interval(found)}"
+        tiles.append(Tile(TITLES[name], number(found.value), detail))
 
     series = {
-        "Corrected": [{"value": row["share"], "low": row["low"], "high": row["high"]} for row in rows],
+        "Corrected": [Estimate(row["share"], row["low"], row["high"]) for row in rows],
         "Sample alone": [
-            {"value": row["sample_share"], "low": row["sample_low"], "high": row["sample_high"]}
-            for row in rows
+            Estimate(row["sample_share"], row["sample_low"], row["sample_high"]) for row in rows
         ],
-        "Raw count": [{"value": row["raw_share"], "low": None, "high": None} for row in rows],
+        "Raw count": [Estimate(row["raw_share"]) for row in rows],
     }
     most = max(row[name] for row in rows for name in ("high", "sample_high", "raw_share"))
     biased = [
@@ -94,27 +95,24 @@ def estimate_page(task: Task, figures: Figures, shares: pa.Table) -> Page:
             "BCa bootstrap intervals. Poor agreement widens the corrected intervals, and does not bias them.",
             listing=Listing(
                 ["Coder", *short],
-                [
-                    [label, *row]
-                    for label, row in zip(task.labels, figures["confusion"]["matrix"], strict=True)
-                ],
+                [[label, *row] for label, row in zip(task.labels, result.confusion.matrix, strict=True)],
                 shaded=range(1, len(short) + 1),
             ),
         ),
     ]
-    lead = f"The labels of {figures['source']}, corrected by the random sample in {figures['sheet']}."
+    lead = f"The labels of {result.basis.source}, corrected by the random sample in {result.sheet}."
     return Page("Audit", f"The share of each {task.label_noun}", lead, tiles, sections)
 
 
-def merge_page(task: Task, figures: Figures, counts: pa.Table) -> Page:
-    coded = figures["coded_rows"]
+def merge_page(task: Task, result: Merged, counts: pa.Table) -> Page:
+    coded = result.basis.coded_rows or 0
     tiles = [
-        Tile("Rows", f"{figures['rows']:,}"),
-        Tile("From a coder", f"{coded:,}", percent(coded / figures["rows"])),
+        Tile("Rows", f"{result.basis.rows:,}"),
+        Tile("From a coder", f"{coded:,}", percent(coded / result.basis.rows)),
         Tile(
             "Changed by the coder",
-            f"{figures['changed']:,}",
-            f"{percent(figures['changed'] / coded)} of those",
+            f"{result.changed:,}",
+            f"{percent(result.changed / coded)} of those",
         ),
     ]
     section = Section(
@@ -128,5 +126,5 @@ def merge_page(task: Task, figures: Figures, counts: pa.Table) -> Page:
         ),
         in_terminal=range(4),
     )
-    lead = f"The labels of {figures['source']}, with the codes of {listing(figures['sheets'])} put in."
+    lead = f"The labels of {result.basis.source}, with the codes of {listing(result.sheets)} put in."
     return Page("Audit merge", "Final labels", lead, tiles, [section])

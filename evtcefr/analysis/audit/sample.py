@@ -9,8 +9,9 @@ from evtcefr.analysis.audit.independence import check_not_trained_on
 from evtcefr.analysis.audit.one_file import OneFile
 from evtcefr.analysis.audit.pages import sample_page
 from evtcefr.analysis.audit.population import Population
+from evtcefr.analysis.audit.results import Drawn
 from evtcefr.analysis.audit.sheet import OWN_COLUMNS, Draw, blank_sheet
-from evtcefr.analysis.findings import Findings, publish, record_of
+from evtcefr.analysis.findings import Findings, publish
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -35,7 +36,24 @@ def audit_sample(
     keep_columns: str | Sequence[str] = (),
     **reading: Unpack[Reading],
 ) -> Findings:
-    """Write a sheet of random rows, or of the most `doubtful` ones, without the model's answers."""
+    """Write a sheet of rows for a person to code, without the model's answers.
+
+    >>> evtcefr.audit_sample("labels.parquet", out="sheet.xlsx", size=150)
+
+    Args:
+        source: What `label` wrote.
+        out: A new file. An .xlsx sheet has a drop-down list of the labels.
+        size, seed: How many rows to draw, and from which random sequence.
+        doubtful: Draw the least certain rows, for `audit_merge`, in place of a random sample.
+        keep_columns: Columns to copy into the sheet.
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the table "sheet".
+
+    Raises:
+        UserError: If `out` exists, or the model was trained on too much of the sample.
+    """
     if not 1 <= size <= MOST_ROWS:
         raise UserError(f"--size must be from 1 to {MOST_ROWS:,}, and cannot be {size}.")
     if not 0 <= seed < 2**32:
@@ -69,18 +87,12 @@ def audit_sample(
     write_table(sheet, outputs.table)
 
     several = labelled.has_several_labels()
-    figures = {
-        "kind": draw.kind,
-        "size": draw.size,
-        "seed": seed,
-        "population": len(population),
-        "sheet": outputs.table.name,
-        "several": None
-        if several is None
-        else {"corpus": int(several.sum()), "sheet": int(several[positions].sum())},
-    } | record_of(labelled)
+    counts = (
+        None if several is None else {"corpus": int(several.sum()), "sheet": int(several[positions].sum())}
+    )
+    result = Drawn(labelled.basis(), draw.kind, draw.size, seed, len(population), outputs.table.name, counts)
     return publish(
-        sample_page(labelled.task, figures), figures, {"sheet": sheet}, outputs.report, [outputs.table]
+        sample_page(labelled.task, result), result, {"sheet": sheet}, outputs.report, [outputs.table]
     )
 
 

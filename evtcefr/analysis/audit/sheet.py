@@ -19,6 +19,7 @@ from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location
 from evtcefr.tables import columns
 from evtcefr.tables.formats.workbook_writer import CHOICES, WRAP
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.labels import MISSING, parse_labels
@@ -113,7 +114,7 @@ class CodedSheet:
 
 def read_sheet(file: Location, sheet: str | None) -> pa.Table:
     try:
-        table = read_table(file, sheet=sheet)
+        table = read_table(Input(file, sheet))
     except UserError as error:  # --sheet is the corpus's
         raise UserError(str(error).replace("--sheet", "--coded-sheet")) from error
     names = [

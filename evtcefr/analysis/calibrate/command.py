@@ -1,18 +1,20 @@
 """``evtcefr calibrate``: a copy of a model that gives chances, and a set of labels for each text."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.calibrate.fitting import fewest_texts, fit_calibration, log_loss, targets_of
 from evtcefr.analysis.calibrate.page import calibration_card, calibration_page
+from evtcefr.analysis.calibrate.result import Calibrated, Sets
 from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.rated import Rated, new_model_folder
+from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError, writing_to
 from evtcefr.inference.precision import Precision, check_precision
-from evtcefr.metrics.bootstrap import Bootstrap, Figures
+from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.sample import Sample
 from evtcefr.metrics.scores import calibration as reliability
@@ -21,6 +23,7 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks.labels import MISSING
 
 log = logging.getLogger(__name__)
@@ -42,20 +45,31 @@ def calibrate(
     precision: Precision = "auto",
     format: Format = "csv",
 ) -> Findings:
-    """Fit `model` to the labelled texts of `source`, into the new model folder `out`."""
+    """Make a copy of a model whose probabilities are chances, and which gives each text a set of labels.
+
+    >>> evtcefr.calibrate("coded.csv", model="evt", out="calibrated", coverage=0.95)
+
+    Args:
+        source: A random sample of your texts, labelled, that the model has not seen.
+        model: The model to copy.
+        out: A new folder, for the model and its report.
+        coverage: How often a set is to hold the right label.
+        text_column, label_column, stem_column, sheet, level_base, precision: As for `evaluate`.
+        format: Whether the table is written as csv or xlsx.
+
+    Returns:
+        Findings with the table "sets".
+
+    Raises:
+        UserError: If there are too few usable texts for `coverage`, or `out` is not empty.
+    """
     if not 0.5 <= coverage < 1:
         raise UserError(f"--coverage is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}.")
     check_precision(precision)
     source, info = locate(source), describe_model(model)
     task, folder, name = info.task, new_model_folder(out, "calibrate", ("sets",), format, source), source.name
     rated = Rated.read(
-        source,
-        info,
-        text_column=text_column,
-        label_column=label_column,
-        stem_column=stem_column,
-        sheet=sheet,
-        level_base=level_base,
+        Input(source, sheet, text_column, stem_column, label_column, level_base=level_base), info
     )
     texts, reference = rated.texts, rated.labels
     usable, warnings = _usable_rows(rated, task.unit)
@@ -77,12 +91,11 @@ def calibrate(
         )
     fitted = fit_calibration(task, probabilities, reference, coverage)
 
-    figures, sets = _assess(info, fitted, probabilities, reference)
-    figures |= {"task": task.name, "source": name, "rows": len(texts), "calibration": asdict(fitted)}
     _save(info, fitted, Seen.of((texts[row] for row in usable), {}), folder.location)
-    figures |= {"model": describe_model(folder.location).summary(), "warnings": warnings}
-    (folder.location / "README.md").write_bytes(calibration_card(task, figures, info).encode())
-    findings = folder.write(calibration_page(task, figures, sets), figures, {"sets": sets})
+    basis = Basis(task.name, name, len(texts), describe_model(folder.location).summary(), warnings)
+    result, sets = _assess(basis, info, fitted, probabilities, reference)
+    (folder.location / "README.md").write_bytes(calibration_card(task, result, info).encode())
+    findings = folder.write(calibration_page(task, result, sets), result, {"sets": sets})
     return replace(findings, files=[*findings.files, folder.location])
 
 
@@ -110,8 +123,8 @@ def _check_enough(texts: int, coverage: float, source: str, warnings: list[str])
 
 
 def _assess(
-    info: ModelInfo, fitted: Calibration, probabilities: Probabilities, reference: Integers
-) -> tuple[Figures, pa.Table]:
+    basis: Basis, info: ModelInfo, fitted: Calibration, probabilities: Probabilities, reference: Integers
+) -> tuple[Calibrated, pa.Table]:
     """What the calibration does to the texts that it was fitted on: in all, and by their reference label."""
     task = info.task
     labels = task.decide(probabilities, info.threshold)[0]
@@ -120,29 +133,28 @@ def _assess(
     sample, targets = Sample(task, reference, labels, bootstrap=Bootstrap(2000)), targets_of(task, reference)
     stages = {"before": probabilities.astype(np.float64), "after": fitted.scaled(task, probabilities)}
 
-    def described(rows: np.ndarray) -> Figures:
-        shares = {
-            "accuracy": labels == reference,
-            "coverage": holds,
-            "several": sizes > 1,
-            "mean_size": sizes,
-        }
-        return {"texts": int(rows.sum())} | {
-            name: float(each[rows].mean()) if rows.any() else None for name, each in shares.items()
-        }
+    def described(rows: np.ndarray) -> Sets:
+        def mean(values: np.ndarray) -> float | None:
+            return float(values[rows].mean()) if rows.any() else None
 
-    figures = {
-        "all": described(np.ones(len(labels), dtype=bool)),
-        "single": described(sizes == 1),
-        "log_loss": {stage: log_loss(task, logits_of(task, each), targets) for stage, each in stages.items()},
-        "reliability": {stage: reliability(sample, each) for stage, each in stages.items()},
-    }
-    by_label = [{"label": label, **described(reference == index)} for index, label in enumerate(task.labels)]
-    return figures, pa.Table.from_pylist(by_label)
+        return Sets(int(rows.sum()), mean(labels == reference), mean(holds), mean(sizes > 1), mean(sizes))
+
+    result = Calibrated(
+        basis,
+        fitted,
+        all=described(np.ones(len(labels), dtype=bool)),
+        single=described(sizes == 1),
+        log_loss={stage: log_loss(task, logits_of(task, each), targets) for stage, each in stages.items()},
+        reliability={stage: reliability(sample, each) for stage, each in stages.items()},
+    )
+    rows = [
+        {"label": label, **vars(described(reference == index))} for index, label in enumerate(task.labels)
+    ]
+    return result, pa.Table.from_pylist(rows)
 
 
 def _save(info: ModelInfo, fitted: Calibration, fitted_on: Seen, folder: Location) -> None:
-    from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+    from evtcefr.model_store.model_folder import load_model, save_model
 
     network, tokenizer = load_model(info)
     with writing_to(folder):
@@ -155,7 +167,7 @@ def _save(info: ModelInfo, fitted: Calibration, fitted_on: Seen, folder: Locatio
             network=network,
             tokenizer=tokenizer,
             max_tokens=info.max_tokens,
-            provenance=Provenance.of(info),
+            provenance=info.provenance,
             threshold=info.threshold,
             calibration=fitted,
         )

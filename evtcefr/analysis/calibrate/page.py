@@ -2,43 +2,45 @@
 
 import pyarrow as pa
 
+from evtcefr.analysis.calibrate.result import Calibrated
+from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tile
-from evtcefr.reports.wording import CAUTION, Figures, count, number, percent
+from evtcefr.reports.wording import CAUTION, count, number, percent
 from evtcefr.tasks.task import Task
 
 
-def _guarantee(task: Task, fitted: Figures) -> str:
+def _guarantee(task: Task, fitted: Calibration) -> str:
     return (
         f"A {'range' if task.ordinal else 'set'} holds the coder's label for at least "
-        f"{100 * fitted['coverage']:g}% of new {task.unit}s, on average, if they are drawn as these "
-        f"{fitted['texts']:,} were. That is not promised for each label or subgroup, nor for other kinds of "
+        f"{100 * fitted.coverage:g}% of new {task.unit}s, on average, if they are drawn as these "
+        f"{fitted.texts:,} were. That is not promised for each label or subgroup, nor for other kinds of "
         f"{task.unit}."
     )
 
 
-def calibration_page(task: Task, figures: Figures, sets: pa.Table) -> Page:
-    fitted, overall, loss = figures["calibration"], figures["all"], figures["log_loss"]
+def calibration_page(task: Task, result: Calibrated, sets: pa.Table) -> Page:
+    fitted, overall, loss = result.calibration, result.all, result.log_loss
     sets_noun, units = "ranges" if task.ordinal else "sets", f"{task.unit}s"
     tiles = [
         Tile(
             "Stated coverage",
-            f"{100 * fitted['coverage']:g}%",
-            f"the label alone: {percent(overall['accuracy'])}",
+            f"{100 * fitted.coverage:g}%",
+            f"the label alone: {percent(overall.accuracy)}",
         ),
-        Tile("With several labels", percent(overall["several"]), "to send to a person"),
+        Tile("With several labels", percent(overall.several), "to send to a person"),
         Tile(
             "Right, if only one label",
-            percent(figures["single"]["accuracy"]),
-            count(figures["single"]["texts"], task.unit),
+            percent(result.single.accuracy),
+            count(result.single.texts, task.unit),
         ),
         Tile("Log loss", f"{loss['after']:.3f}", f"{loss['before']:.3f} before scaling"),
     ]
     scaling = (
-        f"Each logit is divided by a temperature of {1 / fitted['slope']:.2f}."
+        f"Each logit is divided by a temperature of {1 / fitted.slope:.2f}."
         if task.none_label is None
-        else f"Each logit is multiplied by {number(fitted['slope'])}, and {number(fitted['bias'])} is added. "
+        else f"Each logit is multiplied by {number(fitted.slope)}, and {number(fitted.bias)} is added. "
         "A threshold still applies to the unscaled score."
     )
     sections = [
@@ -72,28 +74,30 @@ def calibration_page(task: Task, figures: Figures, sets: pa.Table) -> Page:
                 f"{stage.capitalize()} scaling": charts.calibration(
                     bins, x_title="Highest probability, mean of each bin", y_title="Share right"
                 )
-                for stage, bins in figures["reliability"].items()
+                for stage, bins in result.reliability.items()
             },
         ),
     ]
+    assert result.basis.model
     lead = (
-        f"The model {figures['model']['name']}, fitted to {count(fitted['texts'], task.unit)} of "
-        f"{figures['source']}. These figures are from the same {units}; “evtcefr evaluate” checks others."
+        f"The model {result.basis.model.name}, fitted to {count(fitted.texts, task.unit)} of "
+        f"{result.basis.source}. These figures are from the same {units}; “evtcefr evaluate” checks others."
     )
     return Page("Calibration", task.title, lead, tiles, sections, [_guarantee(task, fitted)])
 
 
-def calibration_card(task: Task, figures: Figures, original: ModelInfo) -> str:
+def calibration_card(task: Task, result: Calibrated, original: ModelInfo) -> str:
     """The README.md of the new folder. The original's follows, since the weights and labels are the same."""
-    card, model = original.folder / "README.md", figures["model"]
+    card, model = original.folder / "README.md", result.basis.model
+    assert model
     earlier = card.read_bytes().decode(errors="replace").rpartition("\n# ")[2] if card.exists() else ""
     paragraphs = [
         f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {task.name}]\n---",
         f"# {task.title}, calibrated",
-        model["notice"] and f"**{model['notice']}**",
-        f"Its fingerprint is `{model['fingerprint']}`. It has the weights and the labels of the model "
+        model.notice and f"**{model.notice}**",
+        f"Its fingerprint is `{model.fingerprint}`. It has the weights and the labels of the model "
         f"`{original.fingerprint}`. Only evtcefr applies its scaling; report.html describes that.",
-        f"{_guarantee(task, figures['calibration'])} {CAUTION}",
+        f"{_guarantee(task, result.calibration)} {CAUTION}",
         earlier and f"# {earlier}",
     ]
     return "\n\n".join(each.strip() for each in paragraphs if each) + "\n"

@@ -6,8 +6,9 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.coverage.page import AMBIGUOUS, OFF_TARGET, ON_TARGET, coverage_page
-from evtcefr.analysis.findings import Findings, Folder, Format, record_of
+from evtcefr.analysis.coverage.page import coverage_page
+from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage
+from evtcefr.analysis.findings import Findings, Folder, Format
 from evtcefr.analysis.labelled import Labelled, label_names
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -37,17 +38,35 @@ def coverage(
     format: Format = "csv",
     **reading: Unpack[Reading],
 ) -> Findings:
-    """Count each construct's items, in all and by group. The arguments are ``evtcefr coverage``'s."""
+    """Count the items of each construct, in all and by group, and find those that miss their intended one.
+
+    >>> evtcefr.coverage("items.csv", out="coverage").tables["coverage"]
+
+    Args:
+        source: What `label` wrote, or any table of texts, which is then labelled first.
+        out: The folder for the report and the tables.
+        group_column: The instrument or subscale, or a list of both. By default the obvious one.
+        intended_column: The construct that each item is meant to measure.
+        threshold: Decide the labels anew, from the stored probabilities.
+        min_items: A construct with fewer items is called thin.
+        format: Whether the tables are written as csv or xlsx.
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the table "coverage" and, given `intended_column`, "items".
+
+    Raises:
+        UserError: If a column is unknown, or the labels are not EVT's.
+    """
     EVT.check_threshold(threshold)
     if min_items < 1:
         raise UserError("--min-items must be at least 1.")
     items = Source.at(source, EVT, "evt", **reading)
     folder = Folder.checked(out, "coverage", ("coverage", "items"), format, items.location)
     groups = _group_columns(items, [group_column] if isinstance(group_column, str) else group_column)
-    if intended_column is not None:
-        intended_column = columns.named_column(
-            items.names, intended_column, flag="--intended-column", source=items.location.name
-        )
+    intended_column = columns.optional_column(
+        items.names, intended_column, flag="--intended-column", source=items.location.name
+    )
     given = items.rows.select([*groups, intended_column])
     intended = intended_column and parse_labels(EVT, given[intended_column], column=intended_column)
 
@@ -61,22 +80,15 @@ def coverage(
     counts = np.zeros((len(names), len(EVT.labels)), dtype=np.int64)
     np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)
     tables = {"coverage": _coverage_table(names, counts, min_items)}
-    figures = {
-        "group_columns": groups,
-        "threshold": labelled.threshold if threshold is None else threshold,
-        "min_items": min_items,
-        "overall": _coverage_table(["all"], counts.sum(axis=0, keepdims=True), min_items).to_pylist()[0],
-    }
+    threshold = labelled.threshold if threshold is None else threshold
+    overall = _coverage_table(["all"], counts.sum(axis=0, keepdims=True), min_items).to_pylist()[0]
+    verdicts = None
     if isinstance(intended, np.ndarray):
-        group_names = pa.array(names).take(codes)
-        tables["items"] = _item_table(labelled, labels, intended, figures["threshold"], group_names)
-        verdicts = tables["items"]["verdict"].to_numpy()
-        figures |= {
-            "close_call": CLOSE_CALL,
-            "verdicts": {each: int((verdicts == each).sum()) for each in _VERDICTS},
-        }
-    figures |= record_of(labelled)
-    return folder.write(coverage_page(EVT, figures, tables), figures, tables)
+        tables["items"] = _item_table(labelled, labels, intended, threshold, pa.array(names).take(codes))
+        verdicts = {each: int((tables["items"]["verdict"].to_numpy() == each).sum()) for each in _VERDICTS}
+    close_call = CLOSE_CALL if verdicts else None
+    result = Coverage(labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts)
+    return folder.write(coverage_page(EVT, result, tables), result, tables)
 
 
 def _group_columns(items: Source, requested: Sequence[str]) -> list[str]:

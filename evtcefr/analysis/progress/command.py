@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evtcefr.analysis.findings import Findings, Folder, Format, record_of
+from evtcefr.analysis.findings import Findings, Folder, Format
 from evtcefr.analysis.labelled import label_names
-from evtcefr.analysis.progress.page import DAYS_A_YEAR, progress_page
+from evtcefr.analysis.progress.page import progress_page
+from evtcefr.analysis.progress.result import DAYS_A_YEAR, Progress
 from evtcefr.analysis.progress.trends import FEWEST_DATES, FEWEST_LEARNERS, Slopes, Trends
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -47,7 +48,24 @@ def progress(
     format: Format = "csv",
     **reading: Unpack[Reading],
 ) -> Findings:
-    """Follow each learner, and the cohort, over time. The arguments are ``evtcefr progress``'s."""
+    """Follow the CEFR level of each learner, and of the cohort, over time.
+
+    >>> evtcefr.progress("essays.csv", out="progress").tables["learners"]
+
+    Args:
+        source: What `label` wrote, or any table of texts, which is then labelled first.
+        out: The folder for the report and the tables.
+        learner_column, date_column: Who wrote each text and when, if that is not obvious.
+        date_order: "dmy", "mdy" or "ymd", if the dates leave it open.
+        format: Whether the tables are written as csv or xlsx.
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the tables "learners", "levels" and "cohort".
+
+    Raises:
+        UserError: If the dates are ambiguous, or no text has a learner, a date and a level.
+    """
     texts = Source.at(source, CEFR, "cefr", **reading)
     folder = Folder.checked(out, "progress", ("learners", "levels", "cohort"), format, texts.location)
     name = texts.location.name
@@ -90,14 +108,9 @@ def progress(
         ),
         "cohort": _cohort_table(who, days, means),
     }
-    figures = {
-        "learners": len(names),
-        "texts": int(usable.sum()),
-        "cohort": {"learners": trends.followed, **pa.table(_columns(trends.of_cohort())).to_pylist()[0]},
-        "fewest_dates": FEWEST_DATES,
-        "fewest_learners": FEWEST_LEARNERS,
-    } | record_of(labelled)
-    return folder.write(progress_page(CEFR, figures, tables), figures, tables)
+    cohort = {"learners": trends.followed, **pa.table(_columns(trends.of_cohort())).to_pylist()[0]}
+    result = Progress(labelled.basis(), len(names), int(usable.sum()), cohort, FEWEST_DATES, FEWEST_LEARNERS)
+    return folder.write(progress_page(CEFR, result, tables), result, tables)
 
 
 def _means(

@@ -7,24 +7,24 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
+from evtcefr.analysis.progress.result import DAYS_A_YEAR, Progress
 from evtcefr.reports import charts
-from evtcefr.reports.outline import Listing, Page, Section, Tables, Tile
-from evtcefr.reports.wording import Figures, count, ranged
+from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
+from evtcefr.reports.wording import count, ranged
 from evtcefr.tasks.task import Task
 from evtcefr.terminal import shortened
 
-DAYS_A_YEAR = 365.25
 _MOST_PANELS, _MOST_LINES = 24, 60
 
 
-def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
-    learners, cohort = tables["learners"], figures["cohort"]
+def progress_page(task: Task, result: Progress, tables: Tables) -> Page:
+    learners, cohort = tables["learners"], result.cohort
     days = tables["levels"]["date"].to_numpy()
     span = days.min().item(), days.max().item()
     directions = Counter(learners["direction"].to_pylist())
     slope, _, interval = _slope(cohort).partition(" ")
     tiles = [
-        Tile("Learners", f"{figures['learners']:,}", count(figures["texts"], "text")),
+        Tile("Learners", f"{result.learners:,}", count(result.texts, "text")),
         Tile("Cohort, levels a year", slope, interval and f"95% CI {interval}"),
         *(
             Tile(each.capitalize(), f"{directions[each]:,}", "interval clear of 0")
@@ -50,13 +50,13 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
             f"Over {count(cohort['learners'], 'learner')} with two dates or more, the level changes by "
             f"{_slope(cohort)} a year."
             if cohort["levels_per_year"] is not None
-            else f"A trend for the cohort needs {figures['fewest_learners']} learners with two dates each.",
+            else f"A trend for the cohort needs {result.fewest_learners} learners with two dates each.",
             charts={"The cohort's mean level in each month": overview},
         ),
         Section(
             "Each learner's trend",
             f"A score runs from 0 ({task.labels[0]}) to {len(task.labels) - 1} ({task.labels[-1]}), and a "
-            f"day's texts are averaged. A trend needs {figures['fewest_dates']} dates, and is rising or "
+            f"day's texts are averaged. A trend needs {result.fewest_dates} dates, and is rising or "
             "falling only if its 95% interval leaves out 0. By chance, that happens to one in twenty steady "
             "learners.",
             f"Trends: {'; '.join(f'{name}, {n:,}' for name, n in directions.most_common())}.",
@@ -85,7 +85,7 @@ def progress_page(task: Task, figures: Figures, tables: Tables) -> Page:
             },
         ),
     ]
-    lead = f"The levels of the texts in {figures['source']}, from {span[0]} to {span[1]}."
+    lead = f"The levels of the texts in {result.basis.source}, from {span[0]} to {span[1]}."
     notice = (
         "A change of task or length can move a text's level too, and the intervals do not include the "
         "model's own errors where those change over time. Compare like with like."
@@ -97,11 +97,11 @@ def _first(shown: int, total: int) -> str:
     return "all the" if shown == total else f"the first {shown}"
 
 
-def _slope(row: Figures) -> str:
+def _slope(row: Row) -> str:
     return ranged(row["levels_per_year"], row["low"], row["high"], "+z.2f")
 
 
-def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Figures, charts.Series]]:
+def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Row, charts.Series]]:
     """The first learners' rows, each with its dates and scores, which `levels` holds in the same order."""
     found, start = [], 0
     for row in learners.slice(0, _MOST_LINES).to_pylist():
@@ -111,7 +111,7 @@ def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Figures, c
     return found
 
 
-def _line(row: Figures, dates: Collection[date], scores: Collection[float]) -> charts.Series | None:
+def _line(row: Row, dates: Collection[date], scores: Collection[float]) -> charts.Series | None:
     """The ends of the line that has the slope in `row`, and passes through the mean of these points."""
     if row["levels_per_year"] is None:
         return None

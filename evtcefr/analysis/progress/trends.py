@@ -23,7 +23,7 @@ class Slopes(NamedTuple):
 
 
 class Trends:
-    """Of points that each have a learner (numbered from 0), a time and a level; one a learner and time."""
+    """Fit slopes of level over time. Learners are numbered from 0, with one point per learner and time."""
 
     def __init__(self, learners: Integers, times: Floats, levels: Floats) -> None:
         self._points = np.bincount(learners)
@@ -47,7 +47,7 @@ class Trends:
         return int((self._points > 1).sum())
 
     def of_cohort(self) -> Slopes:
-        """The slope within learners (fixed effects), which who joins or leaves when cannot move.
+        """The slope within learners (fixed effects), which does not move when learners join or leave.
 
         Its error comes from leaving out one learner at a time, since a learner's points are not independent.
         Its degrees of freedom are those of the effective number of learners, since a few may weigh most.

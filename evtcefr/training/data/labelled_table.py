@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import texts_of
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
-from evtcefr.storage.locations import PathLike, locate
+from evtcefr.storage.locations import locate
 from evtcefr.tables import columns
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks.labels import parse_labels
 from evtcefr.tasks.task import Task, Wording
@@ -47,47 +48,38 @@ class LabelledTable:
         return named + [name for name in prompts if not pa.types.is_nested(self.table[name].type)]
 
 
+def starter_data(task: Task) -> Input:
+    return Input(locate(task.folder / "starter"), text_column="text", label_column="label")
+
+
 def read_labelled(
-    source: PathLike | None,
-    task: Task,
-    *,
-    wording: Wording | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    stem_column: str | None = None,
-    group_column: str | None = None,
-    split_column: str | None = None,
-    sheet: str | None = None,
-    level_base: int | None = None,
+    given: Input, task: Task, *, wording: Wording | None = None, split_column: str | None = None
 ) -> LabelledTable:
-    """Read `source`, or with None the task's starter data."""
-    starter = locate(task.folder / "starter")
-    if source is None:
-        source, text_column, label_column = starter.path, text_column or "text", label_column or "label"
-    is_starter = f"{locate(source)}/".startswith(f"{starter}/")
-    name = "the starter data" if is_starter else locate(source).name
-    table = read_table(source, sheet=sheet)
+    is_starter = given.location.is_within(starter_data(task).location)
+    name, table = "the starter data" if is_starter else given.name, read_table(given)
     names = table.column_names
 
     def optional(requested: str | None, flag: str) -> str | None:
-        return None if requested is None else columns.named_column(names, requested, flag=flag, source=name)
+        return columns.optional_column(names, requested, flag=flag, source=name)
 
-    text_column = columns.text_column(names, text_column, source=name)
+    text_column = columns.text_column(names, given.text_column, source=name)
     label_column = columns.label_column(
-        names, label_column, source=name, preferred=(task.name, "label", task.label_noun)
+        names, given.label_column, source=name, preferred=(task.name, "label", task.label_noun)
     )
     split_column = optional(
         split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
     )
-    texts = texts_of(table, text_column, optional(stem_column, "--stem-column"), wording or task.wording)
+    texts = texts_of(
+        table, text_column, optional(given.stem_column, "--stem-column"), wording or task.wording
+    )
     data = LabelledTable(
         task=task,
         name=name,
         is_starter=is_starter,
         table=table,
         texts=[text or "" for text in texts],
-        labels=parse_labels(task, table[label_column], column=label_column, level_base=level_base),
-        group_column=optional(group_column, "--group-column"),
+        labels=parse_labels(task, table[label_column], column=label_column, level_base=given.level_base),
+        group_column=optional(given.group_column, "--group-column"),
         given_splits=None if split_column is None else _parse_splits(table, split_column),
     )
     _warn_of_telling_prompts(data)

@@ -12,7 +12,7 @@ from ray.train.torch import get_device
 from evtcefr.errors import RunError
 from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.inference.predictor import load
-from evtcefr.model_store.model_folder import Provenance, load_model, save_model
+from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.training.data.token_table import read_tokens
 from evtcefr.training.events import Event, Finished, Started, Worker
@@ -81,7 +81,7 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
             network=network,
             tokenizer=tokenizer,
             max_tokens=recipe.max_tokens,
-            provenance=replace(Provenance.of(initial), recipe=recipe.as_dict(), trial=trial),
+            provenance=replace(initial.provenance, recipe=recipe.as_dict(), trial=trial),
         )
     dist.barrier()
     return state

@@ -1,0 +1,35 @@
+"""What the three ``evtcefr audit`` commands find."""
+
+from dataclasses import dataclass
+
+from evtcefr.analysis.result import Result
+from evtcefr.metrics.agreement import Matrix
+from evtcefr.metrics.bootstrap import Estimate
+
+
+@dataclass(frozen=True)
+class Drawn(Result):
+    kind: str
+    size: int
+    seed: int
+    population: int
+    sheet: str
+    several: dict[str, int] | None
+    """For a calibrated model, how many rows of the "corpus" and of the "sheet" have several labels."""
+
+
+@dataclass(frozen=True)
+class Estimated(Result):
+    sheet: str
+    population: int
+    drawn: int
+    coded: int
+    seed: int
+    agreement: dict[str, Estimate]
+    confusion: Matrix
+
+
+@dataclass(frozen=True)
+class Merged(Result):
+    sheets: list[str]
+    changed: int

@@ -1,0 +1,20 @@
+"""What ``evtcefr coverage`` finds."""
+
+from dataclasses import dataclass
+
+from evtcefr.analysis.result import Result
+from evtcefr.reports.outline import Row
+from evtcefr.storage.records import optional
+
+OFF_TARGET, AMBIGUOUS, ON_TARGET = "off target", "ambiguous", "on target"
+
+
+@dataclass(frozen=True)
+class Coverage(Result):
+    group_columns: list[str]
+    threshold: float | None
+    min_items: int
+    overall: Row
+    """The coverage table's row for the whole pool."""
+    close_call: float | None = optional()
+    verdicts: dict[str, int] | None = optional()

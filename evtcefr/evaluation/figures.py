@@ -1,0 +1,78 @@
+"""The contents of metrics.json, which docs/evaluation.md describes. It holds no text of the input."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from evtcefr.metrics.agreement import Agreement
+from evtcefr.metrics.raters import RaterPair
+from evtcefr.metrics.scores import Bin, SetCoverage, ThresholdStep
+from evtcefr.metrics.subgroups import Subgroup
+from evtcefr.storage.manifests import ModelSummary
+from evtcefr.storage.records import optional
+
+FORMAT = "evtcefr-evaluation"
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    total: int
+    no_reference: int
+    unclassified: int
+    balanced_out: int
+    flags: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Data:
+    source: str
+    split: str | None
+    label_column: str
+    predicted_column: str
+    text_column: str | None
+    level_base: int | None
+    balanced: bool
+
+
+@dataclass(frozen=True)
+class Intervals:
+    method: str
+    confidence: float
+    resamples: int
+    seed: int
+    group_column: str | None
+    groups: int | None
+    ungrouped: int | None
+
+
+@dataclass(frozen=True)
+class Leakage:
+    """How many evaluated rows the model has seen. None means that this could not be checked."""
+
+    seen_texts: int | None
+    calibration_texts: int | None
+    seen_groups: dict[str, int | None]
+    determined_by: dict[str, float]
+    """The columns that give the labels away, each with the share that it predicts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Agreement):
+    format: str = FORMAT
+    format_version: int = 1
+    task: str
+    flags: list[str]
+    limits: dict[str, float]
+    subgroups: dict[str, list[Subgroup]] | None = optional()
+    raters: dict[str, list[RaterPair]] | None = optional()
+    calibration: list[Bin] | None = optional()
+    sets: SetCoverage | None = optional()
+    threshold_sweep: list[ThresholdStep] | None = optional()
+    rows: RowCounts
+    data: Data
+    model: ModelSummary | None
+    settings: dict[str, Any]
+    intervals: Intervals
+    versions: dict[str, str]
+    leakage: Leakage
+    warnings: list[str] = field(default_factory=list)
+    methods: str = ""

@@ -1,0 +1,106 @@
+"""Take all the figures of an evaluation."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from evtcefr.evaluation.cautions import cautions, leakage
+from evtcefr.evaluation.comparison import Comparison
+from evtcefr.evaluation.figures import Data, Evaluation, Intervals, RowCounts
+from evtcefr.evaluation.methods import methods_paragraph
+from evtcefr.evaluation.origin import Origin
+from evtcefr.evaluation.ratings import Outcome, Ratings
+from evtcefr.inference.columns import added_fields
+from evtcefr.metrics.agreement import agreement
+from evtcefr.metrics.bootstrap import CONFIDENCE
+from evtcefr.metrics.raters import rater_agreement
+from evtcefr.metrics.scores import calibration, set_coverage, threshold_sweep
+from evtcefr.metrics.subgroups import LIMITS, by_subgroup, flags
+from evtcefr.model_store.calibration import Calibration
+from evtcefr.reports.wording import count
+from evtcefr.tables.rows import Rows
+from evtcefr.versions import library_versions
+
+log = logging.getLogger(__name__)
+
+
+def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: Origin) -> Evaluation:
+    task, sample, groups = comparison.task, ratings.sample, ratings.sample.groups
+    overall = agreement(sample)
+    subgroups = rows.select(comparison.by).take(ratings.positions) if comparison.by else None
+    left_out = np.bincount(ratings.outcomes, minlength=len(Outcome)).tolist()[Outcome.no_reference :]
+    figures = Evaluation(
+        **vars(overall),
+        task=task.name,
+        flags=flags(overall.metrics),
+        limits=LIMITS if task.ordinal else {},
+        subgroups=subgroups and {name: by_subgroup(sample, subgroups[name]) for name in comparison.by},
+        raters=rater_agreement(sample, ratings.raters, comparison.predicted_column)
+        if ratings.raters
+        else None,
+        rows=RowCounts(len(ratings.outcomes), left_out[0], left_out[1], left_out[2], ratings.flags),
+        data=Data(**{name: getattr(comparison, name) for name in Data.__annotations__}),
+        model=origin.model,
+        settings=origin.settings,
+        intervals=Intervals(
+            "BCa",
+            CONFIDENCE,
+            comparison.bootstrap.resamples,
+            comparison.bootstrap.seed,
+            comparison.group_column,
+            groups=None if groups is None else len(np.unique(groups)),
+            ungrouped=None if groups is None else int((groups < 0).sum()),
+        ),
+        versions=library_versions("numpy", "scipy"),
+        leakage=leakage(rows, comparison, ratings, origin),
+    )
+    figures, doubts = _with_scores(figures, ratings, rows.schema.names)
+
+    if origin.model and origin.seen is None:
+        log.info("Leakage was not checked: that needs --model with a model that evtcefr trained.")
+    warnings = cautions(task, figures) + doubts
+    for warning in warnings:
+        log.warning("%s", warning)
+    notice = [origin.model.notice] if origin.model and origin.model.notice else []
+    return replace(figures, warnings=notice + warnings, methods=methods_paragraph(task, figures))
+
+
+def _with_scores(figures: Evaluation, ratings: Ratings, names: list[str]) -> tuple[Evaluation, list[str]]:
+    """Add what the probabilities show, and give any reason to doubt them: their file may have been edited."""
+    sample, probabilities, column = ratings.sample, ratings.probabilities, figures.data.predicted_column
+    task = sample.task
+    if probabilities is None:
+        return figures, []
+    if lacking := int(np.isnan(probabilities).any(axis=1).sum()):
+        return figures, [
+            f"The probabilities of {count(lacking, task.unit)} are missing or not numbers from 0 to 1, "
+            "so nothing that needs probabilities is shown."
+        ]
+    figures = replace(figures, calibration=calibration(sample, probabilities))
+    sets = added_fields(task, column.removesuffix("_label"), calibrated=True)[-1].name
+    if figures.model is None and sets in names:
+        return figures, [
+            "The probabilities are a calibrated model's, and the manifest that records their scaling is "
+            "missing, so neither its sets nor other thresholds are evaluated."
+        ]
+    threshold, fitted = figures.settings.get("threshold", task.threshold), Calibration.of(figures.model)
+    own = probabilities if fitted is None else fitted.unscaled(task, probabilities)
+    differing = int((task.decide(own, threshold)[0] != sample.predicted).sum())
+    if fitted is not None:
+        members = fitted.sets(task, own, sample.predicted)
+        figures = replace(figures, sets=set_coverage(sample, members, fitted.coverage))
+    if task.none_label is not None:
+        steps = threshold_sweep(sample, own, None if differing else threshold)
+        for step in steps:
+            if step.in_use:  # The sweep has its own resamples, and one figure should not have two intervals.
+                step.metrics.update(
+                    {name: figures.metrics.get(name, each) for name, each in step.metrics.items()}
+                )
+        figures = replace(figures, threshold_sweep=steps)
+    if not differing or figures.model is None:
+        return figures, []
+    return figures, [
+        f'For {count(differing, task.unit)}, "{column}" is not the label that the probabilities give. If it '
+        "was edited, these figures are not the model's own."
+    ]

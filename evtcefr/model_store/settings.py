@@ -1,0 +1,100 @@
+"""evtcefr.json, the file that makes a folder a model. docs/formats.md describes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from evtcefr.errors import UserError
+from evtcefr.model_store.calibration import Calibration
+from evtcefr.model_store.hub import BaseEncoder
+from evtcefr.storage.locations import Location
+from evtcefr.tasks import task_named
+from evtcefr.tasks.task import Task
+from evtcefr.versions import library_versions
+
+FORMAT_VERSION = 2
+SETTINGS_FILE = "evtcefr.json"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a model comes from."""
+
+    recipe: Mapping[str, Any]
+    data_fingerprint: str
+    starter_data_only: bool = False
+    trial: bool = False
+    model_written_only: bool = False
+    """Whether all that it was trained on is model-written, as the starter data is."""
+    licence: str | None = None
+    """The terms that it has from its training data, and whose data that is."""
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """It is read without pydantic, which a bare GPU machine lacks."""
+
+    task: Task
+    max_tokens: int
+    threshold: float | None
+    digests: Mapping[str, str]
+    """The SHA-256 of each file that decides a prediction."""
+    provenance: Provenance
+    calibration: Calibration | None = None
+    base: BaseEncoder | None = None
+    """The encoder that the folder's weights are an update to, if they are not whole."""
+
+    @classmethod
+    def read(cls, folder: Location) -> Self:
+        file = folder / SETTINGS_FILE
+        stored = file.read_json()
+        try:
+            if stored["format_version"] > FORMAT_VERSION:
+                raise UserError(
+                    f"{folder} has format version {stored['format_version']}, and this evtcefr reads up to "
+                    f"{FORMAT_VERSION}. Upgrade evtcefr."
+                )
+            task, data = task_named(stored["task"]), stored["data"]
+            if tuple(stored["labels"]) != task.labels:
+                raise ValueError(f"the labels must be {', '.join(task.labels)}")
+            task.check_threshold(stored["threshold"])
+            provenance = Provenance(
+                stored["recipe"],
+                data["fingerprint"],
+                data["starter_only"],
+                stored["trial"],
+                data.get("model_written_only", data["starter_only"]),
+                stored.get("licence"),
+            )
+            calibration = Calibration(**stored["calibration"]) if stored.get("calibration") else None
+            base = BaseEncoder(**stored["base"]) if stored.get("base") else None
+            files = dict(stored["files"])
+            return cls(
+                task, int(stored["max_tokens"]), stored["threshold"], files, provenance, calibration, base
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError(f"{file} is damaged ({error!r}). Copy the model folder again.") from error
+
+    def write(self, folder: Location, *, version: int) -> None:
+        made = self.provenance
+        (folder / SETTINGS_FILE).write_json(
+            {
+                "format_version": version,
+                "task": self.task.name,
+                "labels": self.task.labels,
+                "max_tokens": self.max_tokens,
+                "threshold": self.threshold,
+                "calibration": self.calibration and vars(self.calibration),
+                "base": self.base and vars(self.base),
+                "files": self.digests,
+                "recipe": made.recipe,
+                "data": {
+                    "fingerprint": made.data_fingerprint,
+                    "starter_only": made.starter_data_only,
+                    "model_written_only": made.model_written_only or made.starter_data_only,
+                },
+                "licence": made.licence,
+                "trial": made.trial,
+                "versions": library_versions(),
+            }
+        )

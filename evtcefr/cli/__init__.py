@@ -9,12 +9,17 @@ from typing import Annotated
 import typer
 
 from evtcefr import terminal
-from evtcefr.cli.analyses import adapt, align, calibrate, coverage, progress
+from evtcefr.cli.adapt import adapt
+from evtcefr.cli.align import align
 from evtcefr.cli.audit import audit
+from evtcefr.cli.calibrate import calibrate
+from evtcefr.cli.coverage import coverage
 from evtcefr.cli.evaluate import evaluate
 from evtcefr.cli.label import label
 from evtcefr.cli.models import models
+from evtcefr.cli.options import spelt_out
 from evtcefr.cli.predict import predict
+from evtcefr.cli.progress import progress
 from evtcefr.cli.quickstart import quickstart
 from evtcefr.cli.serve import serve
 from evtcefr.cli.train import train
@@ -38,7 +43,7 @@ for command in (
     align,
     calibrate,
 ):
-    app.command()(command)
+    app.command()(spelt_out(command))
 app.add_typer(audit, name="audit")
 
 

@@ -1,9 +1,10 @@
 """evtcefr audit sample, estimate and merge"""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option, Typer
 
+import evtcefr
 from evtcefr.cli import options
 
 audit = Typer(
@@ -21,13 +22,14 @@ CodesColumn = Annotated[
 
 
 @audit.command()
+@options.spelt_out
 def sample(
     source: options.LabelledInput,
     out: Annotated[
         str, Option("--out", metavar="SHEET", help="A new file; .xlsx has a drop-down of labels.")
     ],
-    size: Annotated[int | None, Option("--size", metavar="N", help="How many rows. Default: 200.")] = None,
-    seed: Annotated[int | None, Option("--seed", metavar="N", help="Default: 42.")] = None,
+    size: Annotated[int, Option("--size", metavar="N", help="How many rows.")] = 200,
+    seed: Annotated[int, Option("--seed", metavar="N")] = 42,
     doubtful: Annotated[
         bool, Option("--doubtful", help="Draw the least certain rows, for `audit merge`, not random ones.")
     ] = False,
@@ -35,19 +37,16 @@ def sample(
         list[str] | None,
         Option("--keep-column", metavar="COLUMN", help="Copy this column into the sheet. Can be repeated."),
     ] = None,
-    model: options.ModelForRawInput = None,
-    text_column: options.TextColumn = None,
-    stem_column: options.StemColumn = None,
-    sheet: options.Sheet = None,
-    prefix: options.StoredPrefix = None,
-    precision: options.Precision = "auto",
-    verbose: options.Verbose = False,
+    **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Draw rows for a person to code, without the model's answers."""
-    options.run_analysis("audit_sample", locals())
+    evtcefr.audit_sample(
+        source, out=out, size=size, seed=seed, doubtful=doubtful, keep_columns=keep_columns or (), **reading
+    ).show()
 
 
 @audit.command()
+@options.spelt_out
 def estimate(
     source: options.LabelledInput,
     coded: Annotated[str, Option("--coded", metavar="SHEET", help="The random sample, coded.")],
@@ -55,19 +54,22 @@ def estimate(
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "csv",
-    model: options.ModelForRawInput = None,
-    text_column: options.TextColumn = None,
-    stem_column: options.StemColumn = None,
-    sheet: options.Sheet = None,
-    prefix: options.StoredPrefix = None,
-    precision: options.Precision = "auto",
-    verbose: options.Verbose = False,
+    **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Give each label's share of the corpus, corrected for the model's errors, with an interval."""
-    options.run_analysis("audit_estimate", locals())
+    evtcefr.audit_estimate(
+        source,
+        coded=coded,
+        out=out,
+        coded_sheet=coded_sheet,
+        label_column=label_column,
+        format=format,
+        **reading,
+    ).show()
 
 
 @audit.command()
+@options.spelt_out
 def merge(
     source: options.LabelledInput,
     coded: Annotated[list[str], Option("--coded", metavar="SHEET", help="A coded sheet. Can be repeated.")],
@@ -76,13 +78,9 @@ def merge(
     ],
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
-    model: options.ModelForRawInput = None,
-    text_column: options.TextColumn = None,
-    stem_column: options.StemColumn = None,
-    sheet: options.Sheet = None,
-    prefix: options.StoredPrefix = None,
-    precision: options.Precision = "auto",
-    verbose: options.Verbose = False,
+    **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Put a coder's answers into the corpus, as a final label with its source."""
-    options.run_analysis("audit_merge", locals())
+    evtcefr.audit_merge(
+        source, coded=coded, out=out, coded_sheet=coded_sheet, label_column=label_column, **reading
+    ).show()

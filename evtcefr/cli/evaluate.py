@@ -1,9 +1,10 @@
-"""``evtcefr evaluate``."""
+"""evtcefr evaluate"""
 
-from typing import Annotated, Any
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
+import evtcefr
 from evtcefr.cli import options
 
 
@@ -24,9 +25,6 @@ def evaluate(
         str | None,
         Option("--predicted-column", metavar="COLUMN", help="Without a model: a coder's or a tool's labels."),
     ] = None,
-    label_column: options.LabelColumn = None,
-    text_column: options.TextColumn = None,
-    stem_column: options.StemColumn = None,
     group_column: options.GroupColumn = None,
     by: Annotated[
         list[str] | None,
@@ -39,8 +37,6 @@ def evaluate(
     balanced: Annotated[
         bool, Option("--balanced", help="Evaluate as many rows of each label as the rarest has.")
     ] = False,
-    level_base: options.LevelBase = None,
-    sheet: options.Sheet = None,
     threshold: options.Threshold = None,
     long: options.Long = None,
     precision: options.Precision = "auto",
@@ -48,21 +44,35 @@ def evaluate(
         str | None, Option("--prefix", metavar="NAME", help="Begin the added columns' names with this.")
     ] = None,
     resamples: Annotated[
-        int | None,
-        Option("--resamples", metavar="N", help="Bootstrap resamples. Default: 10,000."),
-    ] = None,
-    seed: Annotated[
-        int | None, Option("--seed", metavar="N", help="For the bootstrap and --balanced. Default: 42.")
-    ] = None,
+        int,
+        Option("--resamples", metavar="N", help="Bootstrap resamples."),
+    ] = 10_000,
+    seed: Annotated[int, Option("--seed", metavar="N", help="For the bootstrap and --balanced.")] = 42,
     ray: Annotated[
         bool | None,
         Option("--ray/--no-ray", help="Label through Ray Data. Default: a large input, or in a Ray job."),
     ] = None,
     verbose: options.Verbose = False,
+    **reading: Unpack[options.ReadingRatedItems],
 ) -> None:
     """Measure how well a model, or a second column of labels, agrees with reference labels."""
-    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
-
-    from evtcefr import evaluation
-
-    evaluation.evaluate(**given).show()
+    evtcefr.evaluate(
+        source,
+        out=out,
+        model=model,
+        task=task,
+        predicted_column=predicted_column,
+        group_column=group_column,
+        by=by or (),
+        rater_columns=rater_columns or (),
+        balanced=balanced,
+        threshold=threshold,
+        long=long,
+        precision=precision,
+        prefix=prefix,
+        resamples=resamples,
+        seed=seed,
+        ray=ray,
+        verbose=verbose,
+        **reading,
+    ).show()

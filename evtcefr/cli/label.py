@@ -1,9 +1,10 @@
 """evtcefr label"""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
+import evtcefr
 from evtcefr.cli import options
 
 
@@ -21,9 +22,6 @@ def label(
             "Parquet parts and which the same command finishes after an interruption.",
         ),
     ],
-    text_column: options.TextColumn = None,
-    stem_column: options.StemColumn = None,
-    sheet: options.Sheet = None,
     threshold: options.Threshold = None,
     precision: options.Precision = "auto",
     long: options.Long = None,
@@ -48,17 +46,13 @@ def label(
         Option("--overwrite", help="Discard a folder's parts if another model, setting or input made them."),
     ] = False,
     verbose: options.Verbose = False,
+    **reading: Unpack[options.ReadingItems],
 ) -> None:
     """Add a model's labels to every row of a table or a corpus."""
-    from evtcefr import labeling
-
-    labeling.label(
+    evtcefr.label(
         source,
         model=model,
         out=out,
-        text_column=text_column,
-        stem_column=stem_column,
-        sheet=sheet,
         threshold=threshold,
         precision=precision,
         long=long,
@@ -69,4 +63,5 @@ def label(
         cpus_per_actor=cpus_per_actor,
         overwrite=overwrite,
         verbose=verbose,
+        **reading,
     ).show()

@@ -1,7 +1,8 @@
 """Options that mean the same in every command."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
 
 from typer import Argument, Option
 
@@ -76,8 +77,53 @@ ReportFolder = Annotated[str, Option("--out", metavar="DIR", help="Where report.
 Format = Annotated[Literal["csv", "xlsx"], Option("--format", help="The tables' format.")]
 
 
-def run_analysis(name: str, arguments: Mapping[str, Any]) -> None:
-    """Call the public function `name` and show its findings. An option that is left out keeps its default."""
-    import evtcefr
+class Reading(TypedDict, total=False):
+    """How every command reads a table."""
 
-    getattr(evtcefr, name)(**{key: value for key, value in arguments.items() if value is not None}).show()
+    text_column: TextColumn
+    sheet: Sheet
+
+
+class ReadingItems(Reading, total=False):
+    stem_column: StemColumn
+
+
+class ReadingLabels(Reading, total=False):
+    """How an analysis reads a model's labels, or makes them."""
+
+    model: ModelForRawInput
+    prefix: StoredPrefix
+    precision: Precision
+    verbose: Verbose
+
+
+class ReadingLabelledItems(ReadingLabels, ReadingItems, total=False):
+    pass
+
+
+class ReadingRatings(Reading, total=False):
+    """How people's labels are read."""
+
+    label_column: LabelColumn
+    level_base: LevelBase
+
+
+class ReadingRatedItems(ReadingRatings, ReadingItems, total=False):
+    pass
+
+
+_DEFAULTS = {"precision": "auto", "verbose": False}
+
+
+def spelt_out(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each option of a command's ``**reading`` as a parameter of its own."""
+    *own, last = (signature := inspect.signature(command)).parameters.values()
+    if last.kind is last.VAR_KEYWORD:
+        hints = get_type_hints(get_args(last.annotation)[0], include_extras=True)
+        shared = [
+            inspect.Parameter(name, last.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=hint)
+            for name, hint in hints.items()
+        ]
+        command.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+    return command

@@ -36,24 +36,24 @@ def quickstart(
     from evtcefr.model_store.model_info import describe_model
     from evtcefr.model_store.ready import latest
     from evtcefr.storage.locations import locate
-    from evtcefr.tasks import TASKS
+    from evtcefr.tasks import CEFR, EVT
 
     def path(name: str) -> str:
         return shlex.quote(str(folder / name) if "://" in out else f"{out.rstrip('/')}/{name}")
 
     refuse_relative(out)
     folder = locate(out)
-    for name in TASKS:
-        describe_model(latest(name)).fetch_encoder()
+    for task in (EVT, CEFR):
+        describe_model(latest(task.name)).fetch_encoder()
     with (
         terminal.only_notes_of(log, unless=verbose),
         ray_session(log_file=folder / "ray.log", verbose=verbose),
     ):
-        for task in TASKS.values():
+        for task in (EVT, CEFR):
             _label(task, folder, verbose=verbose)
         coverage(folder / "items-labelled", out=folder / "report", intended_column="label")
         terminal.say(f"\nA report on the items: {path('report/report.html')}")
-        for task in TASKS.values():
+        for task in (EVT, CEFR):
             log.info(
                 "Training %s a little further, through Ray Train, into %s", latest(task.name), path(task.name)
             )

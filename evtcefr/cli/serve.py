@@ -51,7 +51,7 @@ def serve(
     from evtcefr.serving.settings import ServeSettings
 
     named = {"evt": evt, "cefr": cefr}
-    if evt is None and cefr is None:
+    if evt is None and cefr is None and not any(".model=" in each for each in changes or ()):
         named = {task: latest(task) for task in named}
     models = {task: {"model": model, "precision": precision} for task, model in named.items() if model}
     _apply(changes or [], models)
@@ -80,9 +80,13 @@ def serve(
 
 
 def _apply(changes: list[str], models: dict[str, dict[str, Any]]) -> None:
+    from evtcefr.tasks import TASKS
+
     for change in changes:
         key, equals, value = change.partition("=")
         task, _, name = key.strip().rpartition(".")
+        if task in TASKS and name == "model":
+            models.setdefault(task, {})
         if not equals or (task and task not in models):
             served = " or ".join(models)
             raise UserError(f"Cannot read --set {change}. Write KEY=VALUE, or TASK.KEY=VALUE for {served}.")

@@ -1,9 +1,10 @@
 """evtcefr train"""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 from typer import Argument, Option
 
+import evtcefr
 from evtcefr import terminal
 from evtcefr.cli import options
 
@@ -44,9 +45,6 @@ def train(
     keep_checkpoints: Annotated[
         bool, Option("--keep-checkpoints", help="Keep the last checkpoint and the best epochs when finished.")
     ] = False,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    stem_column: options.StemColumn = None,
     group_column: options.GroupColumn = None,
     split_column: Annotated[
         str | None,
@@ -56,15 +54,13 @@ def train(
             help="Says train, validation or test. Default: one named split.",
         ),
     ] = None,
-    sheet: options.Sheet = None,
-    level_base: options.LevelBase = None,
     verbose: options.Verbose = False,
+    **reading: Unpack[options.ReadingRatedItems],
 ) -> None:
     """Fine-tune a model, and evaluate it on held-out rows."""
-    from evtcefr import training
     from evtcefr.training.recipe import parse_settings
 
-    trained = training.train(
+    trained = evtcefr.train(
         recipe,
         out=out,
         data=data,
@@ -75,14 +71,10 @@ def train(
         overwrite=overwrite,
         max_steps=max_steps,
         keep_checkpoints=keep_checkpoints,
-        text_column=text_column,
-        label_column=label_column,
-        stem_column=stem_column,
         group_column=group_column,
         split_column=split_column,
-        sheet=sheet,
-        level_base=level_base,
         verbose=verbose,
+        **reading,
     )
     if trained.evaluation is not None:
         trained.evaluation.show()

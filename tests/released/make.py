@@ -14,12 +14,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
+from evtcefr.training.examples import choose_examples
+from evtcefr.training.labelled_table import read_labelled
 
 import evtcefr
 from evtcefr.cluster import ray_session
 from evtcefr.tasks import TASKS
-from evtcefr.training.examples import choose_examples
-from evtcefr.training.labelled_table import read_labelled
 from evtcefr.training.recipe import load_recipe
 from tests import tiny
 

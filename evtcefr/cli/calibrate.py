@@ -1,0 +1,31 @@
+"""evtcefr calibrate"""
+
+from typing import Annotated, Unpack
+
+from typer import Argument, Option
+
+import evtcefr
+from evtcefr.cli import options
+
+
+def calibrate(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="INPUT", help="A random sample of your texts, labelled, that the model has not seen."
+        ),
+    ],
+    model: options.Model,
+    out: Annotated[str, Option("--out", metavar="FOLDER", help="The new model folder.")],
+    coverage: Annotated[
+        float,
+        Option("--coverage", metavar="SHARE", help="How often a set is to hold the right label."),
+    ] = 0.9,
+    precision: options.Precision = "auto",
+    format: options.Format = "csv",
+    **reading: Unpack[options.ReadingRatedItems],
+) -> None:
+    """Make a copy of a model that gives honest probabilities, and a set of labels for each text."""
+    evtcefr.calibrate(
+        source, model=model, out=out, coverage=coverage, precision=precision, format=format, **reading
+    ).show()

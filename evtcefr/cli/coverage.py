@@ -1,0 +1,50 @@
+"""evtcefr coverage"""
+
+from typing import Annotated, Unpack
+
+from typer import Option
+
+import evtcefr
+from evtcefr.cli import options
+
+
+def coverage(
+    source: options.LabelledInput,
+    out: options.ReportFolder,
+    group_column: Annotated[
+        list[str] | None,
+        Option(
+            "--group-column",
+            "--by",
+            metavar="COLUMN",
+            help="The instrument or subscale. Repeat it for both. Default: the obvious one.",
+        ),
+    ] = None,
+    intended_column: Annotated[
+        str | None,
+        Option(
+            "--intended-column", metavar="COLUMN", help="The construct that each item is meant to measure."
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option("--threshold", metavar="T", help="Decide the labels anew, from the stored probabilities."),
+    ] = None,
+    min_items: Annotated[
+        int,
+        Option("--min-items", metavar="N", help="A construct with fewer items is thin."),
+    ] = 3,
+    format: options.Format = "csv",
+    **reading: Unpack[options.ReadingLabelledItems],
+) -> None:
+    """Show which constructs an item pool covers, and which items miss their intended one."""
+    evtcefr.coverage(
+        source,
+        out=out,
+        group_column=group_column or (),
+        intended_column=intended_column,
+        threshold=threshold,
+        min_items=min_items,
+        format=format,
+        **reading,
+    ).show()

@@ -36,8 +36,8 @@ def coverage(*, groups: int, size: int, by_group: bool, studies: int, resamples:
         tally = Tally((reference, predicted), (len(SHARES),) * 2, group if by_group else None)
         (found,) = estimate(tally, {"": View(list(TRUTH))}, Bootstrap(resamples, seed=study))[""]
         for statistic, truth in TRUTH.items():
-            interval = found["metrics"][statistic.name]
-            covered[statistic] += interval["low"] is not None and interval["low"] <= truth <= interval["high"]
+            interval = found.metrics[statistic.name]
+            covered[statistic] += interval.low is not None and interval.low <= truth <= interval.high
     return {statistic.name: hits / studies for statistic, hits in covered.items()}
 
 

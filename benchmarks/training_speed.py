@@ -27,6 +27,7 @@ from evtcefr.inference.precision import float_type, resolve_device, resolve_prec
 from evtcefr.model_store.model_folder import load_model
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.tasks import TASKS
+from evtcefr.tasks.targets import Targets
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.schedule import Schedule, micro_batches
 from evtcefr.training.loop.state import State
@@ -46,7 +47,7 @@ class PlainLoop:
 
     def step(self, number: int, *, by_length: bool) -> None:
         recipe, rows = self._recipe, Schedule(self._recipe, len(self._rows)).rows(number)
-        targets = torch.as_tensor(self._rows.labels[rows], device=self._device)
+        targets = Targets.of_labels(TASKS[recipe.task], self._rows.labels[rows], self._device)
         shares = list(micro_batches(self._rows.lengths[rows], recipe, rank=0, ranks=1))
         if not by_length:  # as many rows at a time as memory must be able to hold
             size = recipe.micro_batch_size or max(1, recipe.micro_batch_tokens // self._rows.lengths.max())
@@ -66,9 +67,7 @@ class PlainLoop:
         self._adamw.step()
         self._adamw.zero_grad()
 
-    def _backward(
-        self, mask: torch.Tensor, own: torch.Tensor, targets: torch.Tensor, words: torch.Tensor
-    ) -> None:
+    def _backward(self, mask: torch.Tensor, own: Targets, targets: Targets, words: torch.Tensor) -> None:
         with torch.autocast(
             self._device.type, float_type(self._precision), enabled=self._precision != "fp32"
         ):

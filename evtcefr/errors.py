@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class EvtCefrError(Exception):
-    """Its message is complete in itself: the command line prints it without a traceback."""
+    """The base of the errors that evtcefr raises. The command line prints its message, and no traceback."""
 
     exit_status = 1
 

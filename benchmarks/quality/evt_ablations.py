@@ -14,7 +14,6 @@ from evtcefr.cluster import ray_session
 from evtcefr.metrics.statistics import kappa
 from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import describe_model
-from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks import EVT
@@ -35,7 +34,7 @@ def last_epoch(run: Path, out: Path) -> str:
         network=network,
         tokenizer=tokenizer,
         max_tokens=info.max_tokens,
-        provenance=Provenance.of(info),
+        provenance=info.provenance,
     )
     return str(out)
 

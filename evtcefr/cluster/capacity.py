@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import yaml
 
+from evtcefr.cluster.ray_internals import HEAD_NODE, started_the_head
 from evtcefr.errors import UserError
 
 if TYPE_CHECKING:
@@ -112,12 +113,11 @@ class Cluster:
 def survey() -> Cluster:
     """Describe the cluster that this process has joined."""
     import ray
-    from ray._private.worker import global_worker
 
     running = tuple(Node.of(node["Resources"]) for node in _running_nodes())
-    if global_worker.node.head:
+    if started_the_head():
         return Cluster(running, running, embedded=True)
-    on_head = ray.remote(num_cpus=0, resources={"node:__internal_head__": 0.001})(_launcher_config)
+    on_head = ray.remote(num_cpus=0, resources={HEAD_NODE: 0.001})(_launcher_config)
     at_most = launcher_nodes(ray.get(on_head.remote())) or running
     return Cluster(running, at_most, limits_known="KUBERNETES_SERVICE_HOST" not in os.environ)
 

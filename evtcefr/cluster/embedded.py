@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import psutil
+
+from evtcefr.cluster.overrides import environment_set
+from evtcefr.cluster.ray_internals import kept_on_loopback
 
 _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 
@@ -40,17 +42,14 @@ def private_environment(home: Path) -> dict[str, str]:
 def embedded_ray(**options: Any) -> Iterator[None]:
     """Start Ray with `options` for ``ray.init``, and stop it when the block ends."""
     import ray
-    from ray._private import ray_constants
 
     # Workers get the real home back, with its caches and credentials.
     runtime_env = {"env_vars": {_HOME: str(Path.home())}}
     earlier = set(psutil.Process().children())
     ours: set[psutil.Process] | None = None
-    # Ray reads RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER when it is imported, which may have happened already.
-    on_loopback = mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False)
-    with tempfile.TemporaryDirectory(prefix="evtcefr-ray-") as home, on_loopback:
+    with tempfile.TemporaryDirectory(prefix="evtcefr-ray-") as home, kept_on_loopback():
         try:
-            with mock.patch.dict(os.environ, {**private_environment(Path(home)), **_token()}):
+            with environment_set({**private_environment(Path(home)), **_token()}):
                 ray.init(address="local", runtime_env=runtime_env, **options)
             ours = set(psutil.Process().children()) - earlier
             yield

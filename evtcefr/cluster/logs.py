@@ -4,8 +4,10 @@ import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Protocol
-from unittest import mock
+from typing import Protocol
+
+from evtcefr.cluster.overrides import attribute_set
+from evtcefr.cluster.ray_internals import workers_output_to
 
 
 class LogFile(Protocol):
@@ -19,24 +21,22 @@ class LogFile(Protocol):
 @contextmanager
 def diverted_logs(destination: LogFile | None) -> Iterator[None]:
     """Add them to `destination` when the block ends. Ray also keeps each process's log in its own folder."""
-    from ray._private import worker
-
     with ExitStack() as stack:
         stream = stack.enter_context(tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace"))
 
-        def write_lines(data: dict[str, Any], ignore_prefix: bool) -> None:
-            if data.get("pid") == "autoscaler":  # its status, every five seconds
+        def write_lines(process: object, lines: list[str]) -> None:
+            if process == "autoscaler":  # its status, every five seconds
                 return
             with suppress(ValueError):  # a last message after the file has closed
-                stream.writelines(f"({data.get('pid')}) {line}\n" for line in data["lines"])
+                stream.writelines(f"({process}) {line}\n" for line in lines)
 
-        stack.enter_context(mock.patch.object(worker, "print_to_stdstream", write_lines))
+        stack.enter_context(workers_output_to(write_lines))
         handler = logging.StreamHandler(stream)
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
         names = [name for name in logging.root.manager.loggerDict if name.split(".")[0] == "ray"]
         for logger in map(logging.getLogger, names):
             if logger.handlers:
-                stack.enter_context(mock.patch.object(logger, "handlers", [handler]))
+                stack.enter_context(attribute_set(logger, "handlers", [handler]))
         try:
             yield
         finally:

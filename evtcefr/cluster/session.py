@@ -4,11 +4,11 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from unittest import mock
 
 from evtcefr.cluster.capacity import Cluster, survey
 from evtcefr.cluster.embedded import embedded_ray
 from evtcefr.cluster.logs import LogFile, diverted_logs
+from evtcefr.cluster.overrides import environment_set
 from evtcefr.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def ray_session(
 
     with ExitStack() as stack:
         # Ray Data reads this in the driver, each time, and would else ask a local Prometheus for statistics.
-        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        stack.enter_context(environment_set({"RAY_USAGE_STATS_ENABLED": "0"}))
         if not (verbose or log.isEnabledFor(logging.DEBUG)):
             stack.enter_context(diverted_logs(log_file))
         if ray.is_initialized():

@@ -131,17 +131,17 @@ def lengths_of(sequences: pa.LargeListArray) -> NDArray[np.int64]:
 
 
 def longest_first(
-    lengths: NDArray[np.int64], *, tokens: int, rows: int | None = None, ways: int = 1
+    lengths: NDArray[np.int64], *, tokens: int, rows: int | None = None, ranks: int = 1
 ) -> Iterator[NDArray[np.int64]]:
     """Indices into `lengths`, sorted by length and cut into batches.
 
-    Dealt out `ways` ways, a batch gives each share at most `rows` rows, which hold at most `tokens`
+    Divided among `ranks`, a batch gives each of them at most `rows` rows, which hold at most `tokens`
     tokens even when padded. A single sequence may pass that budget.
     """
     order = np.argsort(-lengths, kind="stable")
     start = 0
     while start < len(order):
         share = max(1, tokens // int(lengths[order[start]]))
-        size = ways * min(share, rows or share)
+        size = ranks * min(share, rows or share)
         yield order[start : start + size]
         start += size

@@ -3,22 +3,23 @@
 A few channels of these encoders are far larger than the rest, and one scale for a whole tensor would round
 the rest away. So each channel is centred, the widest few stay in fp32 (Dettmers et al. 2022), the others
 share their range evenly with the weights (SmoothQuant; Xiao et al. 2023), and each token gets its own scale
-and zero point. The calibration texts are fixed, so a text's result does not depend on its company.
+and zero point. The calibration texts are fixed, so a text gets the same result in any batch.
 """
 
 import copy
+import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
-from pyarrow import csv
 from torch import Tensor, nn
 
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, Projection
 from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.errors import UserError
+from evtcefr.inference import torch_internals
 from evtcefr.inference.projections import joined
-from evtcefr.tasks import TASKS
 from evtcefr.tasks.network import Network
 
 _FLOAT_CHANNELS = 16
@@ -28,6 +29,10 @@ _TINY = 1e-6
 @torch.inference_mode()
 def quantize(network: Network, tokenizer: Tokenizer) -> Network:
     """An int8 twin of `network`, which stays as it is."""
+    if not torch_internals.has_int8_products():
+        raise UserError(
+            f"PyTorch {torch.__version__} lacks the operations that int8 needs. Use --precision auto."
+        )
     if network.packed is None:
         raise UserError(
             f"--precision int8 is for MPNet, RoBERTa and BERT, and not {network.encoder.config.model_type}. "
@@ -51,10 +56,8 @@ def quantize(network: Network, tokenizer: Tokenizer) -> Network:
 
 
 def _calibration_texts() -> list[str]:
-    """Every task's examples: about a thousand tokens of questionnaire items and learners' texts."""
-    parsing = csv.ParseOptions(newlines_in_values=True)
-    tables = (csv.read_csv(task.folder / "example.csv", parse_options=parsing) for task in TASKS.values())
-    return [text for table in tables for text in table["text"].to_pylist()]
+    """About a thousand tokens of model-written items and essays. Changing them changes every int8 result."""
+    return json.loads(Path(__file__).with_name("int8_texts.json").read_bytes())
 
 
 class Quantized(Projection):
@@ -80,9 +83,8 @@ class Quantized(Projection):
         weight *= smoothing
         steps = torch.maximum(weight.amax(dim=1), -weight.amin(dim=1)).clamp(min=_TINY) / _largest_weight()
         weight.div_(steps[:, None]).round_()
-        self._weight = torch.ops.onednn.qlinear_prepack(weight.to(torch.int8), [512, weight.shape[1]])
+        self._weight = torch_internals.pack_int8(weight.to(torch.int8))
         self._weight_steps = steps * row_sizes
-        self._weight_zeros = torch.zeros(len(weight), dtype=torch.int64)
         # The last row takes each token's zero point out of the product again.
         self._float_weight = torch.cat([wide_weight.T, -(weight.sum(dim=1) * self._weight_steps)[None]])
 
@@ -93,17 +95,13 @@ class Quantized(Projection):
         zero_points = (-lowest / steps).ceil_()
         # The cast cuts the fraction off, so half a step more makes it round.
         integers = smooth.mul_(steps.reciprocal()).add_(zero_points + 0.5).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            *(integers, 1.0, 0),
-            *(self._weight, self._weight_steps, self._weight_zeros),
-            *(None, 1.0, 0, torch.float32, "none", [], ""),  # no bias, and a plain result in fp32
-        )
+        product = torch_internals.int8_product(integers, self._weight, self._weight_steps)
         torch.addcmul(self._bias, product, steps, out=product)
         in_float = torch.cat([x.index_select(1, self._wide), zero_points * steps], dim=1)
         return product.addmm_(in_float, self._float_weight)
 
     def gelu(self, x: Tensor) -> Tensor:
-        return torch.ops.aten.gelu_(self(x))
+        return torch_internals.gelu_(self(x))
 
     def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
         return self(x).add_(residual)

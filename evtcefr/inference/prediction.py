@@ -17,19 +17,25 @@ MAX_CHARACTERS = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """The answer for one text. If it is flagged ``empty`` or ``too_long``, there is no label."""
+    """The answer for one text.
+
+    Attributes:
+        label: None if the text is flagged "empty" or "too_long".
+        confidence: The label's probability; for OTHER, one minus the highest.
+        probabilities: By label. EVT's are independent scores, and OTHER has none.
+        flags: Reasons to doubt the label, such as "not_english", and how a long text was read.
+        score: For CEFR, the expected level, from 0 (A1) to 5 (C2).
+        set: From a calibrated model, the labels that cannot be ruled out.
+        range: For CEFR, that set as "B1–B2", or as "B1".
+    """
 
     label: str | None
     confidence: float | None
-    """The label's probability; for OTHER, one minus the highest."""
     probabilities: dict[str, float]
     flags: tuple[str, ...] = ()
     score: float | None = None
-    """For ordinal labels, the expected level, counted from 0."""
     set: tuple[str, ...] | None = None
-    """From a calibrated model: labels that hold the right one as often as its coverage says."""
     range: str | None = None
-    """For ordinal labels, that set as "B1–B2", or as "B1"."""
 
 
 @dataclass(frozen=True)

@@ -33,12 +33,30 @@ _CHUNK_CHARACTERS = 1_000_000
 
 
 def load(model: PathLike | Location, precision: Precision = "auto", device: str = "auto") -> "Predictor":
-    """Load a ready model by name, a run folder, a model folder, the URI of either, or a Hub id."""
+    """Load a model, to label texts in this process.
+
+    >>> evtcefr.load("evt").predict(["I enjoy chemistry."])[0].label
+    'INTRINSIC_VALUE'
+
+    Args:
+        model: A ready model's name, a run or model folder, the URI of either, or a Hub id.
+        precision: The encoder's number type. "auto" takes the fastest float type that is native.
+        device: "auto", "cpu", "cuda" or "cuda:N". "auto" takes a GPU if there is one.
+
+    Returns:
+        The loaded model.
+
+    Raises:
+        UserError: If there is no such model, it is damaged, or its encoder cannot be downloaded.
+    """
     return Predictor(describe_model(model), precision=precision, device=device)
 
 
 class Predictor:
-    """A loaded model. Make one with `load`."""
+    """A loaded model. Make one with `load`, and call `predict`.
+
+    Labeling, evaluation and the server all use this class, so they give the same answers.
+    """
 
     def __init__(self, info: ModelInfo, *, precision: str = "auto", device: str = "auto") -> None:
         self.info = info
@@ -58,7 +76,19 @@ class Predictor:
     def predict(
         self, texts: Iterable[str | None], *, threshold: float | None = None, long: Long | None = None
     ) -> list[Prediction]:
-        """One prediction for each text, in order. None leaves `threshold` and `long` to the model."""
+        """Label texts. Pass many at once: they are sorted into even batches, and repeats are computed once.
+
+        Args:
+            texts: Any iterable of strings. A missing or blank one gets no label, and the flag "empty".
+            threshold: For EVT, the score below which the label is OTHER. By default the model's.
+            long: Whether a text beyond the token limit is read whole, in "windows", or cut by "truncate".
+
+        Returns:
+            A prediction for each text, in order.
+
+        Raises:
+            UserError: If `texts` is one string or holds other things, or an option does not suit the model.
+        """
         self.info.task.check_threshold(threshold)
         scores = self.score(texts, long=long)
         if self.int8_check.caution and not self._has_cautioned:

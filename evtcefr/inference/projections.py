@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from evtcefr.encoders.packed import PackedEncoder, Projection
+from evtcefr.inference import torch_internals
 from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.tasks.network import Network
 
@@ -32,7 +33,7 @@ def _fastest(device: torch.device, dtype: torch.dtype) -> type["Joined"]:
         return Widened
     # PyTorch's default, MKL, runs at half speed on AMD's AVX-512. On AVX2 it is the faster of the two.
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return Prepacked if has_avx512 and torch.backends.mkldnn.is_available() else Joined
+    return Prepacked if has_avx512 and torch_internals.has_packed_products() else Joined
 
 
 def joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
@@ -51,7 +52,7 @@ class Joined(Projection):
         return F.linear(x.to(self._dtype), self._weight, self._bias)
 
     def gelu(self, x: Tensor) -> Tensor:
-        return torch.ops.aten.gelu_(self(x))
+        return torch_internals.gelu_(self(x))
 
     def plus(self, x: Tensor, residual: Tensor, rate: float) -> Tensor:
         return self(x) + residual
@@ -62,15 +63,13 @@ class Prepacked(Joined):
 
     def __init__(self, linears: Sequence[nn.Linear], dtype: torch.dtype) -> None:
         super().__init__(linears, dtype)
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 512)
+        self._weight = torch_internals.pack(self._weight)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x.to(self._dtype), self._weight, self._bias, "none", [], "")
+        return torch_internals.packed_product(x.to(self._dtype), self._weight, self._bias)
 
     def gelu(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(
-            x.to(self._dtype), self._weight, self._bias, "gelu", [], "none"
-        )
+        return torch_internals.packed_product(x.to(self._dtype), self._weight, self._bias, "gelu")
 
 
 class Widened(Joined):

@@ -13,13 +13,13 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
+from evtcefr.cluster.native_messages import native_messages_hidden
 from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.inference.columns import label_batch
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.folder import OutputFolder
-from evtcefr.labeling.native_messages import native_messages_hidden
 from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.pool import Pool
 from evtcefr.labeling.shards import Shard, ShardReader

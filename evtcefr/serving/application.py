@@ -8,6 +8,7 @@ from ray import serve
 from ray.serve.config import BackpressureConfig
 
 from evtcefr.cluster import Cluster, ray_session
+from evtcefr.cluster.ray_internals import HEAD_NODE
 from evtcefr.errors import UserError
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.serving.access import key_digest_from_environment
@@ -63,7 +64,7 @@ def assemble(settings: ServeSettings, infos: Mapping[str, ModelInfo], cluster: C
         Ingress,
         name="ingress",
         # On the head, it keeps no worker node from being given up, and needs the key on that node alone.
-        ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
+        ray_actor_options={"num_cpus": 0, "resources": {HEAD_NODE: 0.001}},
         # More than the models' queues hold, so that one model's full queue never shuts out the other's.
         max_ongoing_requests=sum(model.max_queued for model in models.values()) + _SPARE_REQUESTS,
         max_queued_requests=_SPARE_REQUESTS,

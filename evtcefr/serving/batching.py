@@ -49,7 +49,7 @@ class _Request:
 
 
 class Batcher:
-    """Sends what is waiting as soon as a replica is free, so that no request waits for company.
+    """Sends what is waiting as soon as a replica is free, so that no request waits for a batch to fill.
 
     Requests take turns to add a text to the batch, so a large one neither holds up small ones nor stays
     on one replica.

@@ -16,6 +16,7 @@ from ray import serve
 from ray.exceptions import RayError
 
 from evtcefr.cluster import ray_session
+from evtcefr.cluster.ray_internals import HEAD_NODE, logs_folder
 from evtcefr.errors import RunError, UserError
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.serving.application import assemble, describe_models
@@ -118,12 +119,12 @@ def _check_address(host: str, port: int, *, flag: str) -> None:
 
 
 def _describe(host: str, port: int, infos: dict[str, ModelInfo]) -> Server:
-    head = next(node for node in ray.nodes() if "node:__internal_head__" in node["Resources"])
+    head = next(node for node in ray.nodes() if HEAD_NODE in node["Resources"])
     shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return Server(
         url=f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}",
         metrics_url=f"http://{head['NodeManagerAddress']}:{head['MetricsExportPort']}/metrics",
-        logs=f"{ray._private.worker.global_worker.node.get_logs_dir_path()}/serve",
+        logs=f"{logs_folder()}/serve",
         models=infos,
     )
 

@@ -12,14 +12,13 @@ from typing import Any
 from fastapi import FastAPI
 from ray import serve
 from ray.exceptions import RayError
-from ray.serve._private.common import ReplicaState
 from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
+from evtcefr.cluster.ray_internals import keep_replica_on_loopback
 from evtcefr.serving.access import Access, key_digest_from_environment
 from evtcefr.serving.api import create_api
 from evtcefr.serving.batching import Answer, Batcher, Question
-from evtcefr.serving.loopback import keep_replica_on_loopback
 from evtcefr.serving.metrics import RequestMetrics
 from evtcefr.serving.refusals import Refusal
 from evtcefr.serving.settings import ServeSettings
@@ -113,7 +112,9 @@ class Ingress:
             status = await asyncio.to_thread(serve.status)
             deployments = status.applications[serve.get_replica_context().app_name].deployments
             for task, batcher in self._batchers.items():
-                batcher.replicas = deployments[task].replica_states.get(ReplicaState.RUNNING, 0)
+                batcher.replicas = sum(
+                    count for state, count in deployments[task].replica_states.items() if state == "RUNNING"
+                )
                 self._status[task] = deployments[task].status.value
 
 

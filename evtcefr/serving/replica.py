@@ -9,12 +9,12 @@ from dataclasses import asdict
 
 import ray
 
+from evtcefr.cluster.ray_internals import keep_replica_on_loopback
 from evtcefr.errors import EvtCefrError, UserError
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.prediction import Scores
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.serving.batching import Answer, Question
-from evtcefr.serving.loopback import keep_replica_on_loopback
 from evtcefr.serving.metrics import BatchMetrics
 from evtcefr.serving.settings import ModelSettings
 

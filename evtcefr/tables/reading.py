@@ -19,7 +19,7 @@ _FILES_AT_ONCE = 8
 
 def read_table(source: Input | PathLike | Location) -> pa.Table:
     """All rows of `source`, its files in order of name."""
-    files = list_files(source if isinstance(source, Input) else Input(locate(source)))
+    files = _files_of(source)
     tables = for_each(lambda file: open_file(file).read_all(), files)
     schema = merge_schemas(files, [table.schema for table in tables])
     pairs = zip(files, tables, strict=True)
@@ -28,9 +28,9 @@ def read_table(source: Input | PathLike | Location) -> pa.Table:
     )
 
 
-def open_table(source: Input) -> pa.RecordBatchReader:
+def open_table(source: Input | PathLike | Location) -> pa.RecordBatchReader:
     """The rows of `read_table` as a stream, which holds only workbooks and JSON documents whole."""
-    files = list_files(source)
+    files = _files_of(source)
     if len(files) == 1 and not files[0].partition:
         return open_file(files[0])
     schema = merge_schemas(files, for_each(lambda file: open_file(file).schema, files))
@@ -40,6 +40,10 @@ def open_table(source: Input) -> pa.RecordBatchReader:
             yield from (conform(batch, file, schema) for batch in open_file(file))
 
     return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def _files_of(source: Input | PathLike | Location) -> list[InputFile]:
+    return list_files(source if isinstance(source, Input) else Input(locate(source)))
 
 
 def for_each(work: Callable[[T], R], files: Iterable[T]) -> Sequence[R]:

@@ -11,8 +11,10 @@ from torch import Tensor, nn
 
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder
+from evtcefr.encoders.pretrained import read_config
 from evtcefr.encoders.tokens import Passages
 from evtcefr.errors import UserError
+from evtcefr.tasks.targets import Targets
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel
@@ -22,12 +24,11 @@ class Loss(Protocol):
     """A frozen dataclass whose fields are the recipe's ``loss`` settings."""
 
     def __call__(
-        self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor
+        self, logits: Tensor, targets: Targets, *, class_weights: Tensor, batch_targets: Targets
     ) -> Tensor:
         """These rows' part of the loss of a whole batch, so that the parts of any division add up to it.
 
-        `logits` is (rows, outputs), `class_weights` (outputs,). `targets` (rows,) and the whole batch's
-        `batch_targets` are output indices, with -1 for the none-of-these label.
+        `logits` is (rows, outputs), and `class_weights` (outputs,). `batch_targets` are the whole batch's.
         """
         ...
 
@@ -59,9 +60,9 @@ class Network(nn.Module, ABC):
         """A network whose weights are yet to be loaded."""
 
     @classmethod
-    @abstractmethod
     def published_config(cls, folder: Path, weights: Mapping[str, Tensor]) -> "PreTrainedConfig":
-        """The config of a checkpoint in the model card's layout."""
+        """The config of a checkpoint in the published model's layout."""
+        return read_config(folder)
 
     @property
     @abstractmethod

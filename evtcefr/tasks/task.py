@@ -51,16 +51,16 @@ class Task(ABC):
     """The default treatment of a text beyond the token limit."""
     limits: str
     """What a model card says that such a model cannot do."""
-    published_model: str
-    """The Hub id of the checkpoint that the model card describes."""
-    published_data: str
+    published_model: str = ""
+    """The Hub id of the checkpoint that the model card describes, if there is one."""
+    published_data: str = ""
     """What that checkpoint was trained on."""
     max_tokens: int
     """That checkpoint's token limit."""
 
-    @abstractmethod
     def is_published_layout(self, files: Collection[str], config: Mapping[str, Any]) -> bool:
         """Whether a folder with these files and this ``config.json`` is laid out like that checkpoint."""
+        return False
 
     @abstractmethod
     def network_type(self) -> type["Network"]:

@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from evtcefr.tasks.targets import Targets
+
 
 @dataclass(frozen=True)
 class JointLoss:
@@ -21,11 +23,10 @@ class JointLoss:
             raise ValueError("ordinal_weight cannot be negative")
 
     def __call__(
-        self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor
+        self, logits: Tensor, targets: Targets, *, class_weights: Tensor, batch_targets: Targets
     ) -> Tensor:
-        cross_entropy = F.cross_entropy(logits, targets, weight=class_weights, reduction="sum")
+        cross_entropy = F.cross_entropy(logits, targets.shares, weight=class_weights, reduction="sum")
         levels = torch.arange(logits.shape[1], device=logits.device)
-        squared_error = ((logits.softmax(dim=1) * levels).sum(dim=1) - targets).square().sum()
-        return cross_entropy / class_weights[batch_targets].sum() + self.ordinal_weight * squared_error / len(
-            batch_targets
-        )
+        squared_error = ((logits.softmax(dim=1) - targets.shares) * levels).sum(dim=1).square().sum()
+        total_weight = (batch_targets.shares * class_weights).sum()
+        return cross_entropy / total_weight + self.ordinal_weight * squared_error / len(batch_targets)

@@ -1,12 +1,8 @@
 """What the two CEFR networks share, and which of them a config describes."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 from torch import Tensor
 from transformers import PreTrainedConfig
 
-from evtcefr.encoders.pretrained import read_config
 from evtcefr.tasks.cefr.loss import JointLoss
 from evtcefr.tasks.network import Network
 
@@ -28,10 +24,6 @@ class CefrNetwork(Network):
         from evtcefr.tasks.cefr.stock import StockNetwork
 
         return (PooledNetwork if hasattr(config, "pooled_layers") else StockNetwork).from_config(config)
-
-    @classmethod
-    def published_config(cls, folder: Path, weights: Mapping[str, Tensor]) -> PreTrainedConfig:
-        return read_config(folder)
 
     @staticmethod
     def probabilities(logits: Tensor) -> Tensor:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
+
+from evtcefr.tasks.targets import Targets
 
 _LOG_FLOOR = 1e-8
 
@@ -30,12 +31,12 @@ class AsymmetricLoss:
             raise ValueError("margin must be at least 0 and below 1")
 
     def __call__(
-        self, logits: Tensor, targets: Tensor, *, class_weights: Tensor, batch_targets: Tensor
+        self, logits: Tensor, targets: Targets, *, class_weights: Tensor, batch_targets: Targets
     ) -> Tensor:
         outputs = logits.shape[1]
         p = logits.sigmoid()
         q = (1 - p + self.margin).clamp(max=1)
         if_positive = class_weights * (1 - p) ** self.gamma_positive * p.clamp(min=_LOG_FLOOR).log()
         if_negative = (1 - q) ** self.gamma_negative * q.clamp(min=_LOG_FLOOR).log()
-        positive = targets[:, None] == torch.arange(outputs, device=targets.device)
-        return -torch.where(positive, if_positive, if_negative).sum() / (len(batch_targets) * outputs)
+        costs = targets.shares * if_positive + (1 - targets.shares) * if_negative
+        return -costs.sum() / (len(batch_targets) * outputs)

@@ -14,7 +14,6 @@ import ray
 import torch
 import torch.distributed as dist
 from ray.train.torch import TorchConfig
-from ray.train.torch.config import _TorchBackend
 
 
 @dataclass
@@ -24,7 +23,7 @@ class PrivateTorchConfig(TorchConfig):
         return _PrivateBackend
 
 
-class _PrivateBackend(_TorchBackend):
+class _PrivateBackend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
         backend = "nccl" if all(worker_group.execute(_has_gpu)) else "gloo"
         host, port, listener = worker_group.execute_single(0, _listen)

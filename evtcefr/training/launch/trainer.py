@@ -13,6 +13,7 @@ from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from evtcefr.cluster import Cluster
+from evtcefr.cluster.ray_internals import stopper_of
 from evtcefr.errors import EvtCefrError, RunError
 from evtcefr.training.events import Event, Finished
 from evtcefr.training.launch.job import Job
@@ -40,7 +41,7 @@ def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]
     """Lost workers are started again and go on from the last checkpoint. Our own errors are not retried."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     mailbox: Any = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
-    trainer = _Trainer(
+    trainer = TorchTrainer(
         _work,
         train_loop_config={"job": job, "mailbox": mailbox},
         torch_config=PrivateTorchConfig(),
@@ -52,6 +53,7 @@ def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]
             failure_config=FailureConfig(max_failures=MAX_RESTARTS),
         ),
     )
+    stop = stopper_of(trainer)
     outcomes: list[Finished | Exception] = []
 
     def relay() -> None:
@@ -64,7 +66,7 @@ def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]
                 listen(event)
         except Exception as error:
             outcomes.append(error)
-            trainer.stop()
+            stop()
 
     relaying = threading.Thread(target=relay, daemon=True)
     relaying.start()
@@ -74,7 +76,7 @@ def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]
         log.debug("Ray Train failed.", exc_info=True)
         outcomes.append(_failure(error))
     finally:
-        trainer.stop()
+        stop()
         with suppress(ray.exceptions.RayError):
             mailbox.put(None)
         relaying.join()
@@ -82,18 +84,6 @@ def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]
     if isinstance(outcomes[0], Exception):
         raise outcomes[0]
     return outcomes[0]
-
-
-class _Trainer(TorchTrainer):
-    _controller: Any = None
-
-    def _register_sigint_handler(self, controller: Any) -> None:
-        # Ray's handler would turn Ctrl-C into exit status 0, and stay installed after the run.
-        self._controller = controller
-
-    def stop(self) -> None:
-        if self._controller is not None:
-            ray.kill(self._controller)  # the workers are its own, and end with it
 
 
 def _work(config: dict[str, Any]) -> None:

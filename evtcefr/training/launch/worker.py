@@ -1,4 +1,4 @@
-"""One rank's whole life: load, train, save the model, and score the held-out texts with it."""
+"""What each rank does: load, train, save the model, and score the held-out texts with it."""
 
 import os
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from evtcefr.training.launch.job import Job
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 from evtcefr.training.loop.state import State
+from evtcefr.training.refit import refit_output_layer
 
 
 def work(job: Job, post: Callable[[Event], None]) -> None:
@@ -63,15 +64,19 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
     state = checkpoints.latest() or State()
     own = Worker(ray.get_runtime_context().get_node_id()[:8], list(map(str, ray.get_gpu_ids())), str(device))
     report(Started(gather(own), precision, state))
+    training, validation = read_tokens(run.tokens)
     fit(
         network,
         recipe,
-        *read_tokens(run.tokens),
+        training,
+        validation,
         state=state,
         checkpoints=checkpoints,
         report=report,
         max_steps=job.max_steps,
     )
+    if recipe.regression_head and state.is_finished(recipe):
+        refit_output_layer(network, recipe, training, report)
 
     if dist.get_rank() == 0:
         trial = not state.is_finished(recipe)

@@ -12,13 +12,13 @@ from deepspeed.utils import safe_get_full_optimizer_state, safe_set_full_optimiz
 from torch import Tensor
 
 from evtcefr.tasks.network import Network
+from evtcefr.training.loop import deepspeed_internals
 from evtcefr.training.loop.optimizer import adamw
 from evtcefr.training.recipe import Recipe
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
 
-# On CPUs DeepSpeed would compile a shared-memory all-reduce, which needs a C++ compiler. Gloo's will do.
-deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+deepspeed_internals.do_without_a_compiler()
 
 
 class Engine:
@@ -70,8 +70,7 @@ class Engine:
         is_first = not any(self._adamw.state.values())
         self._deepspeed.step()
         if self._stage and is_first:
-            # ZeRO looks for AdamW's state when one group has stepped, and so misses the other groups'.
-            self._deepspeed.optimizer._relink_hp_params_optimizer_state()
+            deepspeed_internals.find_optimizer_state(self._deepspeed)
         return self._deepspeed.was_step_applied()
 
     def moments(self, name: str) -> dict[str, Tensor]:

@@ -18,7 +18,6 @@ from evtcefr.training.loop.scoring import predicted_labels
 from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.loop.update import Update
 from evtcefr.training.recipe import Recipe
-from evtcefr.training.refit import refit_output_layer
 
 
 def fit(
@@ -37,8 +36,6 @@ def fit(
         _take_steps(network, recipe, training, validation, state, checkpoints, report, max_steps)
         if state.is_finished(recipe) and (best := state.best_epochs(recipe)):
             network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
-    if state.is_finished(recipe) and recipe.regression_head:
-        refit_output_layer(network, recipe, training, report)
 
 
 def _take_steps(

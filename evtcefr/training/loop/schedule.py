@@ -50,7 +50,7 @@ def micro_batches(
 ) -> Iterator[NDArray[np.int64]]:
     """This rank's share of rows with these `lengths`, sorted by length. All ranks get as many, some empty."""
     for rows in longest_first(
-        lengths, tokens=recipe.micro_batch_tokens, rows=recipe.micro_batch_size, ways=ranks
+        lengths, tokens=recipe.micro_batch_tokens, rows=recipe.micro_batch_size, ranks=ranks
     ):
         yield rows[rank::ranks]
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from evtcefr.encoders.batch import Batch
 from evtcefr.errors import RunError
 from evtcefr.tasks import task_named
+from evtcefr.tasks.targets import Targets
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.engine import Engine
 from evtcefr.training.loop.fgm import adversarial_shift
@@ -19,27 +20,18 @@ from evtcefr.training.recipe import Recipe
 _STEPS_BETWEEN_SCALE_DOUBLINGS = 1000
 
 
-def class_weights(targets: NDArray[np.int64], outputs: int) -> NDArray[np.float64]:
-    """N / (outputs · N_c), over the rows that have an output. A class without rows gets 0."""
-    counts = np.bincount(targets[targets >= 0], minlength=outputs)
-    return np.divide(counts.sum(), outputs * counts, out=np.zeros(outputs), where=counts > 0)
-
-
 class Update:
     def __init__(self, recipe: Recipe, rows: TokenRows, device: torch.device) -> None:
         task = task_named(recipe.task)
         self.schedule = Schedule(recipe, len(rows))
         self._recipe, self._rows, self._device = recipe, rows, device
         self._loss = recipe.loss_function()
-        output_of_label = [
-            task.outputs.index(label) if label in task.outputs else -1 for label in task.labels
-        ]
-        targets = np.array(output_of_label)[rows.labels]
-        weights = (
-            class_weights(targets, len(task.outputs)) if recipe.class_weights else np.ones(len(task.outputs))
+        self._targets = Targets.of_labels(task, rows.labels, device)
+        self._class_weights = (
+            self._targets.class_weights()
+            if recipe.class_weights
+            else torch.ones(len(task.outputs), device=device)
         )
-        self._targets = torch.as_tensor(targets, device=device)
-        self._class_weights = torch.as_tensor(weights, dtype=torch.float32, device=device)
 
     def __call__(self, engine: Engine, state: State) -> float:
         """Take step number `state.step`, and return its loss. After an overflow in fp16 it is taken again."""
@@ -69,7 +61,7 @@ class Update:
         adversarial = self._recipe.fgm_epsilon > 0 and not engine.head_only
         batch_targets = self._targets[rows]
 
-        def backward(batch: Batch, words: Tensor, targets: Tensor) -> Tensor:
+        def backward(batch: Batch, words: Tensor, targets: Targets) -> Tensor:
             logits = engine(batch, words)
             loss = self._loss(logits, targets, class_weights=self._class_weights, batch_targets=batch_targets)
             engine.backward(loss, loss_scale=loss_scale)

@@ -1,0 +1,39 @@
+"""What a loss compares logits with."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from evtcefr.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The share of each row that belongs to each output.
+
+    A label puts all of its row on one output, and the none-of-these label puts it on none. The losses take
+    any shares, so soft labels, such as several raters' votes, need only another way of making these.
+    """
+
+    shares: Tensor
+    """(rows, outputs)"""
+
+    @classmethod
+    def of_labels(cls, task: Task, labels: NDArray[np.int64], device: torch.device | str = "cpu") -> Self:
+        is_output = np.array(task.labels)[:, None] == np.array(task.outputs)
+        return cls(torch.tensor(is_output[labels], dtype=torch.float32, device=device))
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    def __getitem__(self, rows: NDArray[np.int64] | Tensor) -> Self:
+        return type(self)(self.shares[rows])
+
+    def class_weights(self) -> Tensor:
+        """N / (outputs · N_c), over the rows that have an output. A class without rows gets 0."""
+        counts = self.shares.sum(dim=0)
+        return torch.where(counts > 0, counts.sum() / (len(counts) * counts), 0)

@@ -2,16 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: quickstart test lint
+# Most of the time goes on starting Ray's processes, which leaves a core idle.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+
+.PHONY: quickstart test test-fast lint
 
 quickstart: .venv/installed
 	$(BIN)/evtcefr quickstart
 
-# Most of the time goes on starting Ray's processes, which leaves a core idle.
 # Without a network, the tests of the real ready models are skipped.
 test: lint
 	-$(BIN)/evtcefr models --download > /dev/null
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
+
+test-fast: .venv/installed-dev
+	$(PYTEST) -m "not ray"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .

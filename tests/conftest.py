@@ -1,5 +1,6 @@
 import logging
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
@@ -12,9 +13,32 @@ os.environ.pop("RAY_ADDRESS", None)
 pytest_plugins = ["tests.s3"]
 
 
+# Tests that use one of these fixtures share its Ray, and so run together in one process.
+SHARED_RAYS = ("ray_cluster", "server")
+SLOWEST = ("test_jobs.py", "test_deploy.py", "ray_cluster", "test_quickstart.py", "server")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The slowest files first, so that no worker ends up alone with one. The others stay by their folders."""
-    items.sort(key=lambda item: item.path.name not in ("test_jobs.py", "test_quickstart.py"))
+    """Group the tests by their Ray or file, the slowest first, so that no worker ends up alone with one."""
+    groups = {}
+    for item in items:
+        shared = [name for name in SHARED_RAYS if name in item.fixturenames]
+        groups[item] = shared[0] if shared else item.path.name
+        item.add_marker(pytest.mark.xdist_group(groups[item]))
+        if shared:
+            item.add_marker(pytest.mark.ray)
+    order = {name: place for place, name in enumerate(SLOWEST)}
+    items.sort(key=lambda item: (order.get(groups[item], len(order)), not item.get_closest_marker("ray")))
+
+
+@pytest.fixture(autouse=True)
+def _ray_only_where_marked(request, monkeypatch):
+    """Keeps `make test-fast` fast. It also ends the shared Ray, which would slow the tests after its own."""
+    if "ray_cluster" not in request.fixturenames:
+        _shared_ray.close()
+    if not request.node.get_closest_marker("ray"):
+        monkeypatch.setattr("evtcefr.cluster.session.embedded_ray", lambda **_: pytest.fail("mark it ray"))
 
 
 def pytest_runtest_setup(item):
@@ -46,13 +70,19 @@ def pooled_model(tmp_path_factory):
     return tiny.pooled_model(tmp_path_factory.mktemp("models") / "model")
 
 
+_shared_ray = ExitStack()
+
+
 @pytest.fixture(scope="module")
-def ray_cluster():
-    """One embedded Ray for a module's tests. Commands run in this process find it and use it."""
+def ray_cluster(s3_bucket):
+    """One embedded Ray, which reaches the S3 server. Commands run in this process find it and use it."""
     from evtcefr.cluster import ray_session
 
-    with ray_session() as cluster:
-        yield cluster
+    return _shared_ray.enter_context(ray_session())
+
+
+def pytest_sessionfinish():
+    _shared_ray.close()
 
 
 @dataclass

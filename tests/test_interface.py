@@ -1,10 +1,14 @@
+import inspect
 import os
+import re
 import subprocess
 import sys
 
 import pytest
+import typer
 
 import evtcefr
+from evtcefr.cli import app
 
 COMMANDS = (
     "quickstart",
@@ -66,3 +70,29 @@ def test_results_reach_a_terminal_that_has_only_ascii(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "0.667" in done.stdout
+
+
+def commands(name="", command=None):
+    command = command or typer.main.get_command(app)
+    for word, each in getattr(command, "commands", {}).items():
+        yield from commands(f"{name}_{word}".lstrip("_"), each)
+    if name in evtcefr.__all__:
+        yield name, command
+
+
+@pytest.mark.parametrize(("name", "command"), list(commands()))
+def test_a_command_has_the_defaults_of_its_function(name, command):
+    parameters = inspect.signature(getattr(evtcefr, name)).parameters
+    for option in command.params:
+        if option.name in parameters and not option.required:
+            assert (option.default or None) == (parameters[option.name].default or None), option.name
+
+
+@pytest.mark.parametrize("name", [name for name in evtcefr.__all__ if name.islower() and name[0] != "_"])
+def test_a_public_functions_docstring_has_an_example_and_every_argument(name):
+    function = getattr(evtcefr, name)
+    assert f">>> {'[model' if name == 'models' else f'evtcefr.{name}('}" in function.__doc__
+    described = set(
+        re.findall(r"\w+", " ".join(re.findall(r"^ {8}([\w*, ]+):", function.__doc__, re.MULTILINE)))
+    )
+    assert set(inspect.signature(function).parameters) <= described

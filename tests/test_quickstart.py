@@ -21,6 +21,8 @@ from evtcefr.training.recipe import load_recipe
 from tests import tiny
 from tests.ray_nodes import is_alive, kill_tree
 
+pytestmark = pytest.mark.ray
+
 
 @dataclass
 class Watched:

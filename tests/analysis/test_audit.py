@@ -11,6 +11,7 @@ from evtcefr.analysis.audit.population import Population
 from evtcefr.errors import UserError
 from evtcefr.model_store.seen import Seen, hashes
 from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.training.data.labelled_table import read_labelled
 from tests import tiny
@@ -248,7 +249,7 @@ def test_a_sheet_gives_training_the_texts_that_labeling_read(evt_model):
 
 def test_a_coded_sheet_is_input_for_train_and_evaluate(sheet, evt_model):
     sheet.to_excel("coded.xlsx", index=False)
-    data = read_labelled("coded.xlsx", EVT)
+    data = read_labelled(Input(locate("coded.xlsx")), EVT)
     assert (data.texts, [EVT.labels[each] for each in data.labels]) == (
         list(sheet["text"]),
         list(sheet["label"]),

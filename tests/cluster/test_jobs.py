@@ -22,6 +22,7 @@ from tests.ray_nodes import ray_nodes, wait_until
 
 ROOT = Path(__file__).parents[2]
 ROWS = 150
+pytestmark = pytest.mark.ray
 
 
 @pytest.fixture(scope="module")

@@ -123,6 +123,7 @@ def test_mistakes_are_found_before_the_weights_are_read(save, cli, out, trained,
     assert message in outcome.stderr
 
 
+@pytest.mark.usefixtures("ray_cluster")
 def test_a_corpus_is_labelled_through_ray_data_with_the_same_result(
     save, run, tmp_path, trained, monkeypatch
 ):

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from evtcefr.evaluation import evaluate
+from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.reports import charts
 from evtcefr.reports.wording import CAUTION, listing, number
 from evtcefr.tables.writing import write_table
@@ -112,7 +113,7 @@ def test_what_is_undefined_is_shown_with_its_reason(tmp_path, capsys, task, labe
 
 
 def test_a_chart_shows_dollar_signs_as_they_are():
-    image = charts.intervals([r"$\oops$"], {"": [{"value": -0.4, "low": None, "high": None}]})
+    image = charts.intervals([r"$\oops$"], {"": [Estimate(-0.4)]})
     assert r"$\oops$" in base64.b64decode(image.split(",")[1]).decode()
 
 

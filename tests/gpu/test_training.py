@@ -6,11 +6,11 @@ import torch
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 2e-3), ("fp16", 0.5)])
-def test_gpus_update_weights_as_one_plain_cpu_process_does(cefr_model, precision, tolerance, tmp_path):
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])
+def test_gpus_update_weights_as_one_plain_cpu_process_does(cefr_model, precision, tmp_path):
     pytest.importorskip("deepspeed")
     from tests.training.fitting import Case, fit_on_ranks
-    from tests.training.textbook import assert_same_training, train_plainly
+    from tests.training.textbook import assert_follows_fp32, assert_same_training, train_plainly
 
     cases = [
         Case(
@@ -22,4 +22,7 @@ def test_gpus_update_weights_as_one_plain_cpu_process_does(cefr_model, precision
     ]
     fit_on_ranks(cases, tmp_path, ranks=min(torch.cuda.device_count(), 2), device="cuda")
     for case in cases:
-        assert_same_training(case.stored(), train_plainly(case), tolerance=tolerance)
+        if precision == "fp32":
+            assert_same_training(case.stored(), train_plainly(case))
+        else:
+            assert_follows_fp32(case)

@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 import evtcefr
 from benchmarks.reference import card_network, card_probabilities
 from evtcefr.errors import UserError
-from evtcefr.inference import projections
+from evtcefr.inference import projections, torch_internals
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.tasks.network import Network
 from tests import tiny
@@ -29,9 +29,9 @@ def test_probabilities_are_those_of_the_cards_network_on_stock_transformers(task
     expected = card_probabilities(folder, task, texts)
     assert expected.std(axis=0).max() > 1e-2
     np.testing.assert_allclose(load(folder).score(texts, long="truncate").probabilities, expected, atol=1e-4)
-    np.testing.assert_allclose(
-        load(folder, "bf16").score(texts, long="truncate").probabilities, expected, atol=0.1
-    )
+    # A constant answer would have an error of 1 by this measure.
+    error = load(folder, "bf16").score(texts, long="truncate").probabilities - expected
+    assert 0 < np.linalg.norm(error) / np.linalg.norm(expected - expected.mean(axis=0)) < 0.1
 
 
 @pytest.mark.parametrize("task", ["evt", "cefr"])
@@ -139,3 +139,23 @@ def test_the_predict_command_prints_what_the_api_returns(cli, evt_model):
     assert expected[0].label in table
     assert "[bold]" in table
     assert "\x1b" not in table
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_pytorch_still_has_the_private_products():
+    assert torch_internals.has_packed_products()
+    assert torch_internals.has_int8_products()
+
+
+def test_without_the_private_products_the_default_runs_and_int8_is_refused(evt_model, monkeypatch, request):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    for namespace in ("mkldnn", "onednn"):
+        monkeypatch.setattr(torch.ops, namespace, object())
+    for check in (torch_internals.has_packed_products, torch_internals.has_int8_products):
+        check.cache_clear()
+        request.addfinalizer(check.cache_clear)
+    expected = card_probabilities(evt_model, "evt", TEXTS)
+    np.testing.assert_allclose(load(evt_model, "auto").score(TEXTS).probabilities, expected, atol=1e-4)
+    with pytest.raises(UserError, match="lacks the operations that int8 needs"):
+        load(evt_model, "int8")

@@ -15,11 +15,6 @@ ROWS = 40_000
 
 
 @pytest.fixture(scope="module")
-def cluster_for_s3(s3_bucket, request):
-    return request.getfixturevalue("ray_cluster")
-
-
-@pytest.fixture(scope="module")
 def undisturbed(evt_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     write_table(numbered_texts(ROWS), folder / "in.parquet")
@@ -34,7 +29,7 @@ def is_agent(process):
 
 
 @pytest.mark.parametrize("storage", ["disk", "s3"])
-@pytest.mark.usefixtures("cluster_for_s3")
+@pytest.mark.usefixtures("ray_cluster")
 def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, storage, s3_bucket, tmp_path):
     root = locate(tmp_path) if storage == "disk" else locate(s3_bucket.uri) / "killed-driver"
     table = numbered_texts(ROWS)

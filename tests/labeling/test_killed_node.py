@@ -1,6 +1,7 @@
 import subprocess
 
 import pyarrow.parquet as pq
+import pytest
 
 from evtcefr.labeling import label
 from evtcefr.storage.locations import locate
@@ -9,6 +10,7 @@ from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
 from tests.ray_nodes import BIN, kill_tree, ray_nodes, wait_until
 
 
+@pytest.mark.ray
 def test_a_run_on_s3_outlives_one_of_its_two_gpu_nodes(evt_model, s3_bucket, tmp_path):
     """The GPUs are only declared. The input and the model, on the driver's disk, are sent along."""
     source, out = tmp_path / "in.parquet", locate(s3_bucket.uri) / "killed node"

@@ -50,7 +50,7 @@ def test_the_jackknife_leaves_out_each_unit_once(groups):
 def test_given_the_same_resamples_the_interval_is_scipys(groups, statistic):
     x, y = ratings(150)
     units, tally = unit_matrices(x, y, groups), Tally((x, y), (6, 6), groups)
-    found = estimate(tally, {"": View([statistic])}, QUICK)[""][0]["metrics"][statistic.name]
+    found = estimate(tally, {"": View([statistic])}, QUICK)[""][0].metrics[statistic.name]
 
     class Earlier:
         bootstrap_distribution = statistic(Confusion(np.concatenate([*tally.resample(500, QUICK.seed)])))
@@ -61,7 +61,7 @@ def test_given_the_same_resamples_the_interval_is_scipys(groups, statistic):
         n_resamples=0,
         bootstrap_result=Earlier,
     )
-    assert (found["low"], found["high"]) == pytest.approx(tuple(expected.confidence_interval), abs=1e-9)
+    assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval), abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -97,32 +97,32 @@ def test_in_tiny_samples_whatever_is_missing_has_a_reason(task, seed):
     rng = np.random.default_rng(seed)
     x, y = rng.choice([0, 4, 5][: seed % 3 + 1], size=(2, seed + 1))
     found = agreement(Sample(task, x, y, rng.integers(3, size=len(x)) if seed % 2 else None, QUICK))
-    for part in (found, *found["per_label"].values(), *found.get("scenarios", {}).values()):
-        for each in part["metrics"].values():
-            assert (each["reason"] is None) == (each["low"] is not None and each["resamples"] >= 0.975 * 500)
-            assert each["low"] is None or (np.isfinite(each["value"]) and each["low"] <= each["high"])
+    for part in (found, *found.per_label.values(), *(found.scenarios or {}).values()):
+        for each in part.metrics.values():
+            assert (each.reason is None) == (each.low is not None and each.resamples >= 0.975 * 500)
+            assert each.low is None or (np.isfinite(each.value) and each.low <= each.high)
 
 
 def test_a_single_class_has_no_kappa_and_perfect_agreement_has_no_interval():
-    found = agreement(Sample(CEFR, np.full(9, 2), np.full(9, 2), None, QUICK))["metrics"]
-    assert found["kappa"]["value"] is None
-    assert "same label" in found["kappa"]["reason"]
-    assert (found["accuracy"]["value"], found["accuracy"]["low"]) == (1, None)
-    assert "Every resample gives the same value" in found["accuracy"]["reason"]
+    found = agreement(Sample(CEFR, np.full(9, 2), np.full(9, 2), None, QUICK)).metrics
+    assert found["kappa"].value is None
+    assert "same label" in found["kappa"].reason
+    assert (found["accuracy"].value, found["accuracy"].low) == (1, None)
+    assert "Every resample gives the same value" in found["accuracy"].reason
 
 
 def test_an_interval_that_lacks_many_resamples_says_so():
     reference, predicted = np.array([0, 0] + [1] * 38), np.array([0, 1] + [1] * 38)
-    recall = agreement(Sample(CEFR, reference, predicted))["per_label"]["A1"]["metrics"]["recall"]
-    assert (recall["value"], recall["low"], recall["high"]) == (0.5, 0, 1)
-    assert recall["resamples"] / 10_000 == pytest.approx(1 - (38 / 40) ** 40, abs=0.01)
-    assert "comes from the others" in recall["reason"]
+    recall = agreement(Sample(CEFR, reference, predicted)).per_label["A1"].metrics["recall"]
+    assert (recall.value, recall.low, recall.high) == (0.5, 0, 1)
+    assert recall.resamples / 10_000 == pytest.approx(1 - (38 / 40) ** 40, abs=0.01)
+    assert "comes from the others" in recall.reason
 
 
 def test_one_group_gives_values_without_intervals():
-    found = agreement(Sample(EVT, *ratings(50), np.zeros(50, dtype=int), QUICK))["metrics"]["kappa"]
-    assert (found["value"] > 0.5, found["low"]) == (True, None)
-    assert "only one row or group" in found["reason"]
+    found = agreement(Sample(EVT, *ratings(50), np.zeros(50, dtype=int), QUICK)).metrics["kappa"]
+    assert (found.value > 0.5, found.low) == (True, None)
+    assert "only one row or group" in found.reason
 
 
 def test_memory_does_not_grow_with_resamples_times_groups():

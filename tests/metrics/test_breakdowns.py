@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from evtcefr.metrics.bootstrap import Bootstrap
+from evtcefr.metrics.bootstrap import Bootstrap, Estimate
 from evtcefr.metrics.raters import rater_agreement
 from evtcefr.metrics.sample import Sample
 from evtcefr.metrics.scores import calibration, confident_errors, threshold_sweep
@@ -37,14 +37,12 @@ def test_only_the_subgroup_that_is_marked_up_gets_a_positive_difference():
     reference = rng.integers(1, 5, size=600)
     predicted = reference + (grade == "8")
     found = by_subgroup(Sample(CEFR, reference, predicted, None, QUICK), pa.array(grade))
-    assert [each["name"] for each in found] == ["8", "10", None]
+    assert [each.name for each in found] == ["8", "10", None]
     eighth, tenth, _ = found
-    assert (eighth["n"], tenth["n"]) == (sum(grade == "8"), sum(grade == "10") + sum(grade == " 10 "))
-    assert eighth["metrics"]["qwk"]["value"] == pytest.approx(
-        qwk(reference[grade == "8"], predicted[grade == "8"])
-    )
-    assert eighth["metrics"]["dsm"]["low"] > 0 > tenth["metrics"]["dsm"]["high"]
-    assert ("smd" in eighth["flags"], "smd" in tenth["flags"]) == (True, False)
+    assert (eighth.n, tenth.n) == (sum(grade == "8"), sum(grade == "10") + sum(grade == " 10 "))
+    assert eighth.metrics["qwk"].value == pytest.approx(qwk(reference[grade == "8"], predicted[grade == "8"]))
+    assert eighth.metrics["dsm"].low > 0 > tenth.metrics["dsm"].high
+    assert ("smd" in eighth.flags, "smd" in tenth.flags) == (True, False)
 
 
 def test_a_subgroup_that_lies_within_one_group_gets_no_interval():
@@ -52,10 +50,10 @@ def test_a_subgroup_that_lies_within_one_group_gets_no_interval():
     school = np.arange(400) // 20
     sample = Sample(CEFR, reference, predicted, school, QUICK)
     rural, urban = by_subgroup(sample, np.where(school == 0, "rural", "urban"))
-    for name, estimate in rural["metrics"].items():
-        assert (estimate["value"] is None, estimate["low"]) == (False, None)
-        assert "only one row or group" in estimate["reason"]
-        assert urban["metrics"][name]["reason"] is None
+    for name, estimate in rural.metrics.items():
+        assert (estimate.value is None, estimate.low) == (False, None)
+        assert "only one row or group" in estimate.reason
+        assert urban.metrics[name].reason is None
 
 
 @pytest.mark.parametrize(
@@ -68,7 +66,7 @@ def test_a_subgroup_that_lies_within_one_group_gets_no_interval():
     ],
 )
 def test_flags_are_raised_past_the_limits_and_not_at_them(values, expected):
-    assert flags({name: {"value": value} for name, value in values.items()}) == expected
+    assert flags({name: Estimate(value) for name, value in values.items()}) == expected
 
 
 def test_each_pair_of_raters_is_compared_on_the_rows_that_both_rated():
@@ -76,18 +74,18 @@ def test_each_pair_of_raters_is_compared_on_the_rows_that_both_rated():
     second[:5] = -1
     raters = {"a": first, "b": second, "absent": np.full(80, -1)}
     found = rater_agreement(Sample(CEFR, first, model, np.arange(80) // 2, QUICK), raters, "model")
-    pairs = {(each["first"], each["second"]): each for kind in found.values() for each in kind}
+    pairs = {(each.first, each.second): each for kind in found.values() for each in kind}
     assert len(pairs) == 6
-    assert (pairs["a", "b"]["n"], pairs["a", "model"]["n"], pairs["a", "absent"]["n"]) == (75, 80, 0)
-    assert pairs["a", "b"]["metrics"]["qwk"]["value"] == pytest.approx(qwk(first[5:], second[5:]))
-    assert pairs["b", "model"]["metrics"]["qwk"]["value"] == pytest.approx(qwk(second[5:], model[5:]))
-    assert pairs["a", "absent"]["metrics"]["qwk"]["reason"] == "There are no rows to compare."
+    assert (pairs["a", "b"].n, pairs["a", "model"].n, pairs["a", "absent"].n) == (75, 80, 0)
+    assert pairs["a", "b"].metrics["qwk"].value == pytest.approx(qwk(first[5:], second[5:]))
+    assert pairs["b", "model"].metrics["qwk"].value == pytest.approx(qwk(second[5:], model[5:]))
+    assert pairs["a", "absent"].metrics["qwk"].reason == "There are no rows to compare."
 
 
 def test_as_in_rsmtool_only_two_raters_share_the_deviation_of_their_mean_difference():
     first, second = np.array([0, 2, 4, 5]), np.array([3, 3, 4, 5])
     found = rater_agreement(Sample(CEFR, first, second, None, QUICK), {"a": first, "b": second}, "model")
-    between, predicted = (found[kind][0]["metrics"]["smd"]["value"] for kind in ("between", "predicted"))
+    between, predicted = (found[kind][0].metrics["smd"].value for kind in ("between", "predicted"))
     assert between == pytest.approx(1 / np.sqrt((first.var(ddof=1) + second.var(ddof=1)) / 2))
     assert predicted == pytest.approx(1 / first.std(ddof=1))
 
@@ -95,17 +93,17 @@ def test_as_in_rsmtool_only_two_raters_share_the_deviation_of_their_mean_differe
 def test_the_sweep_equals_deciding_again_at_each_threshold(scored):
     sample, probabilities = scored
     steps = threshold_sweep(sample, probabilities, in_use=0.42)
-    assert {0.35, 0.42, 0.5, 0.65} <= {step["threshold"] for step in steps}
-    assert [step["threshold"] for step in steps if step["in_use"]] == [0.42]
+    assert {0.35, 0.42, 0.5, 0.65} <= {step.threshold for step in steps}
+    assert [step.threshold for step in steps if step.in_use] == [0.42]
     for step in steps:
-        labels, _ = EVT.decide(probabilities, step["threshold"])
+        labels, _ = EVT.decide(probabilities, step.threshold)
         pooled = {"labels": [0, 1, 2, 3, 5], "average": "micro"}
         precision, recall, *_ = metrics.precision_recall_fscore_support(sample.reference, labels, **pooled)
-        found = [step["metrics"][name]["value"] for name in ("kappa", "precision", "recall")]
+        found = [step.metrics[name].value for name in ("kappa", "precision", "recall")]
         assert found == pytest.approx(
             [metrics.cohen_kappa_score(sample.reference, labels), precision, recall]
         )
-        assert step["below"] == sum(labels == OTHER)
+        assert step.below == sum(labels == OTHER)
 
 
 def test_calibration_agrees_with_scikit_learn(scored):
@@ -114,8 +112,8 @@ def test_calibration_agrees_with_scikit_learn(scored):
     best = np.array([0, 1, 2, 3, 5])[probabilities.argmax(axis=1)]
     shares, means = calibration_curve(best == sample.reference, probabilities.max(axis=1), n_bins=10)
     found = calibration(sample, probabilities)
-    assert [each["mean"] for each in found] == pytest.approx(means)
-    assert [each["metrics"]["accuracy"]["value"] for each in found] == pytest.approx(shares)
+    assert [each.mean for each in found] == pytest.approx(means)
+    assert [each.metrics["accuracy"].value for each in found] == pytest.approx(shares)
 
 
 def test_confident_errors_are_the_wrong_rows_with_the_highest_confidence(scored):

@@ -123,10 +123,10 @@ def test_stuart_maxwell_agrees_with_statsmodels_on_the_labels_that_are_ever_conf
         confused = np.flatnonzero(matrix.sum(axis=0) + matrix.sum(axis=1) > 2 * matrix.diagonal())
         found = stuart_maxwell(matrix)
         if not confused.size:
-            assert (found["chi_squared"], found["reason"]) == (None, "The two sides never disagree.")
-        elif found["df"] == len(confused) - 1:
+            assert (found.chi_squared, found.reason) == (None, "The two sides never disagree.")
+        elif found.df == len(confused) - 1:
             expected = SquareTable(matrix[np.ix_(confused, confused)], shift_zeros=False).homogeneity()
-            assert (found["chi_squared"], found["p"]) == pytest.approx(
+            assert (found.chi_squared, found.p) == pytest.approx(
                 (expected.statistic, expected.pvalue), abs=1e-9
             )
             compared += 1
@@ -136,7 +136,7 @@ def test_stuart_maxwell_agrees_with_statsmodels_on_the_labels_that_are_ever_conf
 def test_stuart_maxwell_of_two_unconnected_pairs_is_the_sum_of_their_mcnemar_tests():
     matrix = np.array([[5.0, 6, 0, 0], [2, 5, 0, 0], [0, 0, 5, 1], [0, 0, 9, 5]])
     found = stuart_maxwell(matrix)
-    assert (found["chi_squared"], found["df"]) == (pytest.approx(4**2 / 8 + 8**2 / 10), 2)
+    assert (found.chi_squared, found.df) == (pytest.approx(4**2 / 8 + 8**2 / 10), 2)
 
 
 @pytest.mark.parametrize(

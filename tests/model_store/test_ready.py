@@ -51,8 +51,8 @@ def test_the_ready_models_are_small():
 @pytest.mark.parametrize("name", ["cefr", "CEFR", "cefr@1"])
 def test_a_name_gives_the_pinned_version_and_its_licence(name):
     summary = describe_model(name).summary()
-    assert summary["name"] == "cefr@1"
-    assert "CC BY-NC-SA 4.0" in summary["notice"]
+    assert summary.name == "cefr@1"
+    assert "CC BY-NC-SA 4.0" in summary.notice
 
 
 def test_an_unknown_version_names_the_known_ones():

@@ -73,6 +73,7 @@ def test_cefr_orders_the_example_essays_and_is_not_fooled(cefr):
     assert (scores(cefr, [shuffled(text, rng) for text in ESSAYS["text"]]) < plain).all()
 
 
+@pytest.mark.usefixtures("ray_cluster")
 def test_a_corpus_gets_the_same_scores_through_ray_data(cefr, tmp_path):
     summary = evtcefr.label(CEFR.folder / "example.csv", model="cefr", out=tmp_path / "out", precision="fp32")
     assert summary.manifest["model"]["name"] == summary.manifest["model_source"] == "cefr@1"

@@ -11,7 +11,7 @@ import pytest
 import evtcefr
 from evtcefr.tasks import TASKS
 from evtcefr.training.data.examples import choose_examples
-from evtcefr.training.data.labelled_table import read_labelled
+from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.recipe import load_recipe
 
 STORED = Path(__file__).with_name("v1")
@@ -37,6 +37,7 @@ def test_a_model_keeps_its_fingerprint_and_its_predictions(model):
     assert_predicts(model, EXPECTED["predictions"][model])
 
 
+@pytest.mark.usefixtures("ray_cluster")
 def test_a_trial_goes_on_from_its_checkpoint_to_the_same_model(cli):
     outcome = cli("train", "run/recipe.yaml", "--data", "evt.csv", "--out", "run", "--resume")
     assert "Going on from the checkpoint at step 3" in outcome.stderr
@@ -61,7 +62,7 @@ def test_a_runs_recipe_is_still_the_bundled_one():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_run_on_the_starter_data_would_find_the_same_data(task):
-    examples = choose_examples(read_labelled(None, TASKS[task]), load_recipe(task))
+    examples = choose_examples(read_labelled(starter_data(TASKS[task]), TASKS[task]), load_recipe(task))
     assert examples.fingerprint == EXPECTED["starter_data"][task]
 
 

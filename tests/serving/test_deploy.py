@@ -18,6 +18,7 @@ from tests.serving.servers import KEY, VARIABLES, Server
 CONFIG = Path(__file__).parents[2] / "jobs" / "serve.yaml"
 ITEMS = tiny.sentences(200)
 QUEUE = 12
+pytestmark = pytest.mark.ray
 
 
 class Deployed(Server):

@@ -4,6 +4,7 @@ import ipaddress
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import psutil
 import pyarrow as pa
@@ -36,7 +37,7 @@ def test_answers_equal_the_batch_jobs_and_name_the_model(server, models, task, o
     predictor = evtcefr.load(models[task], precision="fp32")
     rows = label_batch(predictor, pa.table({"text": TEXTS}), LabelSettings("text", **options)).to_pylist()
     reply = server.post(f"/v1/{task}", {"texts": TEXTS, **options}).json()
-    assert reply["model"] == predictor.info.summary()
+    assert reply["model"] == asdict(predictor.info.summary())
     for result, row in zip(reply["results"], rows, strict=True):
         assert (result["label"], ";".join(result["flags"])) == (
             row[f"{task}_label"],

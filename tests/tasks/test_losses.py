@@ -6,10 +6,19 @@ import torch.nn.functional as F
 
 from evtcefr.tasks.cefr.loss import JointLoss
 from evtcefr.tasks.evt.loss import AsymmetricLoss
+from evtcefr.tasks.targets import Targets
+
+
+def one_hot(outputs, count):
+    """-1 stands for the none-of-these label."""
+    return Targets((torch.as_tensor(outputs)[:, None] == torch.arange(count)).float())
 
 
 def value_and_gradient(loss, logits, targets, weights):
-    logits, targets = torch.tensor(logits, dtype=torch.float64, requires_grad=True), torch.tensor(targets)
+    logits, targets = (
+        torch.tensor(logits, dtype=torch.float64, requires_grad=True),
+        Targets(one_hot(targets, len(weights)).shares.double()),
+    )
     value = loss(logits, targets, class_weights=torch.tensor(weights).double(), batch_targets=targets)
     value.backward()
     return value.item(), logits.grad
@@ -69,7 +78,9 @@ def test_joint_loss_without_its_ordinal_part_is_pytorchs_weighted_mean():
     generator = torch.Generator().manual_seed(0)
     logits, weights = torch.randn(9, 6, generator=generator), torch.rand(6, generator=generator)
     targets = torch.randint(6, (9,), generator=generator)
-    ours = JointLoss(ordinal_weight=0)(logits, targets, class_weights=weights, batch_targets=targets)
+    ours = JointLoss(ordinal_weight=0)(
+        logits, one_hot(targets, 6), class_weights=weights, batch_targets=one_hot(targets, 6)
+    )
     torch.testing.assert_close(ours, F.cross_entropy(logits, targets, weight=weights))
 
 
@@ -78,8 +89,19 @@ def test_joint_loss_without_its_ordinal_part_is_pytorchs_weighted_mean():
 def test_the_parts_of_any_division_add_up_to_the_batchs_loss(loss, outputs, lowest, seed):
     generator = torch.Generator().manual_seed(seed)
     logits = exp(1) * torch.randn(13, outputs, generator=generator)
-    targets = torch.randint(lowest, outputs, (13,), generator=generator)
+    targets = one_hot(torch.randint(lowest, outputs, (13,), generator=generator), outputs)
     options = {"class_weights": torch.rand(outputs, generator=generator), "batch_targets": targets}
     parts = torch.randperm(13, generator=generator).split(seed + 1)
     total = sum(loss(logits[rows], targets[rows], **options) for rows in parts)
     torch.testing.assert_close(total, loss(logits, targets, **options))
+
+
+def test_a_soft_label_costs_the_mean_of_its_labels():
+    logits, weights = torch.randn(1, 6, generator=torch.Generator().manual_seed(0)), torch.ones(6)
+    first, second = one_hot([1], 6), one_hot([2], 6)
+    for loss in (AsymmetricLoss(), JointLoss(ordinal_weight=0)):
+        soft, *hard = (
+            loss(logits, each, class_weights=weights, batch_targets=each)
+            for each in (Targets((first.shares + second.shares) / 2), first, second)
+        )
+        torch.testing.assert_close(soft, sum(hard) / 2)

@@ -85,9 +85,12 @@ def test_starter_data_has_every_label_and_no_repeated_text(task, fewest):
     assert len(set(hashes(table["text"]))) == len(table) >= fewest
 
 
-def test_neither_topic_nor_length_gives_a_starter_texts_level_away():
+def test_no_topic_gives_a_starter_texts_level_away():
     table = read_table(CEFR.folder / "starter").to_pandas()
     assert (table.groupby("topic")["label"].nunique() >= 4).all()
-    words = table["text"].str.split().str.len().groupby(table["label"])
-    assert words.max()["A1"] > words.median()["C2"]
-    assert words.min()["C2"] < words.median()["A1"]
+
+
+def test_length_says_little_of_a_core_starter_texts_level():
+    table = read_table(CEFR.folder / "starter" / "core").to_pandas()
+    words, levels = table["text"].str.split().str.len(), table["label"].map(CEFR.labels.index)
+    assert abs(words.corr(levels, method="spearman")) < 0.3

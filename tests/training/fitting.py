@@ -19,6 +19,7 @@ from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import load_recipe
+from evtcefr.training.refit import refit_output_layer
 from tests import tiny
 
 # In batches of 8 the last has a single row, so one of two ranks gets none.
@@ -87,16 +88,20 @@ def fit(case, *, report=lambda event, network: None, state=None):
             if isinstance(module, torch.nn.Dropout):
                 module.p = 0
     ids = Tokenizer(tokenizer, recipe.max_tokens)(TEXTS).ids
+    training, validation = TokenRows(ids, LABELS), TokenRows(ids[:VALIDATION_ROWS], LABELS[:VALIDATION_ROWS])
+    state, tell = state or case.checkpoints.latest() or State(), lambda event: report(event, network)
     loop.fit(
         network,
         recipe,
-        TokenRows(ids, LABELS),
-        TokenRows(ids[:VALIDATION_ROWS], LABELS[:VALIDATION_ROWS]),
-        state=state or case.checkpoints.latest() or State(),
+        training,
+        validation,
+        state=state,
         checkpoints=case.checkpoints,
-        report=lambda event: report(event, network),
+        report=tell,
         max_steps=case.max_steps,
     )
+    if recipe.regression_head and state.is_finished(recipe):  # as a worker does
+        refit_output_layer(network, recipe, training, tell)
     return network
 
 

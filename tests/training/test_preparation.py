@@ -8,7 +8,7 @@ from evtcefr.model_store.seen import Seen
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR, TASKS
 from evtcefr.training.data.examples import choose_examples
-from evtcefr.training.data.labelled_table import read_labelled
+from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.token_table import read_tokens
 from evtcefr.training.preparation import StartingPoint
 from evtcefr.training.recipe import load_recipe
@@ -20,8 +20,8 @@ from tests import tiny
 def test_starter_data_does_not_make_a_users_model_a_starter_model(starter_only, tmp_path):
     parent = tiny.model(tmp_path / "parent", "cefr", starter_data_only=starter_only)
     recipe, run = load_recipe("cefr", {"encoder": str(parent)}), RunFolder(locate(tmp_path / "run"))
-    StartingPoint(recipe, choose_examples(read_labelled(None, CEFR), recipe)).write(run)
-    assert describe_model(run.initial_model).starter_data_only == starter_only
+    StartingPoint(recipe, choose_examples(read_labelled(starter_data(CEFR), CEFR), recipe)).write(run)
+    assert describe_model(run.initial_model).provenance.starter_data_only == starter_only
 
 
 def test_two_records_of_training_data_unite_their_texts_and_each_columns_groups():
@@ -35,13 +35,15 @@ def test_two_records_of_training_data_unite_their_texts_and_each_columns_groups(
 def test_refitting_warns_of_an_encoder_that_was_never_trained_to_rate(cefr_model, tmp_path, caplog):
     for encoder, warns in ((cefr_model, False), (tiny.encoder(tmp_path, "roberta"), True)):
         recipe = load_recipe("cefr-refit", {"encoder": str(encoder)})
-        StartingPoint(recipe, choose_examples(read_labelled(None, CEFR), recipe))
+        StartingPoint(recipe, choose_examples(read_labelled(starter_data(CEFR), CEFR), recipe))
         assert ("--set encoder=RUN" in caplog.text) == warns
 
 
 def prepared(task, parent, folder):
     recipe, run = load_recipe(task, {"encoder": str(parent), "dropout": 0.25}), RunFolder(locate(folder))
-    StartingPoint(recipe, choose_examples(read_labelled(None, TASKS[task]), recipe)).write(run)
+    StartingPoint(
+        recipe, choose_examples(read_labelled(starter_data(TASKS[task]), TASKS[task]), recipe)
+    ).write(run)
     return run
 
 
@@ -53,9 +55,11 @@ def test_a_run_starts_from_the_whole_of_a_trained_model(task, parent, request, t
     run = prepared(task, parent, tmp_path)
     before, start = (evtcefr.load(each, "fp32") for each in (parent, run.initial_model))
     np.testing.assert_array_equal(start.score(texts).probabilities, before.score(texts).probabilities)
-    assert start.info.licence == before.info.licence
+    assert start.info.provenance.licence == before.info.provenance.licence
     assert (run.initial_model / "config.json").read_json()["hidden_dropout_prob"] == 0.25
-    assert (read_tokens(run.tokens)[0].measures is not None) == (before.info.licence == tiny.LICENCE)
+    assert (read_tokens(run.tokens)[0].measures is not None) == (
+        before.info.provenance.licence == tiny.LICENCE
+    )
 
 
 def test_a_model_that_reads_by_sentence_is_not_trained_on_whole_texts(tmp_path):

@@ -79,6 +79,7 @@ def test_a_head_without_a_bias_is_refused_before_training(tmp_path):
         CEFR.network_type().from_encoder(str(encoder)).output_layer(6)
 
 
+@pytest.mark.usefixtures("ray_cluster")
 def test_the_recipe_moves_a_model_to_stricter_raters_scale_and_keeps_its_history(cefr_model, cli, tmp_path):
     texts = list(dict.fromkeys(tiny.sentences(300, longest=20)))
     logits = np.log(evtcefr.load(cefr_model, precision="fp32").score(texts).probabilities)

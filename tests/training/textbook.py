@@ -62,7 +62,25 @@ def train_plainly(case):
     return {"weights": {name: each.detach() for name, each in parameters.items()}, **moments}
 
 
-def assert_same_training(found, expected, *, tolerance=2e-3):
+def errors_of(case):
+    """For 16 bits: the relative errors of the weights' whole change, and of that change's size."""
+    initial = dict(card_network(case.model, case.recipe.task)[0].named_parameters())
+    found, expected = case.stored()["weights"], train_plainly(case)["weights"]
+    names = [name for name in expected if not name.endswith(("key.bias", "attn.k.bias"))]
+    ours, plain = (
+        torch.cat([(each[name] - initial[name].detach()).flatten() for name in names])
+        for each in (found, expected)
+    )
+    return float((ours - plain).norm() / plain.norm()), float(abs(ours.norm() / plain.norm() - 1))
+
+
+def assert_follows_fp32(case):
+    whole, size = errors_of(case)
+    assert whole < {"fp16": 0.01, "bf16": 0.12}[case.recipe.precision]
+    assert size < 0.005
+
+
+def assert_same_training(found, expected):
     """The moments are compared too, since AdamW's steps would hide a gradient of the wrong size."""
     for kind, tensors in expected.items():
         assert found[kind].keys() == tensors.keys()
@@ -73,9 +91,9 @@ def assert_same_training(found, expected, *, tolerance=2e-3):
                 continue
             errors = (found[kind][name] - tensor).abs()
             if kind == "weights":
-                assert (errors <= tolerance * 0.01).float().mean() >= 0.999, (kind, name)
+                assert (errors <= 2e-5).float().mean() >= 0.999, (kind, name)
             else:
-                assert errors.max() <= tolerance * tensor.abs().max(), (kind, name)
+                assert errors.max() <= 2e-3 * tensor.abs().max(), (kind, name)
 
 
 def _depth(name):

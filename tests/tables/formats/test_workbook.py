@@ -6,7 +6,9 @@ import pyarrow as pa
 import pytest
 
 from evtcefr.errors import UserError
+from evtcefr.storage.locations import locate
 from evtcefr.tables.columns import label_column, text_column
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 
 
@@ -67,9 +69,13 @@ def test_the_sheet_with_the_texts_is_found_and_a_choice_is_never_guessed(tmp_pat
         UserError, match=r"several sheets with a table: First, Second\. Name one with --sheet"
     ):
         read_table(file)
-    assert read_table(file, sheet="second") == read_table(file, sheet="2") == pa.table({"text": ["two"]})
+    assert (
+        read_table(Input(locate(file), "second"))
+        == read_table(Input(locate(file), "2"))
+        == pa.table({"text": ["two"]})
+    )
     with pytest.raises(UserError, match=r'no sheet "Third"\. Its sheets are: First, Second'):
-        read_table(file, sheet="Third")
+        read_table(Input(locate(file), "Third"))
 
 
 def test_the_cleaned_efcamdat_subcorpus_needs_no_column_named(tmp_path):

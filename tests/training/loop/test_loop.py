@@ -11,7 +11,7 @@ from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.recipe import load_recipe
 from tests import tiny
 from tests.training.fitting import Case, fit
-from tests.training.textbook import assert_same_training, train_plainly
+from tests.training.textbook import assert_follows_fp32, assert_same_training, train_plainly
 
 pytestmark = pytest.mark.usefixtures("one_rank")
 
@@ -119,4 +119,27 @@ def test_an_overflow_in_fp16_takes_the_step_again_at_a_lower_scale(cefr_model, t
     )
     fit(case, state=state)
     assert state.loss_scale < 2.0**20
-    assert_same_training(case.stored(), train_plainly(case), tolerance=0.5)
+    assert_follows_fp32(case)
+
+
+@pytest.mark.parametrize("model", ["evt_model", "cefr_model"])
+def test_bf16_follows_fp32(model, request, tmp_path):
+    case = Case(request.getfixturevalue(model), tmp_path, {"precision": "bf16"})
+    fit(case)
+    assert_follows_fp32(case)
+
+
+def test_that_comparison_notices_a_learning_rate_that_is_a_twentieth_too_high(cefr_model, tmp_path):
+    case = Case(cefr_model, tmp_path, {"precision": "bf16"})
+    fit(case.but(learning_rate=1.05 * case.recipe.learning_rate))
+    with pytest.raises(AssertionError):
+        assert_follows_fp32(case)
+
+
+def test_deepspeed_still_has_the_private_parts_that_we_use():
+    from deepspeed.ops import __compatible_ops__
+    from deepspeed.ops.op_builder.cpu.comm import ShareMemCommBuilder
+    from deepspeed.runtime.zero.stage_1_and_2 import DeepSpeedZeroOptimizer
+
+    assert ShareMemCommBuilder().name in __compatible_ops__
+    assert callable(DeepSpeedZeroOptimizer._relink_hp_params_optimizer_state)

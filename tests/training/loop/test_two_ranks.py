@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.training.fitting import VALIDATION_ROWS, Case, fit, fit_on_ranks
-from tests.training.textbook import assert_same_training, train_plainly
+from tests.training.textbook import assert_follows_fp32, assert_same_training, train_plainly
 
 SETTINGS = {
     "evt-zero2": {"zero_stage": 2, "micro_batch_size": 2},
@@ -12,6 +12,7 @@ SETTINGS = {
     "cefr-zero0": {"zero_stage": 0, "micro_batch_size": 1, "max_grad_norm": 0},
     "evt-stopped": {"zero_stage": 2},
     "cefr-fp16": {"zero_stage": 2, "precision": "fp16"},
+    "cefr-bf16": {"zero_stage": 1, "precision": "bf16"},
     "cefr-refit": {"epochs": 0, "regression_head": True, "repeated_rows": 5},
 }
 
@@ -35,8 +36,9 @@ def test_two_ranks_update_weights_as_one_plain_process_does(cases, name):
     assert_same_training(cases[name].stored(), train_plainly(cases[name]))
 
 
-def test_fp16_with_loss_scaling_and_fgm_follows_fp32(cases):
-    assert_same_training(cases["cefr-fp16"].stored(), train_plainly(cases["cefr-fp16"]), tolerance=0.5)
+@pytest.mark.parametrize("name", ["cefr-fp16", "cefr-bf16"])
+def test_16_bits_with_fgm_follow_fp32(cases, name):
+    assert_follows_fp32(cases[name])
 
 
 def test_one_worker_goes_on_from_two_workers_checkpoint(cases):

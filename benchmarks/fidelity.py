@@ -18,8 +18,10 @@ from numpy.typing import NDArray
 import evtcefr
 from evtcefr.metrics.headline import headline_metrics
 from evtcefr.model_store.model_info import describe_model
-from evtcefr.tables.columns import text_column
+from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
+from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks.labels import parse_labels
 
 
@@ -49,7 +51,7 @@ def main() -> None:
     options = parser.parse_args()
     task, table = describe_model(options.model).task, read_table(options.texts)
     table = table.take(np.random.default_rng(0).permutation(len(table))[: options.count])
-    texts = table[text_column(table.column_names, None, source=options.texts.name)].to_pylist()
+    texts = table[find_text_column(table, Input(locate(options.texts.name), text_column=None))].to_pylist()
     labels = parse_labels(task, table["label"], column="label") if "label" in table.column_names else None
     statistic = "qwk" if task.ordinal else "kappa"
 

@@ -37,7 +37,7 @@ def coverage(*, groups: int, size: int, by_group: bool, studies: int, resamples:
         (found,) = estimate(tally, {"": View(list(TRUTH))}, Bootstrap(resamples, seed=study))[""]
         for statistic, truth in TRUTH.items():
             interval = found.metrics[statistic.name]
-            covered[statistic] += interval.low is not None and interval.low <= truth <= interval.high
+            covered[statistic] += interval.low is not None and interval.low <= truth <= (interval.high or 0)
     return {statistic.name: hits / studies for statistic, hits in covered.items()}
 
 

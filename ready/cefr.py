@@ -8,8 +8,9 @@ import pandas as pd
 from scipy.stats import spearmanr, zscore
 from sklearn.model_selection import GroupKFold
 
+from benchmarks.markdown import print_table
 from benchmarks.public_data import corpus
-from benchmarks.quality.shared import Rows, print_table, resampled
+from benchmarks.quality.shared import Rows, resampled
 from evtcefr.metrics.confusion import Confusion
 from evtcefr.metrics.statistics import Statistic, accuracy, adjacent_accuracy, qwk
 from evtcefr.model_store.seen import Seen

@@ -4,7 +4,7 @@ from pathlib import Path
 
 # What evtcefr installs beyond torch, transformers, numpy, pyarrow and what those bring with them.
 ABSENT = (
-    "ray deepspeed py3langid scipy matplotlib psutil pydantic chardet bs4 xlsxwriter python_calamine onnx "
+    "ray deepspeed py3langid scipy matplotlib psutil pydantic chardet xlsxwriter python_calamine onnx "
     "peft sentencex sklearn"
 )
 

@@ -18,8 +18,9 @@ from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.markdown import print_table
 from benchmarks.quality.embeddings import embeddings
-from benchmarks.quality.shared import Rows, command_line, on_rows, print_table, resampled
+from benchmarks.quality.shared import Rows, command_line, on_rows, resampled
 from evtcefr.metrics.statistics import qwk
 from evtcefr.tasks import CEFR
 

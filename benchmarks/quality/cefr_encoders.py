@@ -13,7 +13,8 @@ from scipy.stats import spearmanr
 from sklearn.model_selection import GroupKFold
 
 import evtcefr
-from benchmarks.quality.shared import command_line, print_table, resampled
+from benchmarks.markdown import print_table
+from benchmarks.quality.shared import command_line, resampled
 from evtcefr.encoders.pretrained import read_tokenizer
 from evtcefr.model_store.model_folder import save_model
 from evtcefr.model_store.settings import Provenance

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import evtcefr
-from benchmarks.quality.shared import command_line, print_table, resampled
+from benchmarks.markdown import print_table
+from benchmarks.quality.shared import command_line, resampled
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
 

@@ -13,7 +13,8 @@ import pandas as pd
 from scipy import stats
 
 import evtcefr
-from benchmarks.quality.shared import Rows, command_line, on_rows, print_table, resampled, written
+from benchmarks.markdown import print_table
+from benchmarks.quality.shared import Rows, command_line, on_rows, resampled, written
 from evtcefr.cluster import ray_session
 from evtcefr.metrics import statistics
 from evtcefr.storage.locations import locate

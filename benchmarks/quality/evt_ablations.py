@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import evtcefr
-from benchmarks.quality.shared import command_line, compare, on_rows, print_table, resampled, written
+from benchmarks.markdown import print_table
+from benchmarks.quality.shared import command_line, compare, on_rows, resampled, written
 from evtcefr.cluster import ray_session
 from evtcefr.metrics.statistics import kappa
 from evtcefr.model_store.model_folder import load_model, save_model

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
+from benchmarks.markdown import print_table
 from benchmarks.quality.embeddings import embeddings
-from benchmarks.quality.shared import command_line, compare, print_table, written
+from benchmarks.quality.shared import command_line, compare, written
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks import EVT
 from evtcefr.training.recipe import load_recipe, parse_settings

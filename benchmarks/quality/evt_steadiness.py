@@ -13,7 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import evtcefr
-from benchmarks.quality.shared import command_line, print_table, resampled
+from benchmarks.markdown import print_table
+from benchmarks.quality.shared import command_line, resampled
 
 PREFIXES = {
     "The usual stem": ["How much do you agree with the following statements?"],

@@ -8,9 +8,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from benchmarks.quality.shared import command_line, print_table
-from evtcefr.tables.columns import text_column
+from benchmarks.markdown import print_table
+from benchmarks.quality.shared import command_line
+from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
+from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import CEFR
 
 KEYS = {"random letters": string.ascii_lowercase, "the keyboard's middle row": "asdfghjkl"}
@@ -31,7 +35,9 @@ def row(name: str, texts: list[str]) -> list[object]:
 def main(arguments: Sequence[str] | None = None) -> None:
     folder = command_line(__doc__, trains=False).parse_args(arguments).data
     corpora = {file.stem: pd.read_parquet(file) for file in sorted(folder.glob("*.parquet"))}
-    texts = {name: each[text_column(list(each), None, source=name)] for name, each in corpora.items()}
+    texts = {
+        name: each[find_text_column(pa.table(each), Input(locate(name)))] for name, each in corpora.items()
+    }
     texts |= {name: gibberish(letters) for name, letters in KEYS.items()}
     print_table(
         ["Texts", "n", "not_english", "short"], (row(name, list(each)) for name, each in texts.items())

@@ -1,7 +1,7 @@
 """What the quality benchmarks have in common: options, evaluation, and intervals for what it lacks."""
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +62,3 @@ def resampled(figure: Callable[[Rows], float], groups: Iterable[object]) -> str:
 def written(estimate: dict[str, Any]) -> str:
     value, low, high = (estimate[key] for key in ("value", "low", "high"))
     return f"{value:.3f}" + ("" if low is None else f" [{low:.3f}, {high:.3f}]")
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
-    print(flush=True)

@@ -1,21 +1,23 @@
 """What an analysis returns, and how it is stored."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, get_args
+from itertools import product
+from typing import Any, Literal, get_args
 
 from evtcefr import terminal
 from evtcefr.analysis.result import Basis, Result
 from evtcefr.cluster import refuse_relative
-from evtcefr.errors import UserError, writing_to
+from evtcefr.errors import UserError
 from evtcefr.reports.outline import Page, Tables
 from evtcefr.reports.wording import CAUTION, count
-from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.guard import Guard, Output, Written
+from evtcefr.storage.locations import Location, PathLike, json_bytes, locate
 from evtcefr.storage.records import as_json
-from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.listing import list_files
+from evtcefr.tables.listing import input_files
 from evtcefr.tables.writing import write_table
 from evtcefr.versions import library_versions
 
@@ -55,7 +57,7 @@ class Findings:
 
 
 def publish(
-    page: Page, result: Result, tables: Tables, report: Location, files: Sequence[Location]
+    page: Page, result: Result, tables: Tables, report: Location, files: Sequence[Location], output: Output
 ) -> Findings:
     """Write the report on `files`, and say the warnings."""
     basis, model = result.basis, result.basis.model
@@ -66,8 +68,7 @@ def publish(
         facts["Labels from a coder"] = f"{basis.coded_rows:,}"
     facts["Files"] = ", ".join(file.name for file in files)
     notice = [model.notice] if model and model.notice else []
-    with writing_to(report):
-        report.write_bytes(page.html([*notice, *basis.warnings], facts))
+    output.write(report, page.html([*notice, *basis.warnings], facts))
     for warning in basis.warnings:
         log.warning("%s", warning)
     return Findings(as_json(result), tables, report, files, page, basis)
@@ -82,27 +83,7 @@ class Folder:
     names: Collection[str]
     """Of every table that this kind can have."""
     format: Format
-
-    @classmethod
-    def checked(
-        cls, out: PathLike | Location, kind: str, names: Collection[str], format: Format, *inputs: Location
-    ) -> Self:
-        refuse_relative(out)
-        if format not in get_args(Format):
-            raise UserError(f'--format is csv or xlsx, and cannot be "{format}".')
-        folder = cls(locate(out), kind, names, format)
-        where = folder.location
-        if where.exists() and not where.is_folder():
-            raise UserError(f"--out {where} is a file. Name a folder.")
-        outputs = [where / _FIGURES, where / _REPORT, *folder._tables(format).values()]
-        for source in inputs:
-            refuse_overwriting(source, where, outputs)
-        if taken := [file for file in outputs if file.exists() and file.name not in folder._own_files()]:
-            raise UserError(
-                f"{taken[0]} would be overwritten, and `evtcefr {kind}` did not write it. Move it, or give "
-                "--out another folder."
-            )
-        return folder
+    output: Output
 
     @property
     def labels(self) -> Location:
@@ -110,48 +91,46 @@ class Folder:
         return self.location / "labels"
 
     def write(self, page: Page, result: Result, tables: Tables) -> Findings:
-        if self.format == "xlsx":  # before any earlier result is removed
-            for table in tables.values():
-                check_fits_sheet(table, 0)
-        earlier = self._own_files()
-        files = {name: file for name, file in self._tables(self.format).items() if name in tables}
-        heading = {"format": self._format_name, "format_version": FORMAT_VERSION}
-        record = {
+        for name, suffix in product(self.names, get_args(Format)):
+            self.output.remove_if_own(self.location / f"{name}.{suffix}")
+        files = {name: self.location / f"{name}.{self.format}" for name in self.names if name in tables}
+        for name, file in files.items():
+            write_table(tables[name], file, self.output)
+        findings = publish(page, result, tables, self.location / _REPORT, list(files.values()), self.output)
+        figures = {
+            "format": _format_name(self.kind),
+            "format_version": FORMAT_VERSION,
+            **findings.figures,
             "tables": [file.name for file in files.values()],
+            "sha256": {file.name: self.output.digest(file) for file in files.values()},
             "versions": library_versions("numpy", "scipy"),
         }
-        # First, so that what an interruption leaves is known to be ours.
-        with writing_to(self.location):
-            (self.location / _FIGURES).write_json(figures := {**heading, **as_json(result), **record})
-        for stale in (file for each in get_args(Format) for file in self._tables(each).values()):
-            if stale.name in earlier:
-                stale.remove()
-        (self.location / _REPORT).remove()
-        for name, file in files.items():
-            write_table(tables[name], file)
-        findings = publish(page, result, tables, self.location / _REPORT, list(files.values()))
+        self.output.write_record(self.location / _FIGURES, json_bytes(figures))
         return replace(findings, figures=figures)
 
-    @property
-    def _format_name(self) -> str:
-        return f"evtcefr-{self.kind.replace(' ', '-')}"
 
-    def _tables(self, format: str) -> dict[str, Location]:
-        return {name: self.location / f"{name}.{format}" for name in self.names}
+@contextmanager
+def writing_into(
+    out: PathLike | Location, kind: str, names: Collection[str], format: Format, *inputs: Input
+) -> Iterator[Folder]:
+    """Hold the folder `out` for the command `kind`, whose tables have these `names`."""
+    refuse_relative(out)
+    if format not in get_args(Format):
+        raise UserError(f'--format is csv or xlsx, and cannot be "{format}".')
+    where = locate(out)
 
-    def _own_files(self) -> list[str]:
-        """What an earlier analysis of this kind wrote here."""
-        file = self.location / _FIGURES
-        found = file.read_json() if file.exists() else None
-        if not isinstance(found, dict) or found.get("format") != self._format_name:
-            return []
-        return [_FIGURES, _REPORT, *found["tables"]]
+    def earlier() -> Written:
+        found = (where / _FIGURES).read_json() if (where / _FIGURES).exists() else None
+        if not isinstance(found, dict) or found.get("format") != _format_name(kind):
+            return {}
+        return dict.fromkeys([_FIGURES, _REPORT, *found.get("tables", ())]) | found.get("sha256", {})
+
+    writes = [where / name for name in (_FIGURES, _REPORT, *(f"{name}.{format}" for name in names))]
+    files = input_files(where, *inputs)
+    guard = Guard(command=kind, out=where, is_folder=True, writes=writes, inputs=files, earlier=earlier)
+    with guard.held() as output:
+        yield Folder(where, kind, names, format, output)
 
 
-def refuse_overwriting(source: Location, out: Location, outputs: Sequence[Location]) -> None:
-    if out.is_within(source) or any(
-        file.location.is_within(each) for file in list_files(Input(source)) for each in outputs
-    ):
-        raise UserError(
-            f"--out {out} would overwrite the input {source.name} or mix with it. Choose another."
-        )
+def _format_name(kind: str) -> str:
+    return f"evtcefr-{kind.replace(' ', '-')}"

@@ -19,9 +19,12 @@ from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.model_info import ModelInfo, model_behind
 from evtcefr.model_store.seen import Seen
 from evtcefr.reports.wording import count
+from evtcefr.storage.locations import locate
 from evtcefr.storage.manifests import Manifest, ModelSummary, Settings
 from evtcefr.tables import columns
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
+from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.task import Task, after_stem
@@ -60,7 +63,10 @@ class Labelled:
     @cached_property
     def final_prefix(self) -> str:
         """That of the merged columns. A coder's labels still hold after another model has labelled them."""
-        found = (re.fullmatch(r"(.+?)[\W_]*final[\W_]*source", name, re.I) for name in self.rows.schema.names)
+        found = (
+            re.fullmatch(r"(.{1,99}?)[\W_]{0,3}final[\W_]{0,3}source", name, re.I)
+            for name in self.rows.schema.names
+        )
         merged = [each[1] for each in found if each and TASKS.get(each[1].lower(), self.task) is self.task]
         return (
             self.prefix if not merged or columns.fold(self.prefix) in map(columns.fold, merged) else merged[0]
@@ -188,7 +194,14 @@ class Labelled:
             self.rows.schema.names,
             self.manifest.settings if self.manifest else Settings(prefix=""),
         )
-        text = columns.text_column(names, self.named_text_column or stored.text_column, source=self.name)
+        text = find_text_column(
+            self.rows.sample,
+            Input(
+                locate(self.name),
+                text_column=self.named_text_column or stored.text_column,
+                unit=self.task.unit,
+            ),
+        )
         stem = self.named_stem_column or stored.stem_column
         stem = stem and columns.named_column(names, stem, flag="--stem-column", source=self.name)
         self.rows.check_plain([text, stem])

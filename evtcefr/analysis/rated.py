@@ -1,5 +1,8 @@
 """What `calibrate` and `adapt` share: texts that people have labelled, and a new folder for the model."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,17 +11,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
-from evtcefr.analysis.findings import Folder, Format
+from evtcefr.analysis.findings import Folder, Format, writing_into
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import texts_of, were_seen
 from evtcefr.metrics.confusion import Integers
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.model_store.seen import read_seen
-from evtcefr.storage.locations import Location, PathLike
+from evtcefr.model_store.settings import SETTINGS_FILE
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.scratch import scratch_folder
 from evtcefr.tables import columns
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks.labels import parse_labels
+from evtcefr.tables.text_column import find_text_column
+from evtcefr.tasks.labels import find_label_column, parse_labels
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,8 @@ class Rated:
         rows, task, name = Rows.at(given), info.task, given.name
         names = rows.schema.names
         refuse_doubtful_sheet(rows, name)
-        text_column = columns.text_column(names, given.text_column, source=name)
-        label_column = columns.label_column(
-            names, given.label_column, source=name, preferred=("label", task.name, task.label_noun)
-        )
+        text_column = find_text_column(rows.sample, given)
+        label_column = find_label_column(task, rows.sample, given)
         stem_column = columns.optional_column(names, given.stem_column, flag="--stem-column", source=name)
         group_column = columns.optional_column(names, given.group_column, flag="--group-column", source=name)
         table, seen = rows.select([text_column, stem_column, label_column, group_column]), read_seen(info)
@@ -51,12 +55,21 @@ class Rated:
         )
 
 
+@contextmanager
 def new_model_folder(
-    out: PathLike | Location, kind: str, tables: tuple[str, ...], format: Format, source: Location
-) -> Folder:
-    folder = Folder.checked(out, kind, tables, format, source)
-    if folder.location.children():
-        raise UserError(
-            f"--out {folder.location} is not empty. `evtcefr {kind}` needs a new folder for its model."
-        )
-    return folder
+    out: PathLike | Location, kind: str, tables: tuple[str, ...], format: Format, source: Input
+) -> Iterator[tuple[Folder, Location]]:
+    """Hold `out`, and give a folder of the same name to save the model in. It then joins the findings."""
+    with writing_into(out, kind, tables, format, source) as folder, scratch_folder() as scratch:
+        if any(not each.name.startswith(".") for each in folder.location.children()):
+            raise UserError(
+                f"--out {folder.location} is not empty. `evtcefr {kind}` needs a new folder for its model."
+            )
+        model = locate(scratch / folder.location.parent.name / folder.location.name)
+        yield folder, model
+        for file in sorted(model.children(), key=lambda file: file.name == SETTINGS_FILE):
+            with (
+                folder.output.replacing(folder.location / file.name) as sink,
+                open(file.path, "rb") as content,
+            ):
+                shutil.copyfileobj(content, sink)

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import in_ray_job
@@ -17,7 +17,7 @@ from evtcefr.model_store.ready import latest
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, manifest_beside, manifest_of
 from evtcefr.tables.columns import fold, listed
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.task import Task
@@ -25,7 +25,7 @@ from evtcefr.tasks.task import Task
 log = logging.getLogger(__name__)
 
 
-class Reading(TypedDict, total=False):
+class Reading(Layout, total=False):
     """The options with which every analysis reads its input.
 
     Attributes:
@@ -70,6 +70,8 @@ class Source:
             name: options.pop(name) for name in ("model", "prefix", "precision", "verbose") if name in options
         }
         opened = cls(Input(locate(source), **options), task, ready, **own)
+        if known := task or (opened.info.task if opened.info else None):
+            opened = replace(opened, given=replace(opened.given, unit=known.unit))
         if task is not None and opened.info is not None and opened.info.task is not task:
             raise UserError(
                 f"{opened.info.name} gives {opened.info.task.title}, and this command needs {task.title}. "
@@ -165,9 +167,16 @@ class Source:
             raise UserError(f"The model's labels would overwrite {out}. Move it, or choose another --out.")
         settings, pool = LabelSettings(prefix=prefix), PoolSettings() if as_folder else None
         summary = label_input(
-            self.given, info, out, settings, self.precision, pool, overwrite=is_own, verbose=self.verbose
+            self.given,
+            info,
+            out,
+            settings,
+            self.precision,
+            pool,
+            overwrite=is_own and as_folder,
+            verbose=self.verbose,
         )
         if summary.labelled_now:
             file = out / FOLDER_MANIFEST if as_folder else manifest_beside(out)
-            replace(summary.record, kept_by_an_analysis=True).write(file)
+            file.write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded())
         return Labelled(self.location.name, Rows.at(Input(out)), info.task, prefix, summary.record, info)

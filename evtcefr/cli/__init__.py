@@ -2,8 +2,11 @@
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -17,6 +20,7 @@ from evtcefr.cli.coverage import coverage
 from evtcefr.cli.evaluate import evaluate
 from evtcefr.cli.label import label
 from evtcefr.cli.models import models
+from evtcefr.cli.once import OptionsOnce
 from evtcefr.cli.options import spelt_out
 from evtcefr.cli.predict import predict
 from evtcefr.cli.progress import progress
@@ -43,7 +47,7 @@ for command in (
     align,
     calibrate,
 ):
-    app.command()(spelt_out(command))
+    app.command(cls=OptionsOnce)(spelt_out(command))
 app.add_typer(audit, name="audit")
 
 
@@ -65,13 +69,37 @@ def _evtcefr(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: with 2 after a user's mistake, 1 after a failure, 130 after Ctrl-C."""
+    """Run a command. Its status is 2 after a mistake, 1 after a failure, and 130 or 143 if it was stopped."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows, for one, has no κ
     terminal.show_notes()
     try:
-        app(arguments, prog_name="evtcefr")
+        with _sigterm_as_ctrl_c():
+            app(arguments, prog_name="evtcefr")
     except EvtCefrError as error:
         terminal.stderr.print(terminal.printable(f"Error: {error}"), style="red", soft_wrap=True)
         sys.exit(error.exit_status)
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """Schedulers stop a job with SIGTERM, and the command must then tidy up as it does after Ctrl-C."""
+    received = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # a scheduler may send it twice, and the second must not cut the tidying short
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    earlier = signal.signal(signal.SIGTERM, interrupt) if is_main else None
+    try:
+        yield
+    except (SystemExit, KeyboardInterrupt) as stop:
+        if received and (isinstance(stop, KeyboardInterrupt) or stop.code):
+            sys.exit(128 + signal.SIGTERM)
+        raise
+    finally:
+        if earlier is not None:
+            signal.signal(signal.SIGTERM, earlier)

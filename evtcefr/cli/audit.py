@@ -6,6 +6,7 @@ from typer import Option, Typer
 
 import evtcefr
 from evtcefr.cli import options
+from evtcefr.cli.once import OptionsOnce
 
 audit = Typer(
     no_args_is_help=True,
@@ -21,7 +22,7 @@ CodesColumn = Annotated[
 ]
 
 
-@audit.command()
+@audit.command(cls=OptionsOnce)
 @options.spelt_out
 def sample(
     source: options.LabelledInput,
@@ -45,7 +46,7 @@ def sample(
     ).show()
 
 
-@audit.command()
+@audit.command(cls=OptionsOnce)
 @options.spelt_out
 def estimate(
     source: options.LabelledInput,
@@ -68,7 +69,7 @@ def estimate(
     ).show()
 
 
-@audit.command()
+@audit.command(cls=OptionsOnce)
 @options.spelt_out
 def merge(
     source: options.LabelledInput,

@@ -43,7 +43,11 @@ def label(
     ] = None,
     overwrite: Annotated[
         bool,
-        Option("--overwrite", help="Discard a folder's parts if another model, setting or input made them."),
+        Option(
+            "--overwrite",
+            help="Replace a file that this command did not write, or a folder's "
+            "parts from another model or input.",
+        ),
     ] = False,
     verbose: options.Verbose = False,
     **reading: Unpack[options.ReadingItems],

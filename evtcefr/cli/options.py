@@ -82,6 +82,23 @@ class Reading(TypedDict, total=False):
 
     text_column: TextColumn
     sheet: Sheet
+    header_row: Annotated[
+        int | None,
+        Option("--header-row", metavar="N", help="The row of column names, or 0 for none. Default: a guess."),
+    ]
+    encoding: Annotated[
+        str | None,
+        Option("--encoding", metavar="NAME", help="Of a text file, such as cp1250. Default: a guess."),
+    ]
+    input_format: Annotated[
+        str | None,
+        Option(
+            "--input-format",
+            metavar="FORMAT",
+            help="csv, tsv, xlsx, parquet, jsonl, json, qsf, efcamdat; lines (a text a line) or essay (a "
+            "text a file); a survey's questions or responses. Default: what the file's name suggests.",
+        ),
+    ]
 
 
 class ReadingItems(Reading, total=False):

@@ -82,8 +82,12 @@ def serve(
 def _apply(changes: list[str], models: dict[str, dict[str, Any]]) -> None:
     from evtcefr.tasks import TASKS
 
-    for change in changes:
+    # Models are named first, and one model's setting wins over the setting for all.
+    given: dict[str, str] = {}
+    for change in sorted(changes, key=lambda each: (".model=" not in each, "." in each.partition("=")[0])):
         key, equals, value = change.partition("=")
+        if given.setdefault(key.strip(), value) != value:
+            raise UserError(f"--set gives {key} two values. Give it once.")
         task, _, name = key.strip().rpartition(".")
         if task in TASKS and name == "model":
             models.setdefault(task, {})

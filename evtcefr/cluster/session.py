@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -30,6 +32,7 @@ def ray_session(
     """
     import ray
 
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     with ExitStack() as stack:
         # Ray Data reads this in the driver, each time, and would else ask a local Prometheus for statistics.
         stack.enter_context(environment_set({"RAY_USAGE_STATS_ENABLED": "0"}))
@@ -47,6 +50,9 @@ def ray_session(
                     include_dashboard=dashboard, _metrics_export_port=metrics_port, configure_logging=False
                 )
             )
+        # Ray has put in handlers of its own, which print a native stack dump.
+        if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)
         yield survey()
 
 

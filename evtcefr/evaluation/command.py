@@ -1,14 +1,15 @@
 """The public function behind ``evtcefr evaluate``."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Unpack
 
 from evtcefr.cluster import in_ray_job, refuse_relative
 from evtcefr.errors import UserError
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.outputs import WORK_FOLDER, assess, check_destination
+from evtcefr.evaluation.outputs import WORK_FOLDER, assess, guard_of
 from evtcefr.evaluation.ratings import read_given
 from evtcefr.evaluation.result import Assessment
 from evtcefr.inference.columns import LabelSettings, added_fields
@@ -20,9 +21,12 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import read_seen
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables import columns
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import Input, Layout
+from evtcefr.tables.listing import input_files
 from evtcefr.tables.rows import CORPUS_ROWS, Rows
+from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import TASKS, task_named
+from evtcefr.tasks.labels import find_label_column
 from evtcefr.tasks.task import Long, Task
 
 
@@ -50,6 +54,7 @@ def evaluate(
     seed: int = Bootstrap.seed,
     ray: bool | None = None,
     verbose: bool = False,
+    **layout: Unpack[Layout],
 ) -> Assessment:
     """Measure how well a model, or a second column of labels, agrees with the reference labels of `source`.
 
@@ -69,6 +74,7 @@ def evaluate(
         resamples, seed: Those of the bootstrap. The seed also chooses the `balanced` rows.
         ray: Whether Ray Data does the labeling. By default it does for a corpus, and in a Ray job.
         stem_column, sheet, threshold, long, precision, prefix, verbose: As for `label`.
+        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
     Returns:
         Every figure with its 95% interval, and where the outputs are.
@@ -78,73 +84,87 @@ def evaluate(
     """
     refuse_relative(out)
     bootstrap, source, out = Bootstrap(resamples, seed), locate(source), locate(out)
-    asked = Input(source, sheet, text_column, stem_column)
     for_a_model = {"threshold": threshold, "long": long, "prefix": prefix, "ray": ray or None}
     _check_mode(
         model, predicted_column, for_a_model | {"precision": None if precision == "auto" else precision}
     )
-    check_destination(source, out)
     info = None if model is None else describe_model(model)
     chosen_task = _task(task, info)
+    asked = Input(
+        source,
+        sheet,
+        text_column,
+        stem_column,
+        label_column,
+        group_column,
+        level_base,
+        unit=chosen_task.unit,
+        **layout,
+    )
 
-    rows = Rows.at(asked)
-    names = rows.schema.names
+    with guard_of(out, input_files(out, asked)).held() as output:
+        rows = Rows.at(asked)
+        names = rows.schema.names
 
-    def named(requested: str, flag: str) -> str:
-        return columns.named_column(names, requested, flag=flag, source=source.name)
+        def each_named(requested: str | Sequence[str], flag: str) -> tuple[str, ...]:
+            wanted = [requested] if isinstance(requested, str) else requested
+            return tuple(
+                {columns.named_column(names, name, flag=flag, source=source.name): 0 for name in wanted}
+            )
 
-    def each_named(requested: str | Sequence[str], flag: str) -> tuple[str, ...]:
-        wanted = [requested] if isinstance(requested, str) else requested
-        return tuple(dict.fromkeys(named(name, flag) for name in wanted))
-
-    if predicted_column is None:
-        predicted = _new_label_column(names, chosen_task, prefix, source)
-    else:
-        predicted = named(predicted_column, "--predicted-column")
-    comparison = Comparison(
-        chosen_task,
-        source=source.name,
-        label_column=columns.label_column(
-            names if label_column else [name for name in names if name != predicted] or names,
-            label_column,
+        if predicted_column is None:
+            predicted = _new_label_column(names, chosen_task, prefix, source)
+        else:
+            (predicted,) = each_named(predicted_column, "--predicted-column")
+        comparison = Comparison(
+            chosen_task,
             source=source.name,
-            preferred=("label", chosen_task.name, chosen_task.label_noun),
-        ),
-        predicted_column=predicted,
-        text_column=_text_column(rows, text_column, source, needed=info is not None),
-        stem_column=None if stem_column is None else named(stem_column, "--stem-column"),
-        group_column=None if group_column is None else named(group_column, "--group-column"),
-        by=each_named(by, "--by"),
-        rater_columns=each_named(rater_columns, "--rater-column"),
-        level_base=level_base,
-        balanced=balanced,
-        bootstrap=bootstrap,
-    )
-    rows.check_plain([comparison.text_column, comparison.stem_column])
-    if info is None:
-        return assess(rows, comparison, Origin.read(source, predicted), out)
+            label_column=find_label_column(chosen_task, rows.sample, asked, apart_from=predicted),
+            predicted_column=predicted,
+            text_column=_text_column(rows, asked, needed=info is not None),
+            stem_column=columns.optional_column(names, stem_column, flag="--stem-column", source=source.name),
+            group_column=columns.optional_column(
+                names, group_column, flag="--group-column", source=source.name
+            ),
+            by=each_named(by, "--by"),
+            rater_columns=each_named(rater_columns, "--rater-column"),
+            level_base=level_base,
+            balanced=balanced,
+            bootstrap=bootstrap,
+        )
+        rows.check_plain([comparison.text_column, comparison.stem_column])
+        if info is None:
+            return assess(rows, comparison, Origin.read(source, predicted), out, output)
 
-    # Whatever can be refused is refused before the model runs.
-    (given, _), work = read_given(rows, comparison), out / WORK_FOLDER
-    # A job's driver is on the head node, which is not meant to run models.
-    through_ray = (in_ray_job() or len(given) > CORPUS_ROWS) if ray is None else ray
-    labelled = label_input(
-        replace(asked, text_column=comparison.text_column),
-        info,
-        work / ("parts" if through_ray else "rows.parquet"),
-        LabelSettings(threshold=threshold, long=long, prefix=prefix),
-        precision,
-        PoolSettings() if through_ray else None,
-        overwrite=True,
-        verbose=verbose,
-    ).out
-    origin = replace(
-        Origin.read(labelled, predicted), seen=read_seen(info), calibrated_on=read_seen(info, "calibration")
-    )
-    assessment = assess(Rows.at(Input(labelled)), comparison, origin, out)
-    # Only now, so that an interrupted evaluation of a corpus goes on from its finished parts.
-    work.remove()
-    return assessment
+        # Whatever can be refused is refused before the model runs.
+        (given, _), work = read_given(rows, comparison), out / WORK_FOLDER
+        # A job's driver is on the head node, which is not meant to run models.
+        through_ray = (in_ray_job() or len(given) > CORPUS_ROWS) if ray is None else ray
+        with _cleared_away(work, unless_interrupted=through_ray):
+            labelled = label_input(
+                replace(asked, text_column=comparison.text_column),
+                info,
+                work / ("parts" if through_ray else "rows.parquet"),
+                LabelSettings(threshold=threshold, long=long, prefix=prefix),
+                precision,
+                PoolSettings() if through_ray else None,
+                overwrite=True,
+                verbose=verbose,
+            ).out
+            seen, calibrated_on = read_seen(info), read_seen(info, "calibration")
+            origin = replace(Origin.read(labelled, predicted), seen=seen, calibrated_on=calibrated_on)
+            return assess(Rows.at(Input(labelled)), comparison, origin, out, output)
+
+
+@contextmanager
+def _cleared_away(work: Location, *, unless_interrupted: bool) -> Iterator[None]:
+    """An interrupted evaluation of a corpus goes on from its finished parts, so those are kept."""
+    try:
+        yield
+        unless_interrupted = False
+    finally:
+        if not unless_interrupted:
+            work.remove()
 
 
 def _check_mode(model: object, predicted_column: str | None, for_a_model: dict[str, object]) -> None:
@@ -182,8 +202,8 @@ def _new_label_column(names: Sequence[str], task: Task, prefix: str | None, sour
     return added[0]
 
 
-def _text_column(rows: Rows, requested: str | None, source: Location, *, needed: bool) -> str | None:
+def _text_column(rows: Rows, asked: Input, *, needed: bool) -> str | None:
     """Two columns of labels can be compared without their texts."""
-    with suppress(*(() if needed or requested else (UserError,))):
-        return columns.text_column(rows.schema.names, requested, source=source.name)
+    with suppress(*(() if needed or asked.text_column else (UserError,))):
+        return find_text_column(rows.sample, asked)
     return None

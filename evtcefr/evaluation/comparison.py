@@ -25,6 +25,8 @@ class Comparison:
     balanced: bool = False
     bootstrap: Bootstrap = field(default_factory=Bootstrap)
     split: str | None = None
+    users_label_column: str | None = None
+    """What the user's own file calls `label_column`, if the rows were copied from there."""
 
     def __post_init__(self) -> None:
         if self.label_column == self.predicted_column:

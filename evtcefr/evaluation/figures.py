@@ -76,3 +76,5 @@ class Evaluation(Agreement):
     leakage: Leakage
     warnings: list[str] = field(default_factory=list)
     methods: str = ""
+    sha256: dict[str, str] = field(default_factory=dict)
+    """Of the table of predictions, so that a later evaluation does not replace one that was edited."""

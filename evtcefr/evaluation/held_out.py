@@ -1,12 +1,14 @@
 """The evaluation with which training ends."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.outputs import assess
+from evtcefr.evaluation.outputs import assess, guard_of
 from evtcefr.evaluation.result import Assessment
 from evtcefr.inference.columns import added_fields, free_prefix
 from evtcefr.model_store.model_info import ModelInfo
@@ -25,7 +27,7 @@ def assess_held_out(
     group_column: str | None,
     split_name: str,
     out: Location,
-    level_base: int | None = None,
+    users_label_column: str | None = None,
 ) -> Assessment:
     """`evaluate` for rows whose `probabilities` (n, outputs) are at hand, so that no model is run.
 
@@ -48,8 +50,9 @@ def assess_held_out(
         predicted_column=fields[0].name,
         text_column=text_column,
         group_column=group_column,
-        level_base=level_base,
+        users_label_column=users_label_column,
         split=split_name,
     )
     origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
-    return assess(Rows.of(table), comparison, origin, out)
+    with replace(guard_of(out, ()), earlier=None).held() as output:  # the run is training's own
+        return assess(Rows.of(table), comparison, origin, out, output)

@@ -40,7 +40,15 @@ def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: 
         if ratings.raters
         else None,
         rows=RowCounts(len(ratings.outcomes), left_out[0], left_out[1], left_out[2], ratings.flags),
-        data=Data(**{name: getattr(comparison, name) for name in Data.__annotations__}),
+        data=Data(
+            comparison.source,
+            comparison.split,
+            comparison.users_label_column or comparison.label_column,
+            comparison.predicted_column,
+            comparison.text_column,
+            comparison.level_base,
+            comparison.balanced,
+        ),
         model=origin.model,
         settings=origin.settings,
         intervals=Intervals(

@@ -6,7 +6,7 @@ from typing import Any, Self
 from evtcefr.model_store.model_info import model_behind
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.storage.locations import Location
-from evtcefr.storage.manifests import Manifest, ModelSummary, Settings, manifest_beside, manifest_of, now
+from evtcefr.storage.manifests import Manifest, ModelSummary, Settings, manifest_of, now
 
 _SETTINGS = ("threshold", "long", "precision")
 
@@ -38,13 +38,8 @@ class Origin:
         seen, calibrated_on = (read_seen(info), read_seen(info, "calibration")) if info else (None, None)
         return cls(manifest.model, settings, seen, calibrated_on, manifest.model_source)
 
-    def write(self, predictions: Location, predicted_column: str) -> None:
-        """Without a model, this removes the manifest that an earlier evaluation left."""
+    def manifest(self, predicted_column: str) -> Manifest | None:
         if self.model is None:
-            manifest_beside(predictions).remove()
-            return
+            return None
         settings = Settings(**self.settings, prefix=predicted_column.removesuffix("_label"))
-        manifest = Manifest(
-            finished=now(), model=self.model, model_source=self.model_source, settings=settings
-        )
-        manifest.write(manifest_beside(predictions))
+        return Manifest(finished=now(), model=self.model, model_source=self.model_source, settings=settings)

@@ -1,9 +1,11 @@
 """Take the statistics of rows that have their predictions, and write the three outputs."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.errors import UserError, writing_to
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.figures import FORMAT
 from evtcefr.evaluation.measuring import evaluation_of
@@ -13,62 +15,47 @@ from evtcefr.evaluation.ratings import Outcome, Ratings, read_ratings
 from evtcefr.evaluation.result import Assessment
 from evtcefr.inference.columns import texts_of
 from evtcefr.metrics.scores import confident_errors
-from evtcefr.storage.locations import Location
+from evtcefr.storage.guard import Guard, Output, Written
+from evtcefr.storage.locations import Location, json_bytes
+from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, manifest_beside
 from evtcefr.storage.records import as_json
-from evtcefr.tables.inputs import Input
-from evtcefr.tables.listing import list_files
 from evtcefr.tables.rows import CORPUS_ROWS, Rows
 from evtcefr.tables.writing import write_table
 
 WORK_FOLDER = "_labeling"
 _METRICS, _REPORT, _CSV, _PARQUET = "metrics.json", "report.html", "predictions.csv", "predictions.parquet"
-_OUTPUTS = _METRICS, _REPORT, _CSV, _PARQUET
+_TABLES = _CSV, _PARQUET, _CSV + FILE_MANIFEST_SUFFIX, _PARQUET + FILE_MANIFEST_SUFFIX
+_OUTPUTS = _METRICS, _REPORT, *_TABLES
 _MOST_MISTAKES = 20
 
 
-def check_destination(source: Location, out: Location) -> None:
-    """Refuse a folder in which the outputs would replace anything but an evaluation, or join the input."""
-    taken = [out / name for name in (*_OUTPUTS, WORK_FOLDER)]
-    if out.exists() and not out.is_folder():
-        raise UserError(f"--out {out} is a file. Name a folder.")
-    if out.is_within(source):
-        raise UserError(
-            f"--out {out} lies in the input, and would be read with it next time. Name another folder."
-        )
-    for file in list_files(Input(source)):
-        if any(file.location.is_within(output) for output in taken):
-            raise UserError(
-                f"The outputs would overwrite the input {file.location}. Give --out another folder."
-            )
-    found = [out / name for name in _OUTPUTS if (out / name).exists()]
-    if found and not _holds_an_evaluation(out):
-        raise UserError(
-            f"{found[0]} would be overwritten, and is no part of a finished evaluation. Move it, or give "
-            "--out another folder."
-        )
+def guard_of(out: Location, inputs: Collection[Location]) -> Guard:
+    """An evaluation replaces an earlier one, and nothing else."""
+
+    def earlier() -> Written:
+        found = (out / _METRICS).read_json() if (out / _METRICS).exists() else None
+        if not isinstance(found, dict) or found.get("format") != FORMAT:
+            return {WORK_FOLDER: None}
+        return dict.fromkeys([*_OUTPUTS, WORK_FOLDER]) | found.get("sha256", {})
+
+    writes = [out / name for name in (*_OUTPUTS, WORK_FOLDER)]
+    return Guard(command="evaluate", out=out, is_folder=True, writes=writes, inputs=inputs, earlier=earlier)
 
 
-def _holds_an_evaluation(out: Location) -> bool:
-    document = (out / _METRICS).read_json() if (out / _METRICS).exists() else None
-    return isinstance(document, dict) and document.get("format") == FORMAT
-
-
-def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location) -> Assessment:
+def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, output: Output) -> Assessment:
     ratings = read_ratings(rows, comparison)
     figures = evaluation_of(rows, comparison, ratings, origin)
-    page = evaluation_report(
-        comparison.task, figures, _mistakes(rows, comparison, ratings, bool(figures.calibration))
-    )
-    is_corpus = len(ratings.outcomes) > CORPUS_ROWS
-    predictions, stale = (out / _PARQUET, out / _CSV) if is_corpus else (out / _CSV, out / _PARQUET)
+    mistakes = _mistakes(rows, comparison, ratings, bool(figures.calibration))
+    predictions = out / (_PARQUET if len(ratings.outcomes) > CORPUS_ROWS else _CSV)
+    for name in _TABLES:
+        output.remove_if_own(out / name)
     outcomes = pa.array(Outcome.__members__).take(ratings.outcomes)
-    write_table(rows.with_columns({f"{comparison.task.name}_outcome": outcomes}), predictions)
-    with writing_to(out):
-        origin.write(predictions, comparison.predicted_column)
-        stale.remove()
-        Origin().write(stale, comparison.predicted_column)
-        (out / _REPORT).write_bytes(page)
-        (out / _METRICS).write_json(as_json(figures))
+    write_table(rows.with_columns({f"{comparison.task.name}_outcome": outcomes}), predictions, output)
+    if (manifest := origin.manifest(comparison.predicted_column)) is not None:
+        output.write(manifest_beside(predictions), manifest.encoded())
+    output.write(out / _REPORT, evaluation_report(comparison.task, figures, mistakes))
+    figures = replace(figures, sha256={predictions.name: output.digest(predictions)})
+    output.write_record(out / _METRICS, json_bytes(as_json(figures)))
     return Assessment(comparison.task, as_json(figures), out / _REPORT, predictions, figures)
 
 

@@ -1,23 +1,26 @@
 """Check a labeling request, and hand it to the writer of a file or of a folder."""
 
 import os
+from dataclasses import replace
+from functools import partial
+from typing import Unpack
 
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError, writing_to
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.precision import Precision, check_precision
-from evtcefr.labeling.corpus import check_corpus
+from evtcefr.labeling.corpus import check_corpus, digest_of
 from evtcefr.labeling.folder import OutputFolder
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.summary import LabelSummary
 from evtcefr.labeling.to_file import label_to_file
 from evtcefr.labeling.to_folder import label_to_folder
 from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.storage.guard import Guard, mixing
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.storage.manifests import manifest_beside, read_manifest
-from evtcefr.tables.inputs import Input
+from evtcefr.storage.manifests import manifest_beside, manifest_of, written_earlier
+from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import list_files
-from evtcefr.tables.readers import InputFile
 from evtcefr.tables.writing import WRITERS
 from evtcefr.tasks.task import Long
 
@@ -40,6 +43,7 @@ def label(
     cpus_per_actor: int | None = None,
     overwrite: bool = False,
     verbose: bool = False,
+    **layout: Unpack[Layout],
 ) -> LabelSummary:
     """Write every row of `source` to `out`, with a model's label, probabilities and flags added.
 
@@ -59,8 +63,11 @@ def label(
         prefix: What the added columns' names begin with, in place of "evt" or "cefr".
         min_actors, max_actors, gpus_per_actor, cpus_per_actor: The size of Ray Data's pool, for a folder.
             By default it fills the cluster.
-        overwrite: Discard a folder's parts if another model, setting or input made them.
+        overwrite: Replace a file that `label` did not write, or that was changed since. Discard a folder's
+            parts if another model, setting or input made them.
         verbose: Show Ray's messages.
+        **layout: To override a guess: `header_row` (as a spreadsheet numbers it, or 0 for none), the
+            `encoding` of a text file, and `input_format`, which docs/files.md describes.
 
     Returns:
         The counts of labels and flags, and the manifest.
@@ -70,7 +77,7 @@ def label(
         RunError: If the work fails. A folder keeps its finished parts.
     """
     refuse_relative(out)
-    given = Input(locate(source), sheet, text_column, stem_column)
+    given = Input(locate(source), sheet, text_column, stem_column, **layout)
     asked = LabelSettings(threshold=threshold, long=long, prefix=prefix)
     pool = PoolSettings(min_actors, max_actors, gpus_per_actor, cpus_per_actor)
     destination = locate(out)
@@ -105,35 +112,35 @@ def label_input(
     """With a `pool`, `out` is a folder that Ray Data fills. Without, it is one file."""
     check_precision(precision)
     info.task.check_threshold(asked.threshold)
+    if given.location.is_within(out):
+        raise mixing(out, given.location)
+    given = replace(given, unit=info.task.unit)
     with writing_to(out):
-        files = _input_files(given, out, to_folder=pool is not None)
+        files = list_files(given, leave_out=None if _is_another_output(out, given) else out)
+    guard = Guard(
+        command="label",
+        out=out,
+        is_folder=pool is not None,
+        writes=[out] if pool else [out, manifest_beside(out)],
+        inputs=[file.location for file in files],
+        # A folder is checked part by part, since the command may go on with it.
+        earlier=None if pool or overwrite else partial(written_earlier, out, lambda found: found.input),
+        remedy="Move it, choose another --out, or add --overwrite.",
+        reads_throughout=pool is None,
+        work=digest_of([info.fingerprint, str(given), str(asked), precision]) if pool else None,
+    )
+    with guard.held() as output:
         # An essay's row names its file already.
         traced = pool is not None or (len(files) > 1 and files[0].format != "essay")
         corpus = check_corpus(given, files, info, asked, traced=traced)
         if pool is None:
-            return label_to_file(corpus, info, out, precision)
+            return label_to_file(corpus, info, out, precision, output)
         folder = OutputFolder(out)
         return label_to_folder(corpus, info, folder, precision, pool, overwrite=overwrite, verbose=verbose)
 
 
-def _input_files(source: Input, out: Location, *, to_folder: bool) -> list[InputFile]:
-    """The files of `source`, apart from an earlier output that lies among them."""
-    refusal = UserError(f"--out {out} would overwrite the input or mix with it. Choose another.")
-    if _is_within(source.location, out):
-        raise refusal
-    earlier_output = to_folder or read_manifest(manifest_beside(out)) is not None
-    files = list_files(source, leave_out=out if earlier_output else None)
-    if any(_is_within(file.location, out) for file in files):
-        raise refusal
-    return files
-
-
-def _is_within(inner: Location, outer: Location) -> bool:
-    if inner.scheme != outer.scheme:
-        return False
-    if not inner.is_local:
-        return f"{inner.path}/".startswith(f"{outer.path}/")
-    # Links and a file system that ignores letter case give one file several names.
-    if os.path.exists(inner.path) and os.path.exists(outer.path) and os.path.samefile(inner.path, outer.path):
-        return True
-    return os.path.realpath(inner.path).startswith(os.path.join(os.path.realpath(outer.path), ""))
+def _is_another_output(out: Location, given: Input) -> bool:
+    """Whether `out` exists, and was not made from this input. Among the input's files it is then an input."""
+    if (earlier := manifest_of(out)) is None:
+        return out.exists() and not out.is_folder()
+    return earlier.input is None or earlier.input.source != given.address

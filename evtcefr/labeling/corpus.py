@@ -16,10 +16,11 @@ from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import InputSummary
 from evtcefr.tables import columns
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import LAYOUT_OPTIONS, Input, InputFile
 from evtcefr.tables.merging import conform, merge_schemas, spelling_in
-from evtcefr.tables.readers import InputFile, blaming, open_file
+from evtcefr.tables.readers import blaming, open_file
 from evtcefr.tables.reading import for_each
+from evtcefr.tables.text_column import find_text_column, first_rows
 from evtcefr.terminal import ProgressBar
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null())
@@ -84,8 +85,11 @@ class Corpus:
     def summary(self) -> InputSummary:
         """Its fingerprint follows the files' names and contents, so a copy elsewhere is the same input."""
         files = for_each(lambda file: {"name": file.name, "sha256": _digest(file.location)}, self.files)
-        address, sheet = str(replace(self.source.location, query="")), self.source.sheet
-        return InputSummary(address, sheet, digest_of([sheet, files]), list(files))
+        given = self.source
+        # Options that are not given leave the fingerprint as release 0.1.0 had it.
+        options = {name: each for name in LAYOUT_OPTIONS if (each := getattr(given, name)) is not None}
+        fingerprint = digest_of([given.sheet, files, *([options] if options else [])])
+        return InputSummary(given.address, given.sheet, fingerprint, list(files), options or None)
 
 
 def check_corpus(
@@ -95,7 +99,8 @@ def check_corpus(
     source = given.location
     schemas = for_each(lambda file: open_file(file).schema, files)
     merged = merge_schemas(files, schemas)
-    text = columns.text_column(merged.names, given.text_column, source=source)
+    batches = (conform(batch, file, merged) for file in files for batch in open_file(file))
+    text = find_text_column(first_rows(batches if given.text_column is None else (), merged), given)
     stem = given.stem_column
     if stem is not None:
         stem = columns.named_column(merged.names, stem, flag="--stem-column", source=source)
@@ -138,11 +143,8 @@ def digest_of(content: Any) -> str:
 
 
 def _digest(file: Location) -> str:
-    with blaming(file), file.fs.open_input_stream(file.path, compression=None) as stream:
-        digest = hashlib.sha256()
-        while block := stream.read(4 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+    with blaming(file):
+        return file.sha256()
 
 
 def _check_holds_text(field: pa.Field, source: Location) -> None:

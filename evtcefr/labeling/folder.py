@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.labeling.plan import Plan
-from evtcefr.labeling.summary import counted_columns, counts_of
+from evtcefr.labeling.summary import counts_of
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FOLDER_MANIFEST, Counts, Manifest, read_manifest
 from evtcefr.tables.columns import listed
@@ -48,8 +48,6 @@ class OutputFolder:
 
     def read_manifest(self) -> Manifest | None:
         """None for a new folder. One that holds anything but labels is refused."""
-        if self.location.exists() and not self.location.is_folder():
-            raise UserError(f"{self.location} is a file, not a folder. Choose another --out.")
         names = self.names()
         manifest = read_manifest(self.location / FOLDER_MANIFEST)
         others = sorted(
@@ -63,7 +61,7 @@ class OutputFolder:
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
-        manifest.write(self.location / FOLDER_MANIFEST)
+        (self.location / FOLDER_MANIFEST).write_bytes(manifest.encoded())
 
     def claim(self, run: str, *, overwrite: bool) -> None:
         """Take the folder for `run`. Each run first leaves its mark and then looks for others', so of two
@@ -99,13 +97,13 @@ class OutputFolder:
         return [unit for unit in range(len(plan.units)) if self.part(plan.run, unit).name not in names]
 
     def count_parts(self, plan: Plan, settings: LabelSettings) -> Counts:
-        """Add up the finished parts. One that is damaged, as after a power cut, is removed."""
+        """Add up the finished parts. One with a damaged page, as after a power cut, is removed."""
 
         def count(unit: int) -> Counts:
             part = self.part(plan.run, unit)
-            with suppress(pa.ArrowInvalid, FileNotFoundError), part.fs.open_input_file(part.path) as stream:
-                counts = counts_of(pq.ParquetFile(stream).read(counted_columns(settings)), settings)
-                if counts.rows == len(plan.units[unit]):
+            with suppress(FileNotFoundError):
+                counts = _counts_if_sound(part.read_bytes(), settings)
+                if counts is not None and counts.rows == len(plan.units[unit]):
                     return counts
             part.remove()
             return Counts()
@@ -138,3 +136,14 @@ class OutputFolder:
         for name in self.names():
             if name == _STAGING or name.startswith(f".{_PART}"):
                 (self.location / name).remove()
+
+
+def _counts_if_sound(content: bytes, settings: LabelSettings) -> Counts | None:
+    """Every column is read. The bytes are in memory, so an error is their damage, and not the disk's."""
+    total = Counts()
+    try:
+        for batch in pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).iter_batches():
+            total.add(counts_of(pa.Table.from_batches([batch]), settings))
+    except (pa.ArrowException, OSError, KeyError, ValueError):
+        return None
+    return total

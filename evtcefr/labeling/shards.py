@@ -12,7 +12,8 @@ from evtcefr.errors import UserError
 from evtcefr.labeling.corpus import Corpus, Stretch, digest_of
 from evtcefr.storage.locations import Location
 from evtcefr.tables.formats.parquet import read_parquet, write_parquet
-from evtcefr.tables.readers import InputFile, blaming
+from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.readers import blaming
 from evtcefr.tables.reading import for_each
 from evtcefr.terminal import ProgressBar
 
@@ -27,15 +28,16 @@ class Shard:
     size: int
     rows: int
     largest_row_group: int
+    modified: int | None
 
     def check_unchanged(self) -> None:
-        size = self.location.info().size
-        if size is None:
+        info = self.location.info()
+        if info.size is None:
             raise UserError(
                 f"A worker cannot find {self.location}. "
                 "Give an s3:// address, or a path that every node shares."
             )
-        if size != self.size:
+        if info.size != self.size or (self.original and info.mtime_ns != self.modified):
             raise UserError(
                 f"{self.location} changed during the run. Put it back, or begin again with --overwrite."
             )
@@ -78,7 +80,14 @@ def _shard(location: Location, original: InputFile | None) -> Shard:
     with blaming(location), location.fs.open_input_file(location.path) as stream:
         footer = pq.read_metadata(stream)
         groups = (footer.row_group(index).num_rows for index in range(footer.num_row_groups))
-        return Shard(location, original, stream.size(), footer.num_rows, max(groups, default=0))
+        return Shard(
+            location,
+            original,
+            stream.size(),
+            footer.num_rows,
+            max(groups, default=0),
+            location.info().mtime_ns,
+        )
 
 
 class ShardReader:

@@ -20,12 +20,10 @@ from evtcefr.versions import library_versions
 log = logging.getLogger(__name__)
 
 
-def counted_columns(settings: LabelSettings) -> list[str]:
-    return [f"{settings.prefix}_label", f"{settings.prefix}_flags"]
-
-
 def counts_of(labelled: pa.Table, settings: LabelSettings) -> Counts:
-    labels, flags = (pc.value_counts(labelled[name]).to_pylist() for name in counted_columns(settings))
+    labels, flags = (
+        pc.value_counts(labelled[f"{settings.prefix}_{name}"]).to_pylist() for name in ("label", "flags")
+    )
     by_label, by_flag = {row["values"]: row["counts"] for row in labels}, Counter[str]()
     for row in flags:
         by_flag.update(dict.fromkeys(filter(None, row["values"].split(";")), row["counts"]))

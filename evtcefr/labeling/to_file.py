@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from evtcefr.errors import UserError
 from evtcefr.inference.columns import added_fields, label_batch
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, counts_of, finished_manifest
 from evtcefr.labeling.units import cut_into_units
 from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import Counts, manifest_beside
 from evtcefr.tables.formats.workbook_writer import check_fits_sheet
@@ -22,7 +24,10 @@ from evtcefr.terminal import ProgressBar
 _STEP_WEIGHT = {"cpu": 128 << 10, "cuda": 2 << 20}
 
 
-def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str) -> LabelSummary:
+def label_to_file(
+    corpus: Corpus, info: ModelInfo, out: Location, precision: str, output: Output
+) -> LabelSummary:
+    summary = corpus.summary()
     stretches, rows = [], 0
     with ProgressBar("Checking", unit="rows", total=None) as bar:
         for batch in corpus.checked_batches(corpus.files, bar):
@@ -30,11 +35,10 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
                 check_fits_sheet(batch, rows)
             stretches.append(corpus.weigh(batch))
             rows += len(batch)
-    manifest, counts = begun_manifest(info, corpus.summary(), corpus.settings, precision), Counts()
+    manifest, counts = begun_manifest(info, summary, corpus.settings, precision), Counts()
     check = Int8Check()
 
     def labelled() -> Iterator[pa.RecordBatch]:
-        # This runs once the output is open, so a path that cannot be written is refused before a model loads.
         nonlocal manifest
         from evtcefr.inference.predictor import Predictor
 
@@ -51,9 +55,11 @@ def label_to_file(corpus: Corpus, info: ModelInfo, out: Location, precision: str
 
     added = added_fields(info.task, corpus.settings.prefix, calibrated=info.calibration is not None)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
-    write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out)
-    manifest = finished_manifest(manifest, counts, check)
-    manifest.write(manifest_beside(out))
+    write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out, output)
+    if corpus.summary() != summary:
+        raise UserError(f"{corpus.source.location} changed during the run. Run the command again.")
+    manifest = replace(finished_manifest(manifest, counts, check), sha256=output.digest(out))
+    output.write_record(manifest_beside(out), manifest.encoded())
     return LabelSummary(out, manifest, counts.rows)
 
 

@@ -15,6 +15,7 @@ from evtcefr.labeling.shards import make_shards
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units, unit_weight
 from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import Manifest
 from evtcefr.tables.reading import for_each
 
@@ -34,6 +35,16 @@ def label_to_folder(
     stamps = _stamps(corpus)
     summary = corpus.summary()
     asked, fingerprint = begun_manifest(info, summary, corpus.settings, precision), summary.fingerprint
+
+    def check_unchanged(*suspects: Location) -> None:
+        if _stamps(corpus) != stamps and corpus.summary().fingerprint != fingerprint:
+            for suspect in suspects:
+                suspect.remove()
+            raise UserError(
+                f"{corpus.source.location} changed during the run. Put it back, or begin again with "
+                "--overwrite."
+            )
+
     manifest = _run_to_go_on_with(folder, asked, overwrite=overwrite)
     if manifest:
         earlier_rows = folder.count_parts(Plan.of(manifest), corpus.settings).rows
@@ -51,6 +62,7 @@ def label_to_folder(
         cluster.require(pool.min_actors, cpus=pool.cpus, gpus=pool.gpus)
         cluster.check_storage(folder.location)
         shards, stretches = make_shards(corpus, folder.staging, fingerprint)
+        check_unchanged(folder.staging)
         if manifest is None:
             if precision == "auto":
                 asked = replace(
@@ -69,12 +81,7 @@ def label_to_folder(
             actors.label_units(work, pool_settings.for_units(len(to_do), cluster), to_do, check)
 
     folder.check_claim(plan.run)
-    if _stamps(corpus) != stamps and corpus.summary().fingerprint != fingerprint:
-        for suspect in (folder.staging, *(folder.part(plan.run, unit) for unit in to_do)):
-            suspect.remove()
-        raise UserError(
-            f"{corpus.source.location} changed during the run. Put it back, or begin again with --overwrite."
-        )
+    check_unchanged(folder.staging, *(folder.part(plan.run, unit) for unit in to_do))
     rows_now = sum(len(plan.units[unit]) for unit in to_do)
     return LabelSummary(folder.location, _finish(folder, manifest, corpus, check), rows_now)
 

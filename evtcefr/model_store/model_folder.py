@@ -1,7 +1,6 @@
 """Save a network as a model folder, and load it again strictly."""
 
 import pickle
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +13,21 @@ from transformers import PreTrainedTokenizerFast
 from transformers.initialization import no_init_weights
 
 from evtcefr.encoders.pretrained import read_config, read_tokenizer, with_dropout
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
 from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.hub import BaseEncoder
-from evtcefr.model_store.model_info import UPDATE_FILE, WEIGHT_FILES, ModelInfo, digests_of
-from evtcefr.model_store.settings import FORMAT_VERSION, SETTINGS_FILE, ModelSettings, Provenance
+from evtcefr.model_store.model_info import ModelInfo, digests_of
+from evtcefr.model_store.settings import (
+    FORMAT_VERSION,
+    SETTINGS_FILE,
+    UPDATE_FILE,
+    WEIGHT_FILES,
+    ModelSettings,
+    Provenance,
+)
 from evtcefr.model_store.updates import encoder_weights, merged
 from evtcefr.storage.locations import Location, locate
+from evtcefr.storage.scratch import scratch_folder
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Task
 
@@ -52,18 +59,19 @@ def save_model(
 
     The settings file goes last: a folder counts as a model only when it is whole.
     """
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder(SafetensorError) as scratch:
         tensors = update.tensors if update else network.stored.state_dict()
         weights = {key: value.detach().cpu().clone() for key, value in tensors.items()}
-        file = Path(scratch, UPDATE_FILE if update else WEIGHT_FILES[0])
+        file = scratch / (UPDATE_FILE if update else WEIGHT_FILES[0])
         safetensors.torch.save_file(weights, file, metadata={"format": "pt"})
         network.encoder.config.save_pretrained(scratch)
         if update is None:
             tokenizer.model_max_length = max_tokens
             tokenizer.save_pretrained(scratch)
         digests = digests_of(locate(scratch).children())
-        (folder / SETTINGS_FILE).remove()
-        locate(scratch).copy_to(folder)
+        with writing_to(folder):
+            (folder / SETTINGS_FILE).remove()
+            locate(scratch).copy_to(folder)
     threshold, base = task.threshold if threshold is None else threshold, update.base if update else None
     settings = ModelSettings(task, max_tokens, threshold, digests, provenance, calibration, base)
     # The lowest version that can hold the model, so that as many releases as possible open it.
@@ -90,6 +98,11 @@ def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Networ
         raise _not_this_task(info, f"it lacks the weight {missing.args[0]}") from missing
     with no_init_weights():
         network = network_type.from_config(with_dropout(config, dropout))
+    if info.max_tokens > (limit := network.token_limit() or info.max_tokens):
+        raise UserError(
+            f"{info.folder / SETTINGS_FILE} is damaged: max_tokens is {info.max_tokens:,}, and the encoder "
+            f"reads at most {limit:,}. Copy the model folder again."
+        )
     if info.base is not None:
         folder = _checked_encoder(info.base, info.name)
         weights = merged(encoder_weights(network, str(folder)), weights)

@@ -12,14 +12,11 @@ from pathlib import Path
 from evtcefr.errors import UserError
 from evtcefr.model_store.hub import download_model
 from evtcefr.model_store.ready import ready_model
-from evtcefr.model_store.settings import SETTINGS_FILE, ModelSettings, Provenance
+from evtcefr.model_store.settings import SETTINGS_FILE, WEIGHT_FILES, ModelSettings, Provenance
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import Manifest, ModelSummary
 from evtcefr.storage.node_cache import local_copy
 from evtcefr.tasks import TASKS
-
-WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-UPDATE_FILE = "update.safetensors"
 
 _HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
 _SIGNS_OF_A_MODEL = (SETTINGS_FILE, "model", "run.json", "config.json", *WEIGHT_FILES)
@@ -138,11 +135,7 @@ def _holds_a_model(folder: Location) -> bool:
 
 
 def digests_of(files: Iterable[Location]) -> dict[str, str]:
-    digests = {}
-    for file in files:
-        with file.fs.open_input_stream(file.path, compression=None) as stream:
-            digests[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return digests
+    return {file.name: file.sha256() for file in files}
 
 
 def _published(source: str, folder: Location) -> ModelInfo:

@@ -83,7 +83,11 @@ def read_seen(info: ModelInfo, use: Use = "training") -> Seen | None:
     file = info.folder / f"{use}_hashes.parquet"
     if not file.exists():
         return None
-    table = pq.read_table(pa.BufferReader(file.read_bytes()))
+    content = file.read_bytes()
+    try:
+        table = pq.read_table(pa.BufferReader(content))
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{file} is damaged. Copy the model folder again.") from error
     if int(table.schema.metadata[b"format_version"]) > _FORMAT_VERSION:
         raise UserError(f"{file} was written by a later evtcefr. Upgrade evtcefr.")
     found = {

@@ -1,5 +1,6 @@
 """evtcefr.json, the file that makes a folder a model. docs/formats.md describes it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,6 +15,21 @@ from evtcefr.versions import library_versions
 
 FORMAT_VERSION = 2
 SETTINGS_FILE = "evtcefr.json"
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+UPDATE_FILE = "update.safetensors"
+
+_MOST_TOKENS = 1 << 20
+_KINDS: dict[str, Any] = {
+    "task": str,
+    "labels": list,
+    "max_tokens": int,
+    "threshold": float | int | None,
+    "files": dict,
+    "recipe": dict,
+    "data": dict,
+    "trial": bool,
+    "licence": str | None,
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,11 @@ class ModelSettings:
                     f"{folder} has format version {stored['format_version']}, and this evtcefr reads up to "
                     f"{FORMAT_VERSION}. Upgrade evtcefr."
                 )
+            for key, kinds in _KINDS.items():
+                if not isinstance(stored.get(key), kinds):
+                    raise ValueError(f"{key} cannot be {json.dumps(stored.get(key))[:40]}")
+            if not 8 <= stored["max_tokens"] <= _MOST_TOKENS:
+                raise ValueError(f"max_tokens must be from 8 to {_MOST_TOKENS:,}")
             task, data = task_named(stored["task"]), stored["data"]
             if tuple(stored["labels"]) != task.labels:
                 raise ValueError(f"the labels must be {', '.join(task.labels)}")
@@ -67,13 +88,13 @@ class ModelSettings:
                 stored.get("licence"),
             )
             calibration = Calibration(**stored["calibration"]) if stored.get("calibration") else None
+            if not stored["files"].keys() & {*WEIGHT_FILES, UPDATE_FILE}:
+                raise ValueError("files names no weights")
             base = BaseEncoder(**stored["base"]) if stored.get("base") else None
             files = dict(stored["files"])
-            return cls(
-                task, int(stored["max_tokens"]), stored["threshold"], files, provenance, calibration, base
-            )
+            return cls(task, stored["max_tokens"], stored["threshold"], files, provenance, calibration, base)
         except (KeyError, TypeError, ValueError) as error:
-            raise UserError(f"{file} is damaged ({error!r}). Copy the model folder again.") from error
+            raise UserError(f"{file} is damaged ({error}). Copy the model folder again.") from error
 
     def write(self, folder: Location, *, version: int) -> None:
         made = self.provenance

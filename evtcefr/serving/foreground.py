@@ -4,7 +4,6 @@ import errno
 import logging
 import os
 import re
-import signal
 import socket
 import time
 from collections.abc import Iterator
@@ -51,7 +50,7 @@ def running(
     infos = describe_models(settings)
     # Prometheus cannot know an embedded Ray's token. Its metrics hold no texts and stay on loopback.
     os.environ.setdefault("RAY_AUTH_SKIP_METRICS", "1")
-    with ray_session(verbose=verbose, metrics_port=metrics_port) as cluster, _sigterm_as_ctrl_c():
+    with ray_session(verbose=verbose, metrics_port=metrics_port) as cluster:
         application = assemble(settings, infos, cluster)
         if (status := serve.status()).proxies or status.applications:
             raise UserError(
@@ -93,15 +92,6 @@ def watch() -> None:
             if (failure := _failure()) and str(failure) not in said:
                 said.add(str(failure))
                 log.warning("%s", failure)
-
-
-@contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
 
 
 def _check_address(host: str, port: int, *, flag: str) -> None:

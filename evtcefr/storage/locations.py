@@ -1,5 +1,6 @@
 """Paths on any `pyarrow.fs` file system, so that a local folder and ``s3://`` are one code path."""
 
+import hashlib
 import json
 import os
 import posixpath
@@ -63,6 +64,10 @@ class Location:
             + "/"
             for each in (self, outer)
         )
+        if self.is_local and outer.is_local:
+            with suppress(OSError):
+                if os.path.samefile(self.path, outer.path):  # a hard link
+                    return True
         return self.scheme == outer.scheme and inside.startswith(around)
 
     def info(self) -> arrow_fs.FileInfo:
@@ -94,20 +99,36 @@ class Location:
     def read_json(self) -> Any:
         try:
             return json.loads(self.read_bytes())
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise UserError(f"{self} is damaged: it is not valid JSON ({error}).") from error
+
+    def sha256(self) -> str:
+        with self.fs.open_input_stream(self.path, compression=None) as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def draft(self) -> "Location":
+        """A name beside this file for its next content. Readers of Parquet folders pass over it."""
+        return self.parent / f".{self.name[:200]}.{uuid.uuid4().hex[:8]}.tmp"
+
+    def is_draft_of(self, file: "Location") -> bool:
+        return re.fullmatch(rf"\.{re.escape(file.name[:200])}\.[0-9a-f]{{8}}\.tmp", self.name) is not None
+
+    def writing(self) -> pa.NativeFile:
+        if self.is_local:
+            self.parent.make_folder()
+        return self.fs.open_output_stream(self.path, compression=None)
+
+    def move_to(self, destination: "Location") -> None:
+        self.fs.move(self.path, destination.path)
 
     @contextmanager
     def replacing(self) -> Iterator[pa.NativeFile]:
         """A stream whose bytes take this file's place when the block ends, and only if it ends well."""
-        # Readers of Parquet folders pass over a name that starts with a dot and does not end in .parquet.
-        draft = self.parent / f".{self.name}.{uuid.uuid4().hex[:8]}.tmp"
-        if self.is_local:
-            self.parent.make_folder()
+        draft = self.draft()
         try:
-            with self.fs.open_output_stream(draft.path, compression=None) as stream:
+            with draft.writing() as stream:
                 yield stream
-            self.fs.move(draft.path, self.path)
+            draft.move_to(self)
         except BaseException:
             with suppress(OSError):
                 draft.remove()
@@ -118,7 +139,7 @@ class Location:
             stream.write(content)
 
     def write_json(self, content: Any) -> None:
-        self.write_bytes(json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+        self.write_bytes(json_bytes(content))
 
     def copy_to(self, destination: "Location") -> None:
         """Copy this file, or all that this folder holds, to `destination`."""
@@ -132,6 +153,10 @@ class Location:
             destination.replacing() as sink,
         ):
             sink.upload(source, buffer_size=8 << 20)
+
+
+def json_bytes(content: Any) -> bytes:
+    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False).encode() + b"\n"
 
 
 def locate(where: PathLike | Location) -> Location:

@@ -1,18 +1,20 @@
 """The manifest: the record beside labelled rows of which model, input and settings made them."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
+from evtcefr.storage.locations import Location, json_bytes
 from evtcefr.storage.records import as_json, from_json, optional
 from evtcefr.versions import library_versions
 
 FOLDER_MANIFEST = "_manifest.json"
 FILE_MANIFEST_SUFFIX = ".manifest.json"
 _FORMAT, _VERSION = "evtcefr-labels", 1
+_SLACK_NS = 5 * 10**9
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class InputSummary:
     fingerprint: str
     files: list[dict[str, str]]
     """Each file's name and SHA-256."""
+    options: dict[str, Any] | None = optional()
 
 
 @dataclass
@@ -84,9 +87,11 @@ class Manifest:
     """The coded sheets, if `audit merge` wrote these rows."""
     kept_by_an_analysis: bool | None = optional()
     """Whether an analysis made these labels, so that the next one may replace them."""
+    sha256: str | None = optional()
+    """Of the one file that this stands beside, as it was written."""
 
-    def write(self, file: Location) -> None:
-        file.write_json({"format": _FORMAT, "version": _VERSION, **as_json(self)})
+    def encoded(self) -> bytes:
+        return json_bytes({"format": _FORMAT, "version": _VERSION, **as_json(self)})
 
 
 def now() -> str:
@@ -100,6 +105,16 @@ def manifest_beside(file: Location) -> Location:
 def manifest_of(labelled: Location) -> Manifest | None:
     """The manifest of a labelled file or folder, if it has one."""
     return read_manifest(labelled / FOLDER_MANIFEST if labelled.is_folder() else manifest_beside(labelled))
+
+
+def written_earlier(file: Location, is_own: Callable[[Manifest], object]) -> dict[str, str | None]:
+    """For the output guard: `file` and its manifest, if that `is_own`."""
+    beside = manifest_beside(file)
+    if (manifest := read_manifest(beside)) is None or not is_own(manifest):
+        return {} if file.exists() or manifest is None else {beside.name: None}
+    # Release 0.1.0 recorded no digest, but wrote the manifest after the file.
+    is_newer = file.exists() and file.info().mtime_ns > beside.info().mtime_ns + _SLACK_NS
+    return {file.name: manifest.sha256 or ("unknown" if is_newer else None), beside.name: None}
 
 
 def read_manifest(file: Location) -> Manifest | None:

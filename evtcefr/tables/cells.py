@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from evtcefr.errors import UserError
 from evtcefr.tables.limits import BATCH_BYTES, BATCH_ROWS
 
 T = TypeVar("T")
@@ -63,10 +65,10 @@ def in_batches(rows: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[
 
 
 def text_table(names: Sequence[str], rows: Iterable[dict[str, Any]]) -> pa.RecordBatchReader:
-    """A stream of `rows`, whose values are text and whose bulk is in ``text``. An empty value is null."""
+    """A stream of `rows`, whose values are text. An empty value is null."""
     schema = pa.schema([(name, pa.string()) for name in names])
     filled = ({name: row.get(name) or None for name in names} for row in rows)
-    batches = in_batches(filled, lambda row: len(row["text"] or ""))
+    batches = in_batches(filled, lambda row: sum(len(value or "") for value in row.values()))
     return pa.RecordBatchReader.from_batches(schema, (batch_of(batch, schema) for batch in batches))
 
 
@@ -83,3 +85,16 @@ def values_of(column: pa.Array) -> list[Any]:
     if pa.types.is_timestamp(column.type) and column.type.unit == "ns":
         return [v.to_pydatetime() if getattr(v, "nanosecond", None) == 0 else v for v in values]
     return values
+
+
+def single_values(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """`column` with one value a row. Annotation tools write a label as a list of one."""
+    is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
+    if is_list and not pa.types.is_nested(column.type.value_type):
+        sizes = pc.list_value_length(column)
+        if (row := pc.index(pc.greater(sizes, 1), True).as_py()) >= 0:
+            raise UserError(f'Column "{name}" has several values in data row {row + 1:,}. Keep one a row.')
+        return pc.list_element(pc.if_else(pc.equal(sizes, 1), column, None), 0)
+    if pa.types.is_nested(column.type):
+        raise UserError(f'Column "{name}" holds {column.type}, not one value a row. Name another.')
+    return column

@@ -10,12 +10,11 @@ from evtcefr.errors import UserError
 log = logging.getLogger(__name__)
 
 # A name in a later group counts only where no earlier group has one.
-_TEXT_NAMES = (
+TEXT_NAMES = (
     ("text", "texts", "item", "items", "essay", "sentence", "statement", "wording", "fulltext", "itemtext",
      "essaytext", "questiontext", "itemwording"),
     ("question", "answer", "response", "writing", "content", "body"),
 )  # fmt: skip
-_LABEL_NAMES = (("label", "labels", "gold", "goldlabel", "truelabel", "humancoder"), ("class", "category"))
 _MOST_LISTED = 40
 
 
@@ -26,7 +25,7 @@ def fold(name: str) -> str:
 
 def is_text_name(name: str) -> bool:
     """Whether a column of this name would be taken for the texts."""
-    return any(fold(name) in group for group in _TEXT_NAMES)
+    return any(fold(name) in group for group in TEXT_NAMES)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -52,32 +51,17 @@ def optional_column(names: Sequence[str], requested: str | None, *, flag: str, s
     return None if requested is None else named_column(names, requested, flag=flag, source=source)
 
 
-def text_column(names: Sequence[str], requested: str | None, *, source: object) -> str:
-    """The `requested` column, or else the one that obviously holds the texts."""
-    if requested is not None:
-        return named_column(names, requested, flag="--text-column", source=source)
-    return _obvious_column(names, _TEXT_NAMES, "text", source)
-
-
-def label_column(
-    names: Sequence[str], requested: str | None, *, source: object, preferred: Sequence[str] = ()
-) -> str:
-    """The `requested` column, or else the first of `preferred` that is there, or else the obvious one."""
-    if requested is not None:
-        return named_column(names, requested, flag="--label-column", source=source)
-    return _obvious_column(names, [*((fold(name),) for name in preferred), *_LABEL_NAMES], "label", source)
-
-
 def column_for(
     role: str, names: Sequence[str], requested: str | None, usual: Sequence[str], *, source: object
 ) -> str:
     """The `requested` column, or else the one with the first of the `usual` names that is there."""
     if requested is not None:
         return named_column(names, requested, flag=f"--{role}-column", source=source)
-    return _obvious_column(names, [(fold(name),) for name in usual], role, source)
+    return obvious_column(names, [(fold(name),) for name in usual], role, source)
 
 
-def _obvious_column(names: Sequence[str], groups: Sequence[Sequence[str]], role: str, source: object) -> str:
+def obvious_column(names: Sequence[str], groups: Sequence[Sequence[str]], role: str, source: object) -> str:
+    """The one column that has a name from the earliest of the `groups` of folded names."""
     fitting = ([name for name in names if fold(name) in group] for group in groups)
     matches = next(filter(None, fitting), [])
     if len(matches) == 1:
@@ -86,8 +70,6 @@ def _obvious_column(names: Sequence[str], groups: Sequence[Sequence[str]], role:
     problem = (
         f"several possible {role} columns ({listed(matches)})" if matches else f"no obvious {role} column"
     )
-    headless = any(len(name.split()) > 4 for name in names)
     raise UserError(
-        f"{source} has {problem}. Its columns are: {listed(names)}. Name one with --{role}-column"
-        + (", or add a header row if the file has none." if headless else ".")
+        f"{source} has {problem}. Its columns are: {listed(names)}. Name one with --{role}-column."
     )

@@ -19,6 +19,9 @@ MAX_JSON_CHARACTERS = 256_000_000
 """A JSON document, which unlike JSON Lines is held whole."""
 MAX_WORKBOOK_BYTES = 1024 * MIB
 MAX_WORKBOOK_CELLS = 50_000_000
+MAX_REPEATED_BYTES = 256 * MIB
+"""What a workbook's shared texts add to a sheet, beyond one copy of each."""
+MAX_JSON_DEPTH = 100
 MAX_DOCUMENT_BYTES = 64 * MIB
 MAX_EXPANSION = 200
 """How many times its size a compressed file may unpack to, once it is past `_ALWAYS_UNPACKED`."""

@@ -1,6 +1,5 @@
 """The files that a path, a folder or a glob stands for."""
 
-import logging
 import posixpath
 import re
 from dataclasses import replace
@@ -11,13 +10,13 @@ import pyarrow as pa
 from pyarrow import fs as arrow_fs
 
 from evtcefr.errors import UserError
+from evtcefr.storage.guard import mixing
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
 from evtcefr.tables.columns import listed
-from evtcefr.tables.inputs import Input
-from evtcefr.tables.readers import SUFFIXES, InputFile, blaming, format_of
-
-log = logging.getLogger(__name__)
+from evtcefr.tables.inputs import Input, InputFile
+from evtcefr.tables.notes import warn
+from evtcefr.tables.readers import SUFFIXES, blaming, format_of, lone_file
 
 _WILDCARD = re.compile(r"[*?\[]")
 _ABOUT_THE_DATA = re.compile(
@@ -31,7 +30,20 @@ def list_files(asked: Input, *, leave_out: Location | None = None) -> list[Input
     files = _files_of(asked, leave_out)
     if asked.sheet is not None and all(file.format != "workbook" for file in files):
         raise UserError(f"{asked.location} is not a workbook and has no sheets. Leave --sheet out.")
+    formats = {file.format for file in files}
+    if asked.header_row is not None and not formats & {"workbook", "delimited"}:
+        raise UserError(f"{asked.location} is not a CSV file or a workbook. Leave --header-row out.")
+    if asked.encoding is not None and formats <= {"workbook", "parquet"}:
+        raise UserError(f"{asked.location} is not a text file, and has no encoding. Leave --encoding out.")
     return files
+
+
+def input_files(out: Location, *sources: Input) -> list[Location]:
+    """For the output guard: the files of `sources`, none of which may be a folder that holds `out`."""
+    for source in sources:
+        if out.is_within(source.location):
+            raise mixing(out, source.location)
+    return [file.location for source in sources for file in list_files(source)]
 
 
 def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
@@ -39,9 +51,12 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
     with blaming(source):
         kind = source.info().type
     if kind == arrow_fs.FileType.File:
-        if (format_name := format_of(source)) is None:
-            raise UserError(f"{source} is not of a kind that can be read. The kinds are {SUFFIXES}.")
-        return [InputFile(source, source.name, format_name, asked)]
+        if (format_name := format_of(source, asked)) is None:
+            raise UserError(
+                f"{source} is not of a kind that can be read. The kinds are {SUFFIXES}. "
+                "If it is one of them under another name, add --input-format."
+            )
+        return [lone_file(InputFile(source, source.name, format_name, asked))]
 
     root, pattern = (source, ["**"]) if kind == arrow_fs.FileType.Directory else _split_glob(source)
     with blaming(source):
@@ -52,12 +67,14 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
     for name in chosen:
         if posixpath.basename(name) == FOLDER_MANIFEST:
             _refuse_unfinished(root / name)
-    formats = {name: format_of(root / name) for name in chosen if _is_data(name)}
+    formats = {name: format_of(root / name, asked) for name in chosen if _is_data(name)}
     files = [InputFile(root / name, name, kind, asked) for name, kind in formats.items() if kind]
     if not files:
         raise UserError(f"Found no file to read in {source}. The kinds that can be read are {SUFFIXES}.")
     if others := [name for name, kind in formats.items() if not kind]:
-        log.warning("Leaving out %d file(s) of a kind that cannot be read: %s.", len(others), listed(others))
+        warn(f"Leaving out {len(others)} file(s) of a kind that cannot be read: {listed(others)}.")
+    if asked.input_format == "lines":
+        return _with_partitions(files)
     return _as_essays(files, source) or _with_partitions(files)
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from evtcefr.errors import UserError
 from evtcefr.tables.columns import fold
-from evtcefr.tables.readers import InputFile
+from evtcefr.tables.inputs import InputFile
 
 
 def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> pa.Schema:
@@ -22,7 +22,7 @@ def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> p
         if len(set(schema.names)) < len(schema):
             raise UserError(f"{file.location} has two columns of one name. Rename one of them.")
         partition = [pa.field(key, value.type) for key, value in file.partition.items()]
-        own = [*schema, *(field for field in partition if field.name not in schema.names)]
+        own = [*schema, *(field for field in partition if schema.get_field_index(field.name) < 0)]
         names = {field.name for field in own}
         absent = {fold(name): name for name in fields if name not in names}
         for field in own:
@@ -57,9 +57,11 @@ def conform(batch: pa.RecordBatch, file: InputFile, merged: pa.Schema) -> pa.Rec
         return batch.replace_schema_metadata(merged.metadata)
     columns = {key: pa.repeat(value, batch.num_rows) for key, value in file.partition.items()}
     columns |= dict(zip(batch.schema.names, batch.columns, strict=True))
+    known = set(merged.names)
+    respelt = {fold(name): name for name in reversed(columns) if name not in known}
     conformed = []
     for field in merged:
-        name = spelling_in(list(columns), field.name, merged)
+        name = field.name if field.name in columns else respelt.get(fold(field.name))
         try:
             conformed.append(
                 pa.nulls(len(batch), field.type) if name is None else columns[name].cast(field.type)

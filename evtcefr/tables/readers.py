@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
@@ -15,15 +15,19 @@ from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location
 from evtcefr.tables.formats.delimited import read_delimited
 from evtcefr.tables.formats.efcamdat import read_efcamdat
-from evtcefr.tables.formats.essays import read_essay, read_lines
+from evtcefr.tables.formats.essays import is_table, read_essay, read_lines
+from evtcefr.tables.formats.forms import items_if_form
 from evtcefr.tables.formats.parquet import read_parquet
 from evtcefr.tables.formats.qualtrics import read_qsf
 from evtcefr.tables.formats.qualtrics_export import items_if_qualtrics
 from evtcefr.tables.formats.records import read_json, read_json_lines
 from evtcefr.tables.formats.redcap import items_if_redcap
+from evtcefr.tables.formats.responses import Opened
 from evtcefr.tables.formats.workbook import read_workbook
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import INPUT_FORMATS, Input, InputFile
 from evtcefr.tables.limits import CODECS
+from evtcefr.tables.notes import note
+from evtcefr.tables.text import TextFile
 
 _TEXT_FORMATS = {
     ".csv": "delimited", ".tsv": "delimited", ".tab": "delimited", ".jsonl": "jsonl", ".ndjson": "jsonl",
@@ -34,13 +38,16 @@ _BINARY_FORMATS = {
     ".docx": "essay",
 }  # fmt: skip
 SUFFIXES = ".parquet, .csv, .tsv, .xlsx, .jsonl, .json, .txt, .docx, .qsf and .xml"
-_READERS: dict[str, Callable[[Location], pa.RecordBatchReader]] = {
-    "parquet": read_parquet,
+_READERS: dict[str, Callable[[InputFile], pa.RecordBatchReader]] = {
+    "parquet": lambda file: read_parquet(file.location),
+    "delimited": lambda file: _as_its_tool_means(read_delimited(file), file),
+    "workbook": lambda file: _as_its_tool_means(read_workbook(file), file),
     "jsonl": read_json_lines,
     "json": read_json,
     "qsf": read_qsf,
     "efcamdat": read_efcamdat,
     "lines": read_lines,
+    "essay": read_essay,
 }
 _DAMAGE = (
     OSError, ValueError, EOFError, RuntimeError, pa.ArrowException, zipfile.BadZipFile, zlib.error,
@@ -48,19 +55,10 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class InputFile:
-    location: Location
-    name: str
-    """Its path below the folder that was asked for."""
-    format: str
-    asked: Input
-    """The input that this file is part of, with its options."""
-    partition: dict[str, pa.Scalar] = field(default_factory=dict)
-    """The values that folders named ``key=value`` give to all of its rows."""
-
-
-def format_of(file: Location) -> str | None:
+def format_of(file: Location, asked: Input) -> str | None:
+    """The reader that was asked for, or else the one that the file's name suggests."""
+    if asked.input_format and (named := INPUT_FORMATS[asked.input_format]):
+        return named
     if file.suffix in CODECS:
         return _TEXT_FORMATS.get(file.at(posixpath.splitext(file.path)[0]).suffix)
     if not file.suffix:
@@ -70,23 +68,31 @@ def format_of(file: Location) -> str | None:
     return (_TEXT_FORMATS | _BINARY_FORMATS).get(file.suffix)
 
 
+def lone_file(file: InputFile) -> InputFile:
+    """A .txt file that is named by itself may be a table."""
+    if file.format == "lines" and not INPUT_FORMATS.get(file.asked.input_format or ""):
+        with blaming(file):
+            if file.asked.header_row is not None or is_table(TextFile(file).lines()):
+                note(f"{file} is read as a table. --input-format lines takes each line for a text.")
+                return replace(file, format="delimited")
+    return file
+
+
+def _as_its_tool_means(table: pa.RecordBatchReader, file: InputFile) -> pa.RecordBatchReader:
+    """A table may be a survey's export or dictionary, whose items are not its rows."""
+    opened = Opened.of(table)
+    for items_if in (items_if_redcap, items_if_qualtrics, items_if_form):
+        if (items := items_if(opened, file)) is not None:
+            return items
+    return opened.rows_from(0)
+
+
 def open_file(file: InputFile) -> pa.RecordBatchReader:
-    location = file.location
-    with blaming(location):
-        if file.format in ("workbook", "delimited"):
-            table = (
-                read_workbook(location, file.asked.sheet)
-                if file.format == "workbook"
-                else read_delimited(location)
-            )
-            table = items_if_qualtrics(items_if_redcap(table, location), location)
-        elif file.format == "essay":
-            table = read_essay(location, file.name)
-        else:
-            table = _READERS[file.format](location)
+    with blaming(file):
+        table = _READERS[file.format](file)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        with blaming(location):
+        with blaming(file):
             for batch in table:
                 batch.validate(full=True)
                 yield batch
@@ -95,13 +101,16 @@ def open_file(file: InputFile) -> pa.RecordBatchReader:
 
 
 @contextmanager
-def blaming(file: Location) -> Iterator[None]:
+def blaming(file: Location | InputFile) -> Iterator[None]:
     """Turn a library's complaint about `file` into a message that names it."""
     try:
         yield
     except UnicodeError as error:
+        if isinstance(file, InputFile) and file.asked.encoding:
+            raise UserError(f"{file} is not {file.asked.encoding}. Name another --encoding.") from error
         raise UserError(
-            f"{file} is not text, or has mixed or unusual encodings. Save it as UTF-8."
+            f"{file} is not text, holds control characters, or has mixed or unusual encodings. Name its "
+            "encoding with --encoding, such as --encoding cp1252, or save it as UTF-8."
         ) from error
     except _DAMAGE as error:
         raise UserError(

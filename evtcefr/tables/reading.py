@@ -7,10 +7,10 @@ from typing import TypeVar
 import pyarrow as pa
 
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import Input, InputFile
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.merging import conform, merge_schemas
-from evtcefr.tables.readers import InputFile, open_file
+from evtcefr.tables.readers import open_file
 
 T = TypeVar("T")
 R = TypeVar("R")

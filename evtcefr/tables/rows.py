@@ -1,19 +1,22 @@
 """Rows to go through more than once. A corpus is streamed, since its texts need not fit into memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.tables.cells import single_values
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.limits import BATCH_ROWS
+from evtcefr.tables.limits import BATCH_ROWS, MIB
 from evtcefr.tables.reading import open_table
+from evtcefr.tables.text_column import first_rows
 
 CORPUS_ROWS = 20_000
 """Beyond this many rows, an input is labelled through Ray Data, and no longer held in memory."""
+_MOST_BYTES_KEPT = 128 * MIB
 
 
 class Rows:
@@ -30,14 +33,20 @@ class Rows:
 
     @classmethod
     def at(cls, source: Input) -> "Rows":
-        """Anything smaller than a corpus is read once and kept."""
-        stream, batches, count = open_table(source), [], 0
+        """Anything smaller than a corpus is read once and kept, unless its cells are very long."""
+        stream, batches, count, size = open_table(source), [], 0, 0
         for batch in stream:
-            batches.append(batch)
-            count += len(batch)
+            count, size = count + len(batch), size + batch.nbytes
             if count > CORPUS_ROWS:
                 return cls(stream.schema, partial(open_table, source), is_corpus=True)
+            batches += [batch] * (size <= _MOST_BYTES_KEPT)
+        if size > _MOST_BYTES_KEPT:
+            return cls(stream.schema, partial(open_table, source))
         return cls.of(pa.Table.from_batches(batches, stream.schema))
+
+    @cached_property
+    def sample(self) -> pa.Table:
+        return first_rows(self._open_stream(), self.schema)
 
     def batches(self) -> Iterator[tuple[slice, pa.Table]]:
         """Each batch, after the slice of all rows that it is."""
@@ -48,8 +57,11 @@ class Rows:
 
     def select(self, names: Iterable[str | None]) -> pa.Table:
         """The named columns of all rows; a name may be None or repeated."""
-        schema = pa.schema(self.check_plain(names))
-        return pa.Table.from_batches((batch.select(schema.names) for batch in self._open_stream()), schema)
+        schema = pa.schema(self.schema.field(name) for name in dict.fromkeys(names) if name is not None)
+        table = pa.Table.from_batches((batch.select(schema.names) for batch in self._open_stream()), schema)
+        for index, name in enumerate(schema.names):
+            table = table.set_column(index, name, single_values(table[name], name))
+        return table
 
     def take(self, positions: NDArray[np.int64], names: Iterable[str | None]) -> pa.Table:
         """The named columns of the rows at `positions`, in that order."""

@@ -1,34 +1,36 @@
-"""A file's bytes as text: UTF-8, UTF-16 or Windows-1252."""
+"""A file's bytes as text: UTF-8, UTF-16 or Windows-1252, unless the user names an encoding."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from typing import TextIO
 
 import chardet
-from bs4 import BeautifulSoup
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
+from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS, MIB, Unpacked
 from evtcefr.tables.notes import note
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _HEAD_BYTES = 8 * MIB
-_BLOCK_TAGS = ("br", "div", "h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "td", "th", "tr")
 
 
 class TextFile:
     """A text file that can be streamed any number of times. A small one is fetched only once."""
 
-    def __init__(self, file: Location) -> None:
+    def __init__(self, file: InputFile) -> None:
         self.file = file
         with self._fetched() as stream:
             head = stream.read(_HEAD_BYTES + 1)
         self._whole = head if len(head) <= _HEAD_BYTES else None
+        if (given := file.asked.encoding) is not None:
+            self._encoding = "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
+            return
         found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, compat_names=False)
         self._encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
         if self._encoding == "cp1252":
-            note(f"{file} is not UTF-8, and is read as Windows-1252.")
+            note(f"{file} is not UTF-8, and is read as Windows-1252. If letters look wrong, add --encoding.")
 
     def open(self, *, newline: str | None = None) -> TextIO:
         stream = self._fetched() if self._whole is None else io.BytesIO(self._whole)
@@ -53,15 +55,4 @@ class TextFile:
         return text
 
     def _fetched(self) -> io.BufferedReader:
-        return io.BufferedReader(Unpacked(self.file), MIB)
-
-
-def strip_html(markup: str) -> str:
-    """The words that a browser would show, on one line."""
-    if "<" in markup or "&" in markup:
-        page = BeautifulSoup(f"<div>{markup}</div>", "html.parser")
-        for tag in page.find_all(_BLOCK_TAGS):
-            tag.insert_before(" ")
-            tag.insert_after(" ")
-        markup = page.get_text()
-    return " ".join(markup.split())
+        return io.BufferedReader(Unpacked(self.file.location), MIB)

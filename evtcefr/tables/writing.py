@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError, writing_to
+from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.cells import as_text, values_of
 from evtcefr.tables.formats.formulas import guard
@@ -19,13 +20,16 @@ from evtcefr.tables.formats.workbook_writer import write_workbook
 from evtcefr.tables.limits import BATCH_ROWS
 
 
-def write_table(table: pa.Table | pa.RecordBatchReader, destination: PathLike | Location) -> None:
+def write_table(
+    table: pa.Table | pa.RecordBatchReader, destination: PathLike | Location, output: Output | None = None
+) -> None:
+    """With a guard's `output`, the file appears together with the command's others."""
     file = locate(destination)
     if file.suffix not in WRITERS:
         raise UserError(f"Cannot write {file}. End its name with one of {', '.join(WRITERS)}.")
     if file.is_folder():
         raise UserError(f"{file} is a folder. Give the file another name.")
-    with writing_to(file), file.replacing() as sink:
+    with writing_to(file), output.replacing(file) if output else file.replacing() as sink:
         WRITERS[file.suffix](table.to_reader(BATCH_ROWS) if isinstance(table, pa.Table) else table, sink)
 
 

@@ -1,5 +1,6 @@
 """A column of labels, as people write them, to label indices."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -8,10 +9,38 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.tables.cells import MEANS_MISSING
+from evtcefr.tables.cells import MEANS_MISSING, as_text
+from evtcefr.tables.columns import fold, named_column, obvious_column
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks.task import Task
 
 MISSING = -1
+_LABEL_NAMES = (("labels", "gold", "goldlabel", "truelabel", "humancoder"), ("class", "category"))
+# A list of one label, as JSON and pandas write it into a CSV cell.
+_LIST_OF_ONE = re.compile(r"""\[(?:["']([^"']{0,60})["'])?\]""")
+
+
+def find_label_column(
+    task: Task, sample: pa.Table, asked: Input, *, apart_from: str | None = None, first: str = "label"
+) -> str:
+    """The column that was asked for. Else, of those with a usual name, the first that holds such labels."""
+    if asked.label_column is not None:
+        return named_column(sample.column_names, asked.label_column, flag="--label-column", source=asked.name)
+    own = [first, "label", task.name, task.label_noun, task.name + task.label_noun]
+    groups = [*((name,) for name in own), *_LABEL_NAMES]
+    names = [name for name in sample.column_names if name != apart_from]
+    usual = [name for name in names if any(fold(name) in group for group in groups)]
+    unfit = {name for name in usual if not _holds_labels(task, sample[name])}
+    fitting = names if len(unfit) == len(usual) else [name for name in names if name not in unfit]
+    return obvious_column(fitting, groups, "label", asked.name)
+
+
+def _holds_labels(task: Task, column: pa.ChunkedArray) -> bool:
+    """Whether any cell is a label. A column of mistakes then gets the message that names them."""
+    cells = [as_text(cell).strip() for cell in column.to_pylist() if cell is not None]
+    return not cells or any(
+        _index(task, cell, base) not in (None, MISSING) for cell in cells for base in (0, 1)
+    )
 
 
 def parse_labels(
@@ -57,6 +86,8 @@ def parse_labels(
 
 
 def _index(task: Task, spelling: str, level_base: int | None) -> int | None:
+    if listed := _LIST_OF_ONE.fullmatch(spelling):
+        spelling = listed[1] or ""
     if spelling.casefold() in MEANS_MISSING:
         return MISSING
     number = _whole_number(spelling)

@@ -81,6 +81,12 @@ class Network(nn.Module, ABC):
                 return each
         raise UserError(f"A {config.model_type} encoder has no plain stack of layers. Choose another.")
 
+    def token_limit(self) -> int | None:
+        """How many positions the encoder has, if it says."""
+        reserved = getattr(getattr(self.encoder, "embeddings", None), "padding_idx", -1) + 1
+        positions = getattr(self.encoder.config, "max_position_embeddings", None)
+        return None if positions is None else positions - reserved
+
     def output_layer(self, outputs: int) -> nn.Linear:
         """The layer that makes the logits, where that is a plain linear one."""
         *_, last = (module for module in self.modules() if isinstance(module, nn.Linear))

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from evtcefr.cluster import ray_session, refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import read_seen
 from evtcefr.model_store.settings import SETTINGS_FILE
+from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import PathLike, locate
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import Input, Layout
+from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
 from evtcefr.tasks.task import WORDING_VERSION
@@ -69,6 +71,7 @@ def train(
     sheet: str | None = None,
     level_base: int | None = None,
     verbose: bool = False,
+    **layout: Unpack[Layout],
 ) -> TrainedModel:
     """Fine-tune a model on Ray Train, and evaluate it on held-out rows.
 
@@ -88,6 +91,7 @@ def train(
         group_column: The learner, prompt or instrument, each of which stays in one split.
         split_column: A column that says train, validation or test. By default one named split.
         text_column, label_column, stem_column, sheet, level_base, verbose: As for `evaluate`.
+        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
     Returns:
         The model folder, and its evaluation.
@@ -104,12 +108,8 @@ def train(
     for flag, value in (("--workers", workers), ("--max-steps", max_steps)):
         if value is not None and value < 1:
             raise UserError(f"{flag} must be at least 1.")
-    run = RunFolder(locate(out))
-    run.check_free(resume=resume, overwrite=overwrite)
-    resolved = load_recipe(recipe, settings)
-    task, earlier = task_named(resolved.task), run.record() if resume else None
-    # A run goes on with its texts as it first read them.
-    wording = WORDING_VERSION if earlier is None else earlier.data.wording
+    run, resolved = RunFolder(locate(out)), load_recipe(recipe, settings)
+    task = task_named(resolved.task)
     if data is None:
         starter = starter_data(task)
         data, text_column, label_column = (
@@ -117,24 +117,41 @@ def train(
             text_column or "text",
             label_column or "label",
         )
-    table = read_labelled(
-        Input(locate(data), sheet, text_column, stem_column, label_column, group_column, level_base),
-        task,
-        wording=task.wording_of_version_1 if wording == 1 else task.wording,
-        split_column=split_column,
+    given = Input(
+        locate(data),
+        sheet,
+        text_column,
+        stem_column,
+        label_column,
+        group_column,
+        level_base,
+        unit=task.unit,
+        **layout,
     )
-    examples = choose_examples(table, resolved)
-    _describe(examples)
+    inputs = [file.location for file in list_files(given)]
+    if overwrite and (parent := trained_model(resolved.encoder)) is not None:
+        inputs.append(parent.folder)
+    with run.guard(inputs).held() as output:
+        run.check_free(resume=resume, overwrite=overwrite)
+        earlier = run.record() if resume else None
+        # A run goes on with its texts as it first read them.
+        wording = WORDING_VERSION if earlier is None else earlier.data.wording
+        reading = task.wording_of_version_1 if wording == 1 else task.wording
+        table = read_labelled(given, task, wording=reading, split_column=split_column)
+        examples = choose_examples(table, resolved)
+        _describe(examples)
 
-    if earlier is not None:
-        run.check_same(earlier, resolved, examples.fingerprint)
-        if earlier.status == "finished":
-            log.info("This run has finished already.")
-            return TrainedModel(str(run.model), None)
-    job = Job(resolved, run, max_steps)
-    is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
-    data_record = RunData(table.name, examples.fingerprint, examples.counts(), wording)
-    return _run(job, examples, data_record, is_prepared, workers, device, keep_checkpoints, verbose)
+        if earlier is not None:
+            run.check_same(earlier, resolved, examples.fingerprint)
+            if earlier.status == "finished":
+                log.info("This run has finished already.")
+                return TrainedModel(str(run.model), None)
+        job = Job(resolved, run, max_steps)
+        is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
+        data_record = RunData(table.name, examples.fingerprint, examples.counts(), wording)
+        return _run(
+            job, examples, data_record, is_prepared, workers, device, keep_checkpoints, verbose, output
+        )
 
 
 def _run(
@@ -146,6 +163,7 @@ def _run(
     device: str,
     keep: bool,
     verbose: bool,
+    output: Output,
 ) -> TrainedModel:
     # These bring in torch and Ray, which a mistake in the arguments should not have to wait for.
     from evtcefr.training.launch.trainer import run_workers, scaling
@@ -170,6 +188,7 @@ def _run(
             cluster, workers, use_gpus=cluster.gpus > 0 if device == "auto" else device == "cuda"
         )
         cluster.check_storage(run.root, gpus=config.num_gpus_per_worker)
+        output.check_claim()
         if start is not None:
             run.clear()
         run.write_record(record)
@@ -185,6 +204,7 @@ def _run(
         with monitor:
             finished = run_workers(job, config, monitor)
 
+    output.check_claim()
     examples.seen().including(read_seen(describe_model(run.initial_model))).write(run.model)
     info, state = describe_model(run.model), finished.state
     evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)
@@ -255,6 +275,7 @@ def _assess(
         text_column="text",
         label_column="label",
         group_column=data.group_column,
+        users_label_column=data.label_column,
         split_name=SPLITS[split],
         out=run.root / "evaluation",
     )

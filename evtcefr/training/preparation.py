@@ -53,15 +53,12 @@ class StartingPoint:
             self._network.output_layer(len(task.outputs))
         if self._network.passages is not None:
             _refuse_divided_texts(self._network.passages, examples, recipe.encoder)
-        encoder = self._network.encoder
         if recipe.frozen_layers >= (layers := len(self._network.layers())):
             raise UserError(
                 f"{recipe.encoder} has {layers} layers, so frozen_layers={recipe.frozen_layers} would leave "
                 f"none to train. Add --set frozen_layers={layers // 2}."
             )
-        reserved = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
-        limit = getattr(encoder.config, "max_position_embeddings", recipe.max_tokens + reserved) - reserved
-        if recipe.max_tokens > limit:
+        if recipe.max_tokens > (limit := self._network.token_limit() or recipe.max_tokens):
             raise UserError(f"{recipe.encoder} reads at most {limit} tokens. Add --set max_tokens={limit}.")
 
     def write(self, run: RunFolder) -> None:

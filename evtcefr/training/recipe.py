@@ -122,12 +122,14 @@ def load_recipe(name: PathLike, settings: Mapping[str, Any] | None = None) -> Re
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, str | None]:
     """``KEY=VALUE`` arguments. The values stay text, for the recipe to read as each setting's type."""
-    settings = {}
+    settings: dict[str, str | None] = {}
     for assignment in assignments:
         key, equals, value = map(str.strip, assignment.partition("="))
         if not (key and equals):
             raise UserError(f'--set takes KEY=VALUE, such as --set epochs=3, and not "{assignment}".')
-        settings[key] = None if value.lower() in ("null", "none") else value
+        parsed = None if value.lower() in ("null", "none") else value
+        if settings.setdefault(key, parsed) != parsed:
+            raise UserError(f"--set gives {key} two values. Give it once.")
     return settings
 
 

@@ -1,9 +1,11 @@
 """What a run keeps where, and whether a folder may be started, resumed or replaced."""
 
+from collections.abc import Collection
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Literal
 
 from evtcefr.errors import UserError
+from evtcefr.storage.guard import Guard
 from evtcefr.storage.locations import Location
 from evtcefr.storage.records import as_json, from_json, optional
 from evtcefr.training.events import Worker
@@ -95,12 +97,23 @@ class RunFolder:
     def write_record(self, record: RunRecord) -> None:
         (self.root / "run.json").write_json(as_json(record))
 
+    def guard(self, inputs: Collection[Location]) -> Guard:
+        """`check_free` says what may be replaced, and must be asked while this is held."""
+        writes = [self.root / name for name in _ENTRIES]
+        return Guard(
+            command="train",
+            out=self.root,
+            is_folder=True,
+            writes=writes,
+            inputs=inputs,
+            earlier=None,
+            reads_throughout=False,
+        )
+
     def check_free(self, *, resume: bool, overwrite: bool) -> None:
         """Refuse a folder in which a new run would replace something unasked."""
         if resume and overwrite:
             raise UserError("--resume and --overwrite contradict each other. Give one of them.")
-        if self.root.exists() and not self.root.is_folder():
-            raise UserError(f"{self.root} is a file. Name a folder with --out.")
         if self.record() is None:
             if taken := [name for name in _ENTRIES if (self.root / name).exists()]:
                 raise UserError(

@@ -234,7 +234,7 @@ def test_a_corrected_code_replaces_the_old_in_every_copy_and_outlasts_a_new_mode
         evtcefr.coverage("2.csv", model=evt_model, out="coverage").figures["overall"]["UTILITY_VALUE"] == 60
     )
     (tmp_path / "3-report.html").write_text("mine")
-    with pytest.raises(UserError, match="would overwrite"):
+    with pytest.raises(UserError, match="would be overwritten"):
         evtcefr.audit_merge("1.csv", coded="sheet.csv", out="3.csv")
 
 

@@ -150,7 +150,8 @@ def test_the_function_takes_one_column_or_several_and_repeats_exactly(save, tmp_
         ({"tool": [None] * 6}, TWO, "nothing to compare"),
         ({"label": [None] * 6}, TWO, 'no label in column "label"'),
         ({"label": [], "tool": []}, TWO, "but no rows"),
-        ({"tool": [["A1"]] * 6}, TWO, "not one value a row"),
+        ({"tool": [["A1", "A2"]] * 6}, TWO, "several values in data row 1"),
+        ({"tool": [{"a": "A1"}] * 6}, TWO, "not one value a row"),
         (
             {"label": ["A1"] * 201, "tool": ["A1"] * 201, "id": range(201)},
             (*TWO, "--by", "id"),

@@ -124,7 +124,8 @@ def test_results_are_never_mixed(cli, corpus, out, evt_model, tmp_path):
         (corpus, evt_model, ["--precision", "auto"], "--precision fp32"),
         (corpus, evt_model, ["--stem-column", "kind"], "no --stem-column"),
     ]:
-        refused = cli("label", source, "--model", model, "--out", out, "--precision", "fp32", *options)
+        precision = [] if "--precision" in options else ["--precision", "fp32"]
+        refused = cli("label", source, "--model", model, "--out", out, *precision, *options)
         assert refused.status == 2
         assert f"was labelled with {cause}" in refused.stderr
         assert "--overwrite" in refused.stderr
@@ -143,7 +144,8 @@ def test_a_second_model_labels_the_first_ones_folder_over_older_results(finished
 def test_a_lost_or_damaged_part_is_made_again_while_the_command_runs_twice(corpus, finished, out, evt_model):
     lost, damaged, *kept = sorted(before := parts_of(out))
     (out / lost).unlink()
-    (out / damaged).write_bytes(b"")
+    sound = (out / damaged).read_bytes()
+    (out / damaged).write_bytes(sound[:300] + bytes(20) + sound[320:])  # in a column that no count reads
     with ThreadPoolExecutor() as threads:
         command = partial(label, corpus, model=evt_model, out=out, precision="fp32", cpus_per_actor=1)
         runs = [threads.submit(command) for _ in range(2)]

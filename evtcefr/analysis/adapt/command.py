@@ -1,6 +1,7 @@
 """``evtcefr adapt``: a copy of a CEFR model that rates on the scale of the user's own raters."""
 
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.labelled import label_names
 from evtcefr.analysis.rated import Rated, new_model_folder
 from evtcefr.analysis.result import Basis
-from evtcefr.errors import UserError, writing_to
+from evtcefr.errors import UserError
 from evtcefr.inference.precision import Precision, check_precision
 from evtcefr.metrics import statistics
 from evtcefr.metrics.bootstrap import Bootstrap, Estimate, View, estimate
@@ -23,7 +24,7 @@ from evtcefr.model_store.ready import latest
 from evtcefr.model_store.seen import Seen, hashes, read_seen
 from evtcefr.reports.wording import count, number
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.scale import MAX_ROWS, fit_scale, slopes_of, stretched
@@ -49,6 +50,7 @@ def adapt(
     level_base: int | None = None,
     precision: Precision = "auto",
     format: Format = "csv",
+    **layout: Unpack[Layout],
 ) -> Findings:
     """Put a CEFR model on your raters' scale, and say by cross-validation how well it then agrees with them.
 
@@ -65,6 +67,7 @@ def adapt(
         level_base: For levels given as numbers, the number that means A1.
         precision: The encoder's number type while it reads the texts.
         format: Whether the tables are written as csv or xlsx.
+        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
     Returns:
         Findings whose ``figures["agreement"]`` has the statistics "before", "after" and of "length" alone.
@@ -79,8 +82,19 @@ def adapt(
             f"{info.name} gives {info.task.title}, which have no scale to move. To fit it to your own "
             "labels, use `evtcefr calibrate`, or `evtcefr train evt-lora --set encoder=evt`."
         )
-    folder = new_model_folder(out, "adapt", ("agreement", "levels"), format, source)
-    rated = Rated.read(Input(source, sheet, text_column, None, label_column, group_column, level_base), info)
+    given = Input(
+        source, sheet, text_column, None, label_column, group_column, level_base, unit=CEFR.unit, **layout
+    )
+    with new_model_folder(out, "adapt", ("agreement", "levels"), format, given) as (folder, new_model):
+        result, tables = _adapt(Rated.read(given, info), given, info, precision, new_model)
+        (new_model / "README.md").write_bytes(adaptation_card(result).encode())
+        findings = folder.write(adaptation_page(result, tables), result, tables)
+        return replace(findings, files=[*findings.files, folder.location])
+
+
+def _adapt(
+    rated: Rated, source: Input, info: ModelInfo, precision: str, new_model: Location
+) -> tuple[Adaptation, dict[str, pa.Table]]:
     rows, warnings = _usable_rows(rated)
     groups = _groups(rated)
     _check_enough(rated.labels[rows], groups[rows], source.name, warnings)
@@ -113,21 +127,18 @@ def adapt(
         **provenance.recipe,
         "adapted": {"from": info.fingerprint, "ratings": len(rows), "fitted": fitted},
     }
-    with writing_to(folder.location):
-        seen.including(read_seen(info)).write(folder.location)
-        save_model(
-            folder.location,
-            task=CEFR,
-            network=network,
-            tokenizer=tokenizer,
-            max_tokens=info.max_tokens,
-            provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
-        )
+    seen.including(read_seen(info)).write(new_model)
+    save_model(
+        new_model,
+        task=CEFR,
+        network=network,
+        tokenizer=tokenizer,
+        max_tokens=info.max_tokens,
+        provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
+    )
 
     warnings += _doubts(info, rated, rows, agreement)
-    basis = Basis(
-        CEFR.name, source.name, len(rated.labels), describe_model(folder.location).summary(), warnings
-    )
+    basis = Basis(CEFR.name, source.name, len(rated.labels), describe_model(new_model).summary(), warnings)
     result = Adaptation(
         basis, len(rows), fitted, next(iter(rated.groups.column_names), None), agreement, info.summary()
     )
@@ -145,9 +156,7 @@ def adapt(
             | {name: label_names(CEFR, each) for name, each in ({"rating": levels} | given).items()}
         ),
     }
-    (folder.location / "README.md").write_bytes(adaptation_card(result).encode())
-    findings = folder.write(adaptation_page(result, tables), result, tables)
-    return replace(findings, files=[*findings.files, folder.location])
+    return result, tables
 
 
 def _usable_rows(rated: Rated) -> tuple[Integers, list[str]]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from evtcefr import terminal
 from evtcefr.analysis.align.page import alignment_page
 from evtcefr.analysis.align.result import VERDICTS, Alignment
-from evtcefr.analysis.findings import Findings, Folder, Format
+from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import Labelled, label_names
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -59,51 +59,55 @@ def align(
         raise UserError("--paragraphs-of must be 0 or more.")
     texts = Source.at(source, CEFR, "cefr-reading", **reading)
     check_precision(texts.precision)
-    folder = Folder.checked(out, "align", ("texts", "paragraphs"), format, texts.location)
-    usual = (
-        name for each in _USUAL_NAMES for name in texts.names if columns.fold(name) == columns.fold(each)
-    )
-    name_column = columns.optional_column(
-        texts.names, name_column or next(usual, None), flag="--name-column", source=texts.location.name
-    )
-    names = texts.rows.select([name_column])[name_column].cast(pa.string()) if name_column else None
-
-    labelled = texts.labelled(folder.labels)
-    labels, scores = labelled.final(), labelled.levels()
-    verdicts = (labels >= lowest).astype(np.int64) + (labels > highest)
-    openings = (
-        pa.array([text and terminal.shortened(text.strip(), _OPENING) for text in batch], pa.string())
-        for batch in labelled.text_batches()
-    )
-    table = pa.table(
-        {
-            "row": np.arange(1, len(labels) + 1),
-            "name": pa.nulls(len(labels), pa.string()) if names is None else names,
-            "level": label_names(CEFR, labels),
-            "score": pa.array(scores.round(4), from_pandas=True),
-            "verdict": pa.array(VERDICTS).take(pa.array(verdicts, mask=labels == MISSING)),
-            **{name: column for name in ("range", "flags") if (column := labelled.added(name)) is not None},
-            "opening": pa.chunked_array(openings),
-        }
-    )
-    tables = {"texts": table.take(np.lexsort((-scores, -labels)))}
-    if doubtful := int(labelled.has_flag(*_DOUBTS).sum()):
-        labelled.warnings.append(
-            f"The level means little for {count(doubtful, 'text')} flagged short or not_english."
+    with writing_into(out, "align", ("texts", "paragraphs"), format, texts.given) as folder:
+        usual = (
+            name for each in _USUAL_NAMES for name in texts.names if columns.fold(name) == columns.fold(each)
         )
-    hardest = tables["texts"].slice(0, min(paragraphs_of, int((labels != MISSING).sum())))
-    if len(hardest) and (paragraphs := _paragraph_table(labelled, hardest, texts.precision)) is not None:
-        tables["paragraphs"] = paragraphs
+        name_column = columns.optional_column(
+            texts.names, name_column or next(usual, None), flag="--name-column", source=texts.location.name
+        )
+        names = texts.rows.select([name_column])[name_column].cast(pa.string()) if name_column else None
 
-    known = labels != MISSING
-    result = Alignment(
-        labelled.basis(),
-        target=list(CEFR.labels[lowest : highest + 1]),
-        verdicts=dict(zip(VERDICTS, np.bincount(verdicts[known], minlength=3).tolist(), strict=True)),
-        levels=dict(zip(CEFR.labels, np.bincount(labels[known], minlength=6).tolist(), strict=True)),
-        paragraphs_of=len(hardest) if "paragraphs" in tables else 0,
-    )
-    return folder.write(alignment_page(result, tables), result, tables)
+        labelled = texts.labelled(folder.labels)
+        labels, scores = labelled.final(), labelled.levels()
+        verdicts = (labels >= lowest).astype(np.int64) + (labels > highest)
+        openings = (
+            pa.array([text and terminal.shortened(text.strip(), _OPENING) for text in batch], pa.string())
+            for batch in labelled.text_batches()
+        )
+        table = pa.table(
+            {
+                "row": np.arange(1, len(labels) + 1),
+                "name": pa.nulls(len(labels), pa.string()) if names is None else names,
+                "level": label_names(CEFR, labels),
+                "score": pa.array(scores.round(4), from_pandas=True),
+                "verdict": pa.array(VERDICTS).take(pa.array(verdicts, mask=labels == MISSING)),
+                **{
+                    name: column
+                    for name in ("range", "flags")
+                    if (column := labelled.added(name)) is not None
+                },
+                "opening": pa.chunked_array(openings),
+            }
+        )
+        tables = {"texts": table.take(np.lexsort((-scores, -labels)))}
+        if doubtful := int(labelled.has_flag(*_DOUBTS).sum()):
+            labelled.warnings.append(
+                f"The level means little for {count(doubtful, 'text')} flagged short or not_english."
+            )
+        hardest = tables["texts"].slice(0, min(paragraphs_of, int((labels != MISSING).sum())))
+        if len(hardest) and (paragraphs := _paragraph_table(labelled, hardest, texts.precision)) is not None:
+            tables["paragraphs"] = paragraphs
+
+        known = labels != MISSING
+        result = Alignment(
+            labelled.basis(),
+            target=list(CEFR.labels[lowest : highest + 1]),
+            verdicts=dict(zip(VERDICTS, np.bincount(verdicts[known], minlength=3).tolist(), strict=True)),
+            levels=dict(zip(CEFR.labels, np.bincount(labels[known], minlength=6).tolist(), strict=True)),
+            paragraphs_of=len(hardest) if "paragraphs" in tables else 0,
+        )
+        return folder.write(alignment_page(result, tables), result, tables)
 
 
 def _target_levels(target: str) -> tuple[int, int]:

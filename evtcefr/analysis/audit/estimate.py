@@ -12,7 +12,7 @@ from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.ppi import corrected_share, sample_share
 from evtcefr.analysis.audit.results import Estimated
 from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet, refuse_doubtful_sheet
-from evtcefr.analysis.findings import Findings, Folder, Format
+from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -20,6 +20,7 @@ from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.sample import Sample
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.task import Task
 
@@ -55,41 +56,41 @@ def audit_estimate(
         UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
     """
     corpus, file = Source.at(source, None, **reading), locate(coded)
-    folder = Folder.checked(out, "audit estimate", ("shares",), format, corpus.location, file)
-    table = read_sheet(file, coded_sheet)
-    refuse_doubtful_sheet(Rows.of(table), file.name)
+    with writing_into(out, "audit estimate", ("shares",), format, corpus.given, Input(file)) as folder:
+        table = read_sheet(file, coded_sheet)
+        refuse_doubtful_sheet(Rows.of(table), file.name)
 
-    labelled = corpus.labelled(folder.labels)
-    task, population = labelled.task, Population.of(labelled)
-    sheet = CodedSheet.read(file, table, labelled, population, label_column)
-    members, codes = sheet.coded()
-    predicted = labelled.predicted[population.positions]
-    _check_random(sheet, population.draw(sheet.draw.size, sheet.draw.seed), predicted, labelled)
-    if len(members) < FEWEST_CODED:
-        raise UserError(
-            f"An estimate needs at least {FEWEST_CODED} coded rows, and {sheet.name} has {len(members)}."
+        labelled = corpus.labelled(folder.labels)
+        task, population = labelled.task, Population.of(labelled)
+        sheet = CodedSheet.read(file, table, labelled, population, label_column)
+        members, codes = sheet.coded()
+        predicted = labelled.predicted[population.positions]
+        _check_random(sheet, population.draw(sheet.draw.size, sheet.draw.seed), predicted, labelled)
+        if len(members) < FEWEST_CODED:
+            raise UserError(
+                f"An estimate needs at least {FEWEST_CODED} coded rows, and {sheet.name} has {len(members)}."
+            )
+        check_not_trained_on(labelled, population, members)
+
+        if len(members) > len(population) / 10:
+            labelled.warnings.append(
+                f"The sample is {len(members) / len(population):.0%} of the corpus. The intervals hold for "
+                "texts like these at large, and are wider than this corpus alone would need."
+            )
+
+        tables = {"shares": _share_table(task, predicted, members, codes)}
+        found = agreement(Sample(task, codes, predicted[members]))
+        result = Estimated(
+            labelled.basis(),
+            sheet=sheet.name,
+            population=len(population),
+            drawn=sheet.draw.size,
+            coded=len(members),
+            seed=sheet.draw.seed,
+            agreement=found.metrics,
+            confusion=found.confusion,
         )
-    check_not_trained_on(labelled, population, members)
-
-    if len(members) > len(population) / 10:
-        labelled.warnings.append(
-            f"The sample is {len(members) / len(population):.0%} of the corpus. The intervals hold for texts "
-            "like these at large, and are wider than this corpus alone would need."
-        )
-
-    tables = {"shares": _share_table(task, predicted, members, codes)}
-    found = agreement(Sample(task, codes, predicted[members]))
-    result = Estimated(
-        labelled.basis(),
-        sheet=sheet.name,
-        population=len(population),
-        drawn=sheet.draw.size,
-        coded=len(members),
-        seed=sheet.draw.seed,
-        agreement=found.metrics,
-        confusion=found.confusion,
-    )
-    return folder.write(estimate_page(task, result, tables["shares"]), result, tables)
+        return folder.write(estimate_page(task, result, tables["shares"]), result, tables)
 
 
 def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, labelled: Labelled) -> None:

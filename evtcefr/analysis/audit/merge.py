@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.audit.one_file import OneFile
+from evtcefr.analysis.audit.one_file import writing_one_file
 from evtcefr.analysis.audit.pages import merge_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Merged
@@ -20,7 +20,8 @@ from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.storage.manifests import Manifest, Settings, manifest_beside, manifest_of, now
+from evtcefr.storage.manifests import Manifest, Settings, manifest_beside, now
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
 
@@ -53,56 +54,59 @@ def audit_merge(
     """
     files = list(map(locate, [coded] if isinstance(coded, str | os.PathLike | Location) else coded))
     corpus = Source.at(source, None, **reading)
-    outputs = OneFile.checked(out, corpus.location, *files)
-    if outputs.table.exists() and not ((earlier := manifest_of(outputs.table)) and earlier.merged):
-        raise UserError(
-            f"{outputs.table} exists, and is not known to be an earlier merge. Choose another --out."
-        )
-    tables = [read_sheet(file, coded_sheet) for file in files]
+    with writing_one_file(out, "audit merge", corpus.given, *map(Input, files)) as outputs:
+        tables = [read_sheet(file, coded_sheet) for file in files]
 
-    labelled = corpus.labelled(outputs.labels)
-    task, population = labelled.task, Population.of(labelled)
-    sheets = [
-        CodedSheet.read(file, table, labelled, population, label_column)
-        for file, table in zip(files, tables, strict=True)
-    ]
-    codes = labelled.coded.copy()
-    new = _codes_of(sheets, population, labelled)
-    codes[population.positions[new != MISSING]] = new[new != MISSING]
-    predicted, by_coder = labelled.predicted, codes != MISSING
-    final = np.where(by_coder, codes, predicted)
-    added = {
-        f"{labelled.final_prefix}_final_label": label_names(task, final),
-        f"{labelled.final_prefix}_final_source": pa.array([MODEL, CODER]).take(
-            pa.array(by_coder.astype(np.int8), mask=final == MISSING)
-        ),
-    }
-    write_table(labelled.rows.with_columns(added), outputs.table)
-    known, names = labelled.manifest, [file.name for file in files]
-    Manifest(
-        finished=now(),
-        model=labelled.model,
-        model_source=known.model_source if known else None,
-        settings=known.settings if known else Settings(prefix=labelled.prefix),
-        merged=names,
-    ).write(manifest_beside(outputs.table))
-
-    def counted(labels: Integers) -> Integers:
-        return np.bincount(labels[labels != MISSING], minlength=len(task.labels))
-
-    counts = pa.table(
-        {
-            "label": task.labels,
-            "model": counted(predicted),
-            "final": counted(final),
-            "by_coder": counted(codes),
+        labelled = corpus.labelled(outputs.labels)
+        task, population = labelled.task, Population.of(labelled)
+        sheets = [
+            CodedSheet.read(file, table, labelled, population, label_column)
+            for file, table in zip(files, tables, strict=True)
+        ]
+        codes = labelled.coded.copy()
+        new = _codes_of(sheets, population, labelled)
+        codes[population.positions[new != MISSING]] = new[new != MISSING]
+        predicted, by_coder = labelled.predicted, codes != MISSING
+        final = np.where(by_coder, codes, predicted)
+        added = {
+            f"{labelled.final_prefix}_final_label": label_names(task, final),
+            f"{labelled.final_prefix}_final_source": pa.array([MODEL, CODER]).take(
+                pa.array(by_coder.astype(np.int8), mask=final == MISSING)
+            ),
         }
-    )
-    basis = replace(labelled.basis(), coded_rows=int(by_coder.sum()))
-    result = Merged(basis, names, int((final != predicted).sum()))
-    return publish(
-        merge_page(task, result, counts), result, {"counts": counts}, outputs.report, [outputs.table]
-    )
+        write_table(labelled.rows.with_columns(added), outputs.table, outputs.output)
+        known, names = labelled.manifest, [file.name for file in files]
+        manifest = Manifest(
+            finished=now(),
+            model=labelled.model,
+            model_source=known.model_source if known else None,
+            settings=known.settings if known else Settings(prefix=labelled.prefix),
+            merged=names,
+            sha256=outputs.output.digest(outputs.table),
+        )
+        outputs.output.write_record(manifest_beside(outputs.table), manifest.encoded())
+
+        def counted(labels: Integers) -> Integers:
+            return np.bincount(labels[labels != MISSING], minlength=len(task.labels))
+
+        counts = pa.table(
+            {
+                "label": task.labels,
+                "model": counted(predicted),
+                "final": counted(final),
+                "by_coder": counted(codes),
+            }
+        )
+        basis = replace(labelled.basis(), coded_rows=int(by_coder.sum()))
+        result = Merged(basis, names, int((final != predicted).sum()))
+        return publish(
+            merge_page(task, result, counts),
+            result,
+            {"counts": counts},
+            outputs.report,
+            [outputs.table],
+            outputs.output,
+        )
 
 
 def _codes_of(sheets: Sequence[CodedSheet], population: Population, labelled: Labelled) -> Integers:

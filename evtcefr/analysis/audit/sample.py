@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from evtcefr.analysis.audit.independence import check_not_trained_on
-from evtcefr.analysis.audit.one_file import OneFile
+from evtcefr.analysis.audit.one_file import writing_one_file
 from evtcefr.analysis.audit.pages import sample_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Drawn
@@ -59,41 +59,48 @@ def audit_sample(
     if not 0 <= seed < 2**32:
         raise UserError(f"--seed must be from 0 to {2**32 - 1}, and cannot be {seed}.")
     corpus = Source.at(source, None, **reading)
-    outputs = OneFile.checked(out, corpus.location)
-    if outputs.table.exists():
-        raise UserError(
-            f"{outputs.table} exists, and may hold someone's codes. Move it, or choose another --out."
+    with writing_one_file(out, "audit sample", corpus.given) as outputs:
+        kept = _kept_columns(corpus, [keep_columns] if isinstance(keep_columns, str) else keep_columns)
+
+        labelled = corpus.labelled(outputs.labels)
+        if telling := [name for name in kept if columns.fold(name).startswith(columns.fold(labelled.prefix))]:
+            raise UserError(f'Column "{telling[0]}" would show the coder the model\'s answer. Leave it out.')
+        population = Population.of(labelled)
+        members = _most_doubtful(labelled, population)[:size] if doubtful else population.draw(size, seed)
+        if not len(members):
+            raise UserError(f"A coder has labelled every row of {labelled.name} already.")
+        if not doubtful:
+            check_not_trained_on(labelled, population, members)
+        if len(members) < size:
+            labelled.warnings.append(
+                f"The sheet has all {count(len(members), 'row')} that there are to draw."
+            )
+
+        draw = Draw("doubtful" if doubtful else "random", len(members), seed, population.fingerprint)
+        positions = population.positions[members]
+        texts = labelled.texts_at(positions)
+        sheet = blank_sheet(
+            labelled.task, draw, population.ids[members], texts, labelled.rows.take(positions, kept)
         )
-    kept = _kept_columns(corpus, [keep_columns] if isinstance(keep_columns, str) else keep_columns)
+        write_table(sheet, outputs.table, outputs.output)
 
-    labelled = corpus.labelled(outputs.labels)
-    if telling := [name for name in kept if columns.fold(name).startswith(columns.fold(labelled.prefix))]:
-        raise UserError(f'Column "{telling[0]}" would show the coder the model\'s answer. Leave it out.')
-    population = Population.of(labelled)
-    members = _most_doubtful(labelled, population)[:size] if doubtful else population.draw(size, seed)
-    if not len(members):
-        raise UserError(f"A coder has labelled every row of {labelled.name} already.")
-    if not doubtful:
-        check_not_trained_on(labelled, population, members)
-    if len(members) < size:
-        labelled.warnings.append(f"The sheet has all {count(len(members), 'row')} that there are to draw.")
-
-    draw = Draw("doubtful" if doubtful else "random", len(members), seed, population.fingerprint)
-    positions = population.positions[members]
-    texts = labelled.texts_at(positions)
-    sheet = blank_sheet(
-        labelled.task, draw, population.ids[members], texts, labelled.rows.take(positions, kept)
-    )
-    write_table(sheet, outputs.table)
-
-    several = labelled.has_several_labels()
-    counts = (
-        None if several is None else {"corpus": int(several.sum()), "sheet": int(several[positions].sum())}
-    )
-    result = Drawn(labelled.basis(), draw.kind, draw.size, seed, len(population), outputs.table.name, counts)
-    return publish(
-        sample_page(labelled.task, result), result, {"sheet": sheet}, outputs.report, [outputs.table]
-    )
+        several = labelled.has_several_labels()
+        counts = (
+            None
+            if several is None
+            else {"corpus": int(several.sum()), "sheet": int(several[positions].sum())}
+        )
+        result = Drawn(
+            labelled.basis(), draw.kind, draw.size, seed, len(population), outputs.table.name, counts
+        )
+        return publish(
+            sample_page(labelled.task, result),
+            result,
+            {"sheet": sheet},
+            outputs.report,
+            [outputs.table],
+            outputs.output,
+        )
 
 
 def _kept_columns(corpus: Source, requested: Sequence[str]) -> list[str]:

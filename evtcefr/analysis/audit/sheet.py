@@ -22,7 +22,7 @@ from evtcefr.tables.formats.workbook_writer import CHOICES, WRAP
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.labels import MISSING, find_label_column, parse_labels
 from evtcefr.tasks.task import Task
 
 FORMAT_VERSION = 1
@@ -67,6 +67,7 @@ class CodedSheet:
     """Each row of the sheet, as a member of the population."""
     labels: Integers
     """`MISSING` where it is uncoded."""
+    label_column: str
 
     @classmethod
     def read(
@@ -100,15 +101,16 @@ class CodedSheet:
                 f"In {name}, data row {repeats[0] + 1:,} repeats an earlier {ID_COLUMN}. Keep one of them."
             )
         _check_texts(table, name, hashes(labelled.texts_at(population.positions[members])), labelled)
-        label_column = columns.label_column(
-            table.column_names, label_column, source=name, preferred=("label",)
-        )
-        return cls(name, draws[0], members, parse_labels(task, table[label_column], column=label_column))
+        label_column = find_label_column(task, table, Input(file, label_column=label_column))
+        labels = parse_labels(task, table[label_column], column=label_column)
+        return cls(name, draws[0], members, labels, label_column)
 
     def coded(self) -> tuple[Integers, Integers]:
         """The members that have a code, and their codes."""
         if (self.labels == MISSING).all():
-            raise UserError(f'{self.name} has no coded row. Fill in its column "label", and save it.')
+            raise UserError(
+                f'{self.name} has no coded row. Fill in its column "{self.label_column}", and save it.'
+            )
         return self.members[self.labels != MISSING], self.labels[self.labels != MISSING]
 
 

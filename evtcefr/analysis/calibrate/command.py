@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from evtcefr.analysis.calibrate.result import Calibrated, Sets
 from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.rated import Rated, new_model_folder
 from evtcefr.analysis.result import Basis
-from evtcefr.errors import UserError, writing_to
+from evtcefr.errors import UserError
 from evtcefr.inference.precision import Precision, check_precision
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.confusion import Integers
@@ -23,7 +24,7 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.tables.inputs import Input
+from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tasks.labels import MISSING
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ def calibrate(
     level_base: int | None = None,
     precision: Precision = "auto",
     format: Format = "csv",
+    **layout: Unpack[Layout],
 ) -> Findings:
     """Make a copy of a model whose probabilities are chances, and which gives each text a set of labels.
 
@@ -56,6 +58,7 @@ def calibrate(
         coverage: How often a set is to hold the right label.
         text_column, label_column, stem_column, sheet, level_base, precision: As for `evaluate`.
         format: Whether the table is written as csv or xlsx.
+        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
     Returns:
         Findings with the table "sets".
@@ -67,36 +70,41 @@ def calibrate(
         raise UserError(f"--coverage is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}.")
     check_precision(precision)
     source, info = locate(source), describe_model(model)
-    task, folder, name = info.task, new_model_folder(out, "calibrate", ("sets",), format, source), source.name
-    rated = Rated.read(
-        Input(source, sheet, text_column, stem_column, label_column, level_base=level_base), info
+    task, name = info.task, source.name
+    given = Input(
+        source, sheet, text_column, stem_column, label_column, None, level_base, unit=task.unit, **layout
     )
-    texts, reference = rated.texts, rated.labels
-    usable, warnings = _usable_rows(rated, task.unit)
-    _check_enough(len(usable), coverage, name, warnings)
+    with new_model_folder(out, "calibrate", ("sets",), format, given) as (folder, new_model):
+        rated = Rated.read(given, info)
+        texts, reference = rated.texts, rated.labels
+        usable, warnings = _usable_rows(rated, task.unit)
+        _check_enough(len(usable), coverage, name, warnings)
 
-    from evtcefr.inference.predictor import Predictor
+        from evtcefr.inference.predictor import Predictor
 
-    log.info("Scoring %s.", count(len(usable), task.unit))
-    scores = Predictor(info, precision=precision).score(texts[row] for row in usable)
-    if unclassified := int((~scores.classified).sum()):
-        warnings.append(f"Left out: {count(unclassified, task.unit)} that the model cannot classify.")
-    probabilities, reference = scores.probabilities[scores.classified], reference[usable][scores.classified]
-    _check_enough(len(reference), coverage, name, warnings)
-    if len(reference) < _STEADY_TEXTS:
-        spread = 2 * np.sqrt(coverage * (1 - coverage) / len(reference))
-        warnings.append(
-            f"With only {count(len(reference), task.unit)}, this model's coverage may be some "
-            f"{100 * spread:.0f} points from the stated one. {_STEADY_TEXTS} or more would steady it."
+        log.info("Scoring %s.", count(len(usable), task.unit))
+        scores = Predictor(info, precision=precision).score(texts[row] for row in usable)
+        if unclassified := int((~scores.classified).sum()):
+            warnings.append(f"Left out: {count(unclassified, task.unit)} that the model cannot classify.")
+        probabilities, reference = (
+            scores.probabilities[scores.classified],
+            reference[usable][scores.classified],
         )
-    fitted = fit_calibration(task, probabilities, reference, coverage)
+        _check_enough(len(reference), coverage, name, warnings)
+        if len(reference) < _STEADY_TEXTS:
+            spread = 2 * np.sqrt(coverage * (1 - coverage) / len(reference))
+            warnings.append(
+                f"With only {count(len(reference), task.unit)}, this model's coverage may be some "
+                f"{100 * spread:.0f} points from the stated one. {_STEADY_TEXTS} or more would steady it."
+            )
+        fitted = fit_calibration(task, probabilities, reference, coverage)
 
-    _save(info, fitted, Seen.of((texts[row] for row in usable), {}), folder.location)
-    basis = Basis(task.name, name, len(texts), describe_model(folder.location).summary(), warnings)
-    result, sets = _assess(basis, info, fitted, probabilities, reference)
-    (folder.location / "README.md").write_bytes(calibration_card(task, result, info).encode())
-    findings = folder.write(calibration_page(task, result, sets), result, {"sets": sets})
-    return replace(findings, files=[*findings.files, folder.location])
+        _save(info, fitted, Seen.of((texts[row] for row in usable), {}), new_model)
+        basis = Basis(task.name, name, len(texts), describe_model(new_model).summary(), warnings)
+        result, sets = _assess(basis, info, fitted, probabilities, reference)
+        (new_model / "README.md").write_bytes(calibration_card(task, result, info).encode())
+        findings = folder.write(calibration_page(task, result, sets), result, {"sets": sets})
+        return replace(findings, files=[*findings.files, folder.location])
 
 
 def _usable_rows(rated: Rated, unit: str) -> tuple[Integers, list[str]]:
@@ -157,17 +165,16 @@ def _save(info: ModelInfo, fitted: Calibration, fitted_on: Seen, folder: Locatio
     from evtcefr.model_store.model_folder import load_model, save_model
 
     network, tokenizer = load_model(info)
-    with writing_to(folder):
-        if (seen := read_seen(info)) is not None:
-            seen.write(folder)
-        fitted_on.write(folder, "calibration")
-        save_model(
-            folder,
-            task=info.task,
-            network=network,
-            tokenizer=tokenizer,
-            max_tokens=info.max_tokens,
-            provenance=info.provenance,
-            threshold=info.threshold,
-            calibration=fitted,
-        )
+    if (seen := read_seen(info)) is not None:
+        seen.write(folder)
+    fitted_on.write(folder, "calibration")
+    save_model(
+        folder,
+        task=info.task,
+        network=network,
+        tokenizer=tokenizer,
+        max_tokens=info.max_tokens,
+        provenance=info.provenance,
+        threshold=info.threshold,
+        calibration=fitted,
+    )

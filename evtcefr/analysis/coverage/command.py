@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from evtcefr.analysis.coverage.page import coverage_page
 from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage
-from evtcefr.analysis.findings import Findings, Folder, Format
+from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import Labelled, label_names
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
@@ -62,33 +62,35 @@ def coverage(
     if min_items < 1:
         raise UserError("--min-items must be at least 1.")
     items = Source.at(source, EVT, "evt", **reading)
-    folder = Folder.checked(out, "coverage", ("coverage", "items"), format, items.location)
-    groups = _group_columns(items, [group_column] if isinstance(group_column, str) else group_column)
-    intended_column = columns.optional_column(
-        items.names, intended_column, flag="--intended-column", source=items.location.name
-    )
-    given = items.rows.select([*groups, intended_column])
-    intended = intended_column and parse_labels(EVT, given[intended_column], column=intended_column)
-
-    labelled = items.labelled(folder.labels)
-    labels = labelled.final(threshold)
-    if foreign := int((labelled.has_flag("not_english") & (labelled.coded == MISSING)).sum()):
-        labelled.warnings.append(
-            f"The construct means little for {count(foreign, 'item')} that did not look like English."
+    with writing_into(out, "coverage", ("coverage", "items"), format, items.given) as folder:
+        groups = _group_columns(items, [group_column] if isinstance(group_column, str) else group_column)
+        intended_column = columns.optional_column(
+            items.names, intended_column, flag="--intended-column", source=items.location.name
         )
-    codes, names = _groups(given, groups, len(labels))
-    counts = np.zeros((len(names), len(EVT.labels)), dtype=np.int64)
-    np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)
-    tables = {"coverage": _coverage_table(names, counts, min_items)}
-    threshold = labelled.threshold if threshold is None else threshold
-    overall = _coverage_table(["all"], counts.sum(axis=0, keepdims=True), min_items).to_pylist()[0]
-    verdicts = None
-    if isinstance(intended, np.ndarray):
-        tables["items"] = _item_table(labelled, labels, intended, threshold, pa.array(names).take(codes))
-        verdicts = {each: int((tables["items"]["verdict"].to_numpy() == each).sum()) for each in _VERDICTS}
-    close_call = CLOSE_CALL if verdicts else None
-    result = Coverage(labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts)
-    return folder.write(coverage_page(EVT, result, tables), result, tables)
+        given = items.rows.select([*groups, intended_column])
+        intended = intended_column and parse_labels(EVT, given[intended_column], column=intended_column)
+
+        labelled = items.labelled(folder.labels)
+        labels = labelled.final(threshold)
+        if foreign := int((labelled.has_flag("not_english") & (labelled.coded == MISSING)).sum()):
+            labelled.warnings.append(
+                f"The construct means little for {count(foreign, 'item')} that did not look like English."
+            )
+        codes, names = _groups(given, groups, len(labels))
+        counts = np.zeros((len(names), len(EVT.labels)), dtype=np.int64)
+        np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)
+        tables = {"coverage": _coverage_table(names, counts, min_items)}
+        threshold = labelled.threshold if threshold is None else threshold
+        overall = _coverage_table(["all"], counts.sum(axis=0, keepdims=True), min_items).to_pylist()[0]
+        verdicts = None
+        if isinstance(intended, np.ndarray):
+            tables["items"] = _item_table(labelled, labels, intended, threshold, pa.array(names).take(codes))
+            verdicts = {
+                each: int((tables["items"]["verdict"].to_numpy() == each).sum()) for each in _VERDICTS
+            }
+        close_call = CLOSE_CALL if verdicts else None
+        result = Coverage(labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts)
+        return folder.write(coverage_page(EVT, result, tables), result, tables)
 
 
 def _group_columns(items: Source, requested: Sequence[str]) -> list[str]:

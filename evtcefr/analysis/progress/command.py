@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evtcefr.analysis.findings import Findings, Folder, Format
+from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import label_names
 from evtcefr.analysis.progress.page import progress_page
 from evtcefr.analysis.progress.result import DAYS_A_YEAR, Progress
@@ -67,50 +67,54 @@ def progress(
         UserError: If the dates are ambiguous, or no text has a learner, a date and a level.
     """
     texts = Source.at(source, CEFR, "cefr", **reading)
-    folder = Folder.checked(out, "progress", ("learners", "levels", "cohort"), format, texts.location)
-    name = texts.location.name
-    learner_column = column_for("learner", texts.names, learner_column, _USUAL_LEARNERS, source=name)
-    date_column = column_for("date", texts.names, date_column, _USUAL_DATES, source=name)
-    given = texts.rows.select([learner_column, date_column])
-    dates = parse_dates(given[date_column], column=date_column, order=date_order)
-    learners, names = encode(given[learner_column])
+    with writing_into(out, "progress", ("learners", "levels", "cohort"), format, texts.given) as folder:
+        name = texts.location.name
+        learner_column = column_for("learner", texts.names, learner_column, _USUAL_LEARNERS, source=name)
+        date_column = column_for("date", texts.names, date_column, _USUAL_DATES, source=name)
+        given = texts.rows.select([learner_column, date_column])
+        dates = parse_dates(given[date_column], column=date_column, order=date_order)
+        learners, names = encode(given[learner_column])
 
-    labelled = texts.labelled(folder.labels)
-    levels = labelled.levels()
-    usable = ~np.isnan(levels)
-    spellings = pc.utf8_trim_whitespace(pc.fill_null(given[learner_column].cast(pa.string()), ""))
-    if len(pc.unique(spellings)) > len(names):
-        labelled.warnings.append("Learners whose names differ only in letter case or spacing count as one.")
-    for reason, faulty in {
-        "without a learner": np.array([each.casefold() in MEANS_MISSING for each in names])[learners],
-        "without a date": np.isnat(dates),
-        "flagged short or not_english": labelled.has_flag("short", "not_english")
-        & (labelled.coded == MISSING),
-    }.items():
-        if left_out := int((usable & faulty).sum()):
-            labelled.warnings.append(f"The figures leave out {count(left_out, 'text')} {reason}.")
-        usable &= ~faulty
-    if not usable.any():
-        raise UserError(
-            f"{name} has no text with a learner, a date and a level. {' '.join(labelled.warnings)}"
+        labelled = texts.labelled(folder.labels)
+        levels = labelled.levels()
+        usable = ~np.isnan(levels)
+        spellings = pc.utf8_trim_whitespace(pc.fill_null(given[learner_column].cast(pa.string()), ""))
+        if len(pc.unique(spellings)) > len(names):
+            labelled.warnings.append(
+                "Learners whose names differ only in letter case or spacing count as one."
+            )
+        for reason, faulty in {
+            "without a learner": np.array([each.casefold() in MEANS_MISSING for each in names])[learners],
+            "without a date": np.isnat(dates),
+            "flagged short or not_english": labelled.has_flag("short", "not_english")
+            & (labelled.coded == MISSING),
+        }.items():
+            if left_out := int((usable & faulty).sum()):
+                labelled.warnings.append(f"The figures leave out {count(left_out, 'text')} {reason}.")
+            usable &= ~faulty
+        if not usable.any():
+            raise UserError(
+                f"{name} has no text with a learner, a date and a level. {' '.join(labelled.warnings)}"
+            )
+
+        present, learners = np.unique(learners[usable], return_inverse=True)
+        names = [names[index] for index in present]
+        # A learner's texts of one day share its mood and its task, so they count as one point.
+        who, days, text_counts, means = _means(learners, dates[usable], levels[usable])
+        trends = Trends(who, days.astype(np.int64) / DAYS_A_YEAR, means)
+        tables = {
+            "learners": _learner_table(names, who, days, text_counts, means, trends),
+            "levels": pa.table(
+                {"learner": pa.array(names).take(who), "date": days, "texts": text_counts}
+                | {"score": means.round(4), "level": _nearest_level(means)}
+            ),
+            "cohort": _cohort_table(who, days, means),
+        }
+        cohort = {"learners": trends.followed, **pa.table(_columns(trends.of_cohort())).to_pylist()[0]}
+        result = Progress(
+            labelled.basis(), len(names), int(usable.sum()), cohort, FEWEST_DATES, FEWEST_LEARNERS
         )
-
-    present, learners = np.unique(learners[usable], return_inverse=True)
-    names = [names[index] for index in present]
-    # A learner's texts of one day share its mood and its task, so they count as one point.
-    who, days, text_counts, means = _means(learners, dates[usable], levels[usable])
-    trends = Trends(who, days.astype(np.int64) / DAYS_A_YEAR, means)
-    tables = {
-        "learners": _learner_table(names, who, days, text_counts, means, trends),
-        "levels": pa.table(
-            {"learner": pa.array(names).take(who), "date": days, "texts": text_counts}
-            | {"score": means.round(4), "level": _nearest_level(means)}
-        ),
-        "cohort": _cohort_table(who, days, means),
-    }
-    cohort = {"learners": trends.followed, **pa.table(_columns(trends.of_cohort())).to_pylist()[0]}
-    result = Progress(labelled.basis(), len(names), int(usable.sum()), cohort, FEWEST_DATES, FEWEST_LEARNERS)
-    return folder.write(progress_page(CEFR, result, tables), result, tables)
+        return folder.write(progress_page(CEFR, result, tables), result, tables)
 
 
 def _means(

@@ -5,14 +5,24 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
 from evtcefr.tables.cells import in_batches
+from evtcefr.tables.content import is_code, words_in
 from evtcefr.tables.formats.formulas import unguard
-from evtcefr.tables.header import SAMPLE_ROWS, column_names, find_header, names_texts, report_layout
+from evtcefr.tables.header import (
+    SAMPLE_ROWS,
+    column_names,
+    could_be_names,
+    find_header,
+    header_of,
+    names_texts,
+    report_layout,
+)
+from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS
 from evtcefr.tables.notes import warn
 from evtcefr.tables.text import TextFile
@@ -28,42 +38,56 @@ class _Dialect:
     separator: str
     padded: bool = False
     quoted: bool = True
+    row_names: bool = False
+    """R's write.table leaves the first column out of the header, and puts a backslash before a quote."""
 
 
-def read_delimited(file: Location) -> pa.RecordBatchReader:
+class _Row(NamedTuple):
+    number: int
+    """As a spreadsheet shows it."""
+    line: int
+    cells: list[str]
+
+
+def read_delimited(file: InputFile) -> pa.RecordBatchReader:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     text = TextFile(file)
-    dialect = _dialect(text)
+    dialect = _dialect_of_r(text) or _dialect(text)
     sample = _sample(text, dialect)
     if not sample:
         raise UserError(f"{file} is empty. A table needs at least a row of column names.")
-    above = find_header(sample)
-    header = unguard(pa.array(sample[above])).to_pylist()
+    number = find_header(sample, file)
+    header = unguard(pa.array(header_of(sample, number, file))).to_pylist()
 
     def body() -> Iterator[list[str]]:
-        return _fitted(islice(_rows(text, dialect), above + 1, None), len(header), file)
+        return _fitted((row for row in _rows(text, dialect) if row.number > number), len(header), file)
 
-    unnamed = [index for index, name in enumerate(header) if not name.strip()]
-    in_use = {index for row in body() for index in unnamed if row[index].strip()} if unnamed else set()
-    names = column_names(header, in_use)
+    unused = {index for index, name in enumerate(header) if not name.strip()}
+    unnamed = set(unused)
+    for row in body() if unused else ():
+        if not (unused := {index for index in unused if not row[index].strip()}):
+            break
+    names = column_names(header, unnamed - unused)
     schema = pa.schema([(name, pa.string()) for name in names.values()])
 
     def batches() -> Iterator[pa.RecordBatch]:
-        report_layout(file, above, header, names)
-        for rows in in_batches(body(), lambda row: sum(map(len, row))):
+        report_layout(file, sample, number, header, names)
+        for rows in in_batches(body(), lambda row: sum(map(len, row)) + 8 * len(row)):
             columns = [unguard(pa.array([row[i] or None for row in rows], pa.string())) for i in names]
             yield pa.record_batch(columns, schema=schema)
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 
 
-def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds something, with the number of the line on which it begins."""
+def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator[_Row]:
+    """Each row that holds something."""
     lines = text.lines()
     first = next(lines, "")
-    fenced = first.startswith(_FENCE)
+    fenced, hinted = first.startswith(_FENCE), bool(_EXCEL_HINT.fullmatch(first))
+    if dialect.row_names:
+        first, lines = f'""{dialect.separator}{first}', (line.replace('\\"', '""') for line in lines)
     reader = csv.reader(
-        chain(["\n" if fenced or _EXCEL_HINT.fullmatch(first) else first], lines),
+        chain(["\n" if fenced or hinted else first], lines),
         delimiter=dialect.separator,
         skipinitialspace=dialect.padded,
         quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
@@ -71,18 +95,24 @@ def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator
     )
     line, begun = 1, False
     try:
-        for row in reader:
+        for number, row in enumerate(reader, 1 - hinted):
             # In a table of one column, "" is how a missing text is told from an empty line.
             missing_text = begun and row == [""] and dialect.separator == _ONE_COLUMN
             if missing_text or (any(map(str.strip, row)) and not (fenced and row == [_FENCE])):
                 begun = True
-                yield line, row
+                yield _Row(number, line, row)
             line = reader.line_num + 1
     except csv.Error as error:
+        place = f"The row that begins on line {line:,} of {text.file}"
+        if strict and "field limit" in str(error):
+            raise _QuotingError(
+                f"{place} has a cell longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. Shorten "
+                "it, or check that its closing quotation mark is there."
+            ) from error
         if strict:
             raise _QuotingError(
-                f"The row that begins on line {line:,} of {text.file} has a quotation mark that is not "
-                'closed where its cell ends. Put the whole cell in quotes, and write each quote in it as "".'
+                f"{place} has a quotation mark that is not closed where its cell ends. Put the whole cell in "
+                'quotes, and write each quote in it as "".'
             ) from error
 
 
@@ -90,17 +120,32 @@ class _QuotingError(UserError):
     pass
 
 
-def _sample(text: TextFile, dialect: _Dialect) -> list[list[str]]:
-    return [row for _, row in islice(_rows(text, dialect, strict=False), SAMPLE_ROWS)]
+def _sample(text: TextFile, dialect: _Dialect) -> dict[int, list[str]]:
+    """The first rows by their numbers, from the header on if that is given."""
+    rows = (
+        row for row in _rows(text, dialect, strict=False) if row.number >= (text.file.asked.header_row or 0)
+    )
+    return {row.number: row.cells for row in islice(rows, SAMPLE_ROWS)}
 
 
-def _fitted(rows: Iterable[tuple[int, list[str]]], width: int, file: Location) -> Iterator[list[str]]:
+def _header_and_below(text: TextFile, dialect: _Dialect) -> tuple[int, list[str], list[list[str]]]:
+    """Without a header, the first row stands in for it."""
+    rows = _sample(text, dialect) or {1: [""]}
+    number = find_header(rows, text.file)
+    header, *below = [row for each, row in rows.items() if each >= number] or [[""]]
+    return sum(each < number for each in rows), header, below
+
+
+def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[list[str]]:
     warned = False
-    for line, row in rows:
+    for _, line, row in rows:
         if len(row) > width and any(map(str.strip, row[width:])):
+            row_names = " If the first column holds row names, as R writes them, give it a name too."
             raise UserError(
                 f"Line {line:,} of {file} has {len(row):,} cells, but the header names {width:,}. "
                 "Put quotes around a text that holds the separator, or name the further columns."
+                + row_names
+                * (len(row) == width + 1)
             )
         if len(row) < width:
             if not warned:
@@ -110,25 +155,45 @@ def _fitted(rows: Iterable[tuple[int, list[str]]], width: int, file: Location) -
         yield row
 
 
+def _dialect_of_r(text: TextFile) -> _Dialect | None:
+    """Every row has one cell more than the header, and begins with a name of its own."""
+    is_quoted = all(line.startswith('"') for line in islice(text.lines(), 2))
+    for separator in "\t,; " if is_quoted else "\t":
+        dialect = _Dialect(separator, quoted=is_quoted, row_names=True)
+        header, *below = list(_sample(text, dialect).values()) or [[]]
+        names = [row[0] for row in below if len(row) == len(header) and is_code(row[0])]
+        is_named = text.file.asked.header_row in (None, 1) and could_be_names(header)
+        if below and is_named and len(set(names)) == len(below) and not names_texts(below[0]):
+            # The further cell may also be empty, or half of a quoted one that holds a tab.
+            quoted = list(_sample(text, replace(dialect, quoted=True)).values())[1:]
+            is_further = any(row[-1].strip() for row in below) and any(
+                len(row) == len(header) for row in quoted
+            )
+            return dialect if is_further else None
+    return None
+
+
 def _dialect(text: TextFile) -> _Dialect:
     """The separator under which the header names a text column and the rows are as wide as the header."""
 
-    def fit(separator: str) -> tuple[bool, bool, float, int]:
-        rows = _sample(text, _Dialect(separator, padded=True)) or [[""]]
-        above = find_header(rows)
-        header, *below = rows[above:]
+    def fit(separator: str) -> tuple[bool, bool, float, bool, int]:
+        above, header, below = _header_and_below(text, _Dialect(separator, padded=True))
         as_wide = sum(len(row) == len(header) for row in below) / max(len(below), 1)
         named = names_texts(header) and (above == 0 or as_wide > 0.5)
-        return named, len(header) > 1, as_wide, len(header)
+        # Without a header, a sentence's commas may fit as well as the tabs do.
+        return named, len(header) > 1, as_wide, separator == "\t" and not could_be_names(header), len(header)
 
     hint = _EXCEL_HINT.fullmatch(next(text.lines(), ""))
-    dialect = _Dialect(hint[1] if hint else max(_SEPARATORS, key=fit))
-    rows = _sample(text, replace(dialect, padded=True)) or [[""]]
-    above = find_header(rows)
-    header = rows[above]
-    if len(header) == 1:
-        dialect = _Dialect(_ONE_COLUMN)
-    elif all(name.startswith(" ") for row in _sample(text, dialect)[above : above + 1] for name in row[1:]):
+    separators = hint[1] if hint else "\t" if text.file.asked.input_format == "tsv" else _SEPARATORS
+    dialect = _Dialect(max(separators, key=fit))
+    _, header, below = _header_and_below(text, replace(dialect, padded=True))
+    unpadded = _header_and_below(text, dialect)[1]
+    is_spaced = all(name.startswith(" ") for name in unpadded[1:])
+    # The commas in a list of sentences are each followed by a space.
+    is_one_sentence = is_spaced and not names_texts(header) and words_in(" ".join(header)) > 4
+    if len(header) == 1 or (is_one_sentence and any(len(row) != len(header) for row in below)):
+        dialect, header = _Dialect(_ONE_COLUMN), header[:1]
+    elif is_spaced:
         dialect = replace(dialect, padded=True)
     if dialect.separator in ("\t", _ONE_COLUMN):
         dialect = replace(dialect, quoted=_is_quoted(text, dialect, len(header)))
@@ -139,13 +204,16 @@ def _is_quoted(text: TextFile, dialect: _Dialect, width: int) -> bool:
     """Spreadsheets quote the cells of a TSV file as CSV does, while in most corpora a quote is just text."""
     try:
         rows = sum(1 for _ in _rows(text, dialect))
-    except _QuotingError:
+    except _QuotingError as error:
+        if "limit" in str(error.__cause__):
+            raise
         plain = _rows(text, replace(dialect, quoted=False))
-        if all(len(row) == width for _, row in islice(plain, find_header(_sample(text, dialect)), None)):
+        number = find_header(_sample(text, dialect), text.file)
+        if all(len(row.cells) == width for row in plain if row.number >= number):
             return False
         raise
     # A quote that opens one row's text and a quote that ends a later row's must not swallow the rows between.
     widths = [0, 0]
-    for _, row in _rows(text, replace(dialect, quoted=False)):
-        widths[len(row) == width] += 1
+    for row in _rows(text, replace(dialect, quoted=False)):
+        widths[len(row.cells) == width] += 1
     return width == 1 or widths[False] > 0 or widths[True] == rows

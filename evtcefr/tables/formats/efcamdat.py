@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
 from evtcefr.tables.cells import text_table
+from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS, MIB
 from evtcefr.tables.text import TextFile
 
@@ -32,7 +32,7 @@ _ENTITY = re.compile(r"&#?\w{1,10};")
 _LINE_BREAK = re.compile(r"</?br\s*/?>", re.IGNORECASE)
 
 
-def read_efcamdat(file: Location) -> pa.RecordBatchReader:
+def read_efcamdat(file: InputFile) -> pa.RecordBatchReader:
     text = TextFile(file)
     with text.open() as stream:
         opening = stream.read(MIB)
@@ -64,7 +64,7 @@ def _writings(text: TextFile) -> Iterator[str]:
         raise UserError(f"{text.file} is cut short: it ends before </writings>. Download it again.")
 
 
-def _row(writing: str, file: Location) -> dict[str, Any]:
+def _row(writing: str, file: InputFile) -> dict[str, Any]:
     attributes: dict[str, dict[str, str]] = {}
     content: dict[str, list[str]] = {"topic": [], "date": [], "grade": [], "text": []}
     field, correcting, literal, position = "", False, False, 0

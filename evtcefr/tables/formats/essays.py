@@ -1,56 +1,63 @@
-"""Plain text and Word files: an item a line, or an essay a file."""
+"""Plain text and Word files: a text a line, or an essay a file."""
 
-from collections.abc import Iterator
-from xml.etree import ElementTree
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
 from evtcefr.tables.cells import text_table
-from evtcefr.tables.limits import MAX_DOCUMENT_BYTES, MAX_RECORD_CHARACTERS, check_archive, read_whole
+from evtcefr.tables.content import is_code
+from evtcefr.tables.formats.word import WordFile
+from evtcefr.tables.header import SAMPLE_ROWS, could_be_names, names_texts
+from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.limits import MAX_RECORD_CHARACTERS
+from evtcefr.tables.notes import warn
 from evtcefr.tables.text import TextFile
 
-_SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# Formatting, text that tracked changes removed, and the second copy of a text box.
-_NOT_TEXT = {"pPr", "rPr", "del", "moveFrom", "Fallback"}
+_R_HEADER = re.compile(r'"[\w.]+"(?: "[\w.]+")*')
 
 
-def read_lines(file: Location) -> pa.RecordBatchReader:
-    lines = filter(None, map(str.strip, TextFile(file).lines()))
-    return text_table(["text"], ({"text": line} for line in lines))
+def read_lines(file: InputFile) -> pa.RecordBatchReader:
+    def rows() -> Iterator[dict[str, str]]:
+        for number, line in enumerate(filter(None, map(str.strip, TextFile(file).lines()))):
+            if number == 1 and file.asked.unit == "text" and file.asked.input_format is None:
+                warn(
+                    f"Each line of {file} is rated as a text of its own. To rate the file whole, as one "
+                    "essay, add --input-format essay."
+                )
+            yield {"text": line}
+
+    return text_table(["text"], rows())
 
 
-def read_essay(file: Location, name: str) -> pa.RecordBatchReader:
+def read_essay(file: InputFile) -> pa.RecordBatchReader:
     def row() -> Iterator[dict[str, str]]:
-        text = _word_text(file) if file.suffix == ".docx" else TextFile(file).read(MAX_RECORD_CHARACTERS)
-        yield {"file": name, "text": text.strip()}
+        if file.location.suffix == ".docx" or file.asked.input_format == "docx":
+            text = WordFile(file.location).text()
+        else:
+            text = TextFile(file).read(MAX_RECORD_CHARACTERS)
+            if file.asked.input_format is None and is_table(text.split("\n", 2 * SAMPLE_ROWS)):
+                raise UserError(
+                    f"{file} looks like a table, such as a tab-separated one, and not like an essay. Say "
+                    "which these files are, with --input-format csv or --input-format essay."
+                )
+        yield {"file": file.name, "text": text.strip()}
 
     return text_table(["file", "text"], row())
 
 
-class _WithoutEntities(ElementTree.TreeBuilder):
-    def doctype(self, *_: object) -> None:
-        raise ValueError("it declares XML entities, which Word never does and which are not expanded")
-
-
-def _word_text(file: Location) -> str:
-    """The body as it reads with all changes accepted, a paragraph a line, without headers or comments."""
-    archive = check_archive(file, read_whole(file, MAX_DOCUMENT_BYTES), MAX_DOCUMENT_BYTES)
-    # Word on the web calls the body document2.xml.
-    body = next((name for name in archive.namelist() if name.startswith("word/document")), None)
-    if body is None:
-        raise UserError(f"{file} is not a Word document. Open it and save it again as .docx or .txt.")
-    parser = ElementTree.XMLParser(target=_WithoutEntities())
-    return "".join(_pieces(ElementTree.fromstring(archive.read(body), parser)))
-
-
-def _pieces(element: ElementTree.Element) -> Iterator[str]:
-    tag = element.tag.rpartition("}")[2]
-    if tag in _NOT_TEXT:
-        return
-    yield (element.text or "") if tag == "t" else _SIGNS.get(tag, "")
-    for child in element:
-        yield from _pieces(child)
-    if tag == "p":
-        yield "\n"
+def is_table(lines: Iterable[str]) -> bool:
+    """Whether a .txt file has a header, or tabs inside nearly all lines. A numbered list is no table."""
+    opening = [line.rstrip("\r\n") for line in islice(filter(str.strip, lines), SAMPLE_ROWS)]
+    if len(opening) > 1 and _R_HEADER.fullmatch(opening[0]) and opening[1].startswith('"1" '):
+        return True
+    for separator in "\t,;|":
+        names = [name.strip('" ') for name in opening[0].split(separator)] if len(opening) > 1 else []
+        is_header = len(names) > 1 and names_texts(names) and could_be_names(names)
+        if is_header and separator in opening[1] and (separator == "\t" or f"{separator} " not in opening[0]):
+            return True
+    rows = [cells for line in opening if len(cells := list(filter(str.strip, line.split("\t")))) > 1]
+    is_numbered = all(len(row) == 2 and (is_code(row[0].strip("()[]")) or len(row[0]) < 4) for row in rows)
+    return len(rows) > 0.8 * len(opening) and not is_numbered

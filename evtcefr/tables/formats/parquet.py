@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evtcefr.storage.locations import Location
 from evtcefr.tables.limits import BATCH_BYTES, BATCH_ROWS, MIB
 
+_MOST_DECODED_BYTES = 4 * BATCH_BYTES
+
 
 def read_parquet(file: Location, *, start: int = 0) -> pa.RecordBatchReader:
     """The rows from number `start` on. Row groups that end before it are not read."""
-    parquet = pq.ParquetFile(
-        file.fs.open_input_file(file.path), buffer_size=MIB, pre_buffer=False, page_checksum_verification=True
-    )
+    stream = file.fs.open_input_file(file.path)
+    parquet = pq.ParquetFile(stream, buffer_size=MIB, pre_buffer=False, page_checksum_verification=True)
 
     def batches() -> Iterator[pa.RecordBatch]:
         to_skip = start
@@ -23,12 +25,36 @@ def read_parquet(file: Location, *, start: int = 0) -> pa.RecordBatchReader:
                 to_skip -= group.num_rows
                 continue
             rows = min(BATCH_ROWS, 1 + BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1))
+            rows = min(rows, 1 + _MOST_DECODED_BYTES // _widest_row(stream, parquet.metadata, index))
             for batch in parquet.iter_batches(rows, row_groups=[index], use_threads=False):
                 if to_skip < batch.num_rows:
                     yield batch.slice(to_skip)
                 to_skip = max(0, to_skip - batch.num_rows)
 
     return pa.RecordBatchReader.from_batches(parquet.schema_arrow, batches())
+
+
+def _widest_row(stream: pa.NativeFile, footer: pq.FileMetaData, index: int) -> int:
+    """In bytes. A row group stores a repeated text once, so its size says little about its rows' size."""
+    group = footer.row_group(index)
+    if group.total_byte_size * min(group.num_rows, BATCH_ROWS) <= _MOST_DECODED_BYTES:
+        return 1
+    chunks = [group.column(number) for number in range(group.num_columns)]
+    texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
+    listed = [chunk.path_in_schema for chunk in texts if chunk.has_dictionary_page]
+    probe = pq.ParquetFile(stream, metadata=footer, read_dictionary=listed, buffer_size=MIB, pre_buffer=False)
+    first = next(probe.iter_batches(1, row_groups=[index], use_threads=False))
+    return 1 + sum(map(_widest, first.columns))
+
+
+def _widest(column: pa.Array) -> int:
+    if isinstance(column, pa.DictionaryArray):
+        return pc.max(pc.binary_length(column.dictionary.cast(pa.large_binary()))).as_py() or 0
+    if isinstance(column, pa.StructArray):
+        return sum(map(_widest, column.flatten()))
+    if isinstance(column, pa.ListArray | pa.LargeListArray):
+        return _widest(column.values) * max(len(column.values), 1)
+    return int(column.nbytes)
 
 
 def write_parquet(table: pa.RecordBatchReader, sink: pa.NativeFile) -> None:

@@ -1,29 +1,33 @@
 """JSON Lines and JSON. Values keep their JSON types; a column of several kinds becomes text."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
 from evtcefr.tables.cells import batch_of, in_batches, type_of
-from evtcefr.tables.limits import MAX_JSON_CHARACTERS
+from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.limits import MAX_JSON_CHARACTERS, MAX_JSON_DEPTH
 from evtcefr.tables.text import TextFile
 
 Record = dict[str, Any]
 _MAX_COLUMNS = 16_384
+_MOST_EMPTY_CELLS, _MOST_EMPTY_PER_VALUE = 10_000_000, 50
+# A column of objects keeps its structure within these bounds. Beyond them it is read as JSON text.
+_MOST_NESTED_KEYS, _MOST_NESTED_LEVELS = 100, 16
 
 
-def read_json_lines(file: Location) -> pa.RecordBatchReader:
+def read_json_lines(file: InputFile) -> pa.RecordBatchReader:
     text = TextFile(file)
     opening = next((line for line in text.lines(most=MAX_JSON_CHARACTERS) if line.strip()), "")
     return _read_document(text) if opening.lstrip().startswith("[") else _read_lines(text)
 
 
-def read_json(file: Location) -> pa.RecordBatchReader:
+def read_json(file: InputFile) -> pa.RecordBatchReader:
     """A list of rows, alone or inside an object; an object of columns; or JSON Lines under this name."""
     text = TextFile(file)
     opening = list(islice(filter(None, map(str.strip, text.lines(most=MAX_JSON_CHARACTERS))), 2))
@@ -32,9 +36,11 @@ def read_json(file: Location) -> pa.RecordBatchReader:
     return _read_document(text)
 
 
-def parse_json(content: str, file: Location, *, line: int | None = None) -> Any:
+def parse_json(content: str, file: InputFile, *, line: int | None = None) -> Any:
     try:
         return json.loads(content, strict=False)
+    except RecursionError as error:
+        raise _too_deep(file) from error
     except json.JSONDecodeError as error:
         raise UserError(
             f"Line {line or error.lineno:,} of {file} is not valid JSON ({error.msg.removesuffix(' at')} at "
@@ -55,12 +61,14 @@ def _read_lines(text: TextFile) -> pa.RecordBatchReader:
 
 
 def _read_document(text: TextFile) -> pa.RecordBatchReader:
-    rows = _rows(parse_json(text.read(MAX_JSON_CHARACTERS), text.file), text.file)
+    content = text.read(MAX_JSON_CHARACTERS)
+    rows, size = _rows(parse_json(content, text.file), text.file), len(content)
+    del content
     records = [_record(row, f"Entry {number:,}", text.file) for number, row in enumerate(rows, 1)]
-    return _table(lambda: in_batches(records, lambda _: 0), text.file)
+    return _table(lambda: in_batches(records, lambda _: size // len(records)), text.file)
 
 
-def _rows(document: Any, file: Location) -> list[Any]:
+def _rows(document: Any, file: InputFile) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
@@ -73,7 +81,7 @@ def _rows(document: Any, file: Location) -> list[Any]:
     if not tables and lists and len(lists) == len(document) and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if values and all(isinstance(value, dict) for value in values):
-        if all(key.isdecimal() and value.keys() == values[0].keys() for value in values for key in value):
+        if all(map(str.isdecimal, values[0])) and all(each.keys() == values[0].keys() for each in values):
             # pandas writes {column: {row number: value}}.
             return [{name: cells[key] for name, cells in document.items()} for key in values[0]]
         return [{"key": key, **row} for key, row in document.items()]
@@ -84,7 +92,7 @@ def _rows(document: Any, file: Location) -> list[Any]:
     raise UserError(f"{file} holds several lists of rows ({', '.join(tables)}). Save one of them by itself.")
 
 
-def _record(value: Any, place: str, file: Location) -> Record:
+def _record(value: Any, place: str, file: InputFile) -> Record:
     if isinstance(value, dict):
         return value
     if value is None or isinstance(value, str):
@@ -92,14 +100,27 @@ def _record(value: Any, place: str, file: Location) -> Record:
     raise UserError(f'{place} of {file} is not a row. Write each row as an object: {{"text": "…"}}.')
 
 
-def _table(batches: Callable[[], Iterable[list[Record]]], file: Location) -> pa.RecordBatchReader:
+def _table(batches: Callable[[], Iterable[list[Record]]], file: InputFile) -> pa.RecordBatchReader:
     """Read the rows twice, because a key may first appear, or change its type, in the last of them."""
     types: dict[str, pa.DataType] = {}
+    paths: dict[str, set[tuple[str | None, ...]]] = defaultdict(set)
+    count = filled = 0
     for rows in batches():
-        for name in dict.fromkeys(key for row in rows for key in row):
-            types[name] = _common_type(types.get(name, pa.null()), type_of([row.get(name) for row in rows]))
-            if len(types) > _MAX_COLUMNS:
-                raise UserError(f"{file} has more than {_MAX_COLUMNS:,} keys. Give every row the same keys.")
+        columns = defaultdict(list)
+        for row in rows:
+            for name, value in row.items():
+                columns[name].append(value)
+        for name, values in columns.items():
+            kind = type_of(values) if _has_one_shape(values, paths[name], file) else pa.string()
+            types[name] = _common_type(types.get(name, pa.null()), kind)
+        count, filled = count + len(rows), filled + sum(map(len, rows))
+        if len(types) > _MAX_COLUMNS:
+            raise UserError(f"{file} has more than {_MAX_COLUMNS:,} keys. Give every row the same keys.")
+    if count * len(types) > max(_MOST_EMPTY_CELLS, _MOST_EMPTY_PER_VALUE * filled):
+        raise UserError(
+            f"The {count:,} rows of {file} have {len(types):,} different keys, so nearly all cells would be "
+            f"empty. The limit is {_MOST_EMPTY_PER_VALUE} cells for each value. Give every row the same keys."
+        )
     if not types:
         raise UserError(f"{file} is empty: it holds no rows.")
     # Parquet cannot store an object without keys.
@@ -107,7 +128,33 @@ def _table(batches: Callable[[], Iterable[list[Record]]], file: Location) -> pa.
     return pa.RecordBatchReader.from_batches(schema, (batch_of(rows, schema) for rows in batches()))
 
 
+def _has_one_shape(values: list[Any], paths: set[tuple[str | None, ...]], file: InputFile) -> bool:
+    """Whether these values and a column's earlier ones have few `paths` of keys, and no long one."""
+    level: list[tuple[tuple[str | None, ...], Any]] = [((), each) for each in values]
+    for depth in range(MAX_JSON_DEPTH):
+        nested = [(path, each) for path, each in level if isinstance(each, dict | list)]
+        if not nested:
+            return depth <= _MOST_NESTED_LEVELS and len(paths) <= _MOST_NESTED_KEYS
+        is_followed = depth <= _MOST_NESTED_LEVELS and len(paths) <= _MOST_NESTED_KEYS
+        level = [
+            ((*path, key) if is_followed else (), value)
+            for path, each in nested
+            for key, value in (each.items() if isinstance(each, dict) else zip(repeat(None), each))
+        ]
+        paths.update(path for path, _ in level)
+    raise _too_deep(file)
+
+
+def _too_deep(file: InputFile) -> UserError:
+    return UserError(
+        f"Cannot read {file}: its values are nested deeper than the limit of {MAX_JSON_DEPTH} levels. "
+        "Leave that key out."
+    )
+
+
 def _common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    if pa.string() in (first, second):
+        return pa.string()
     try:
         schemas = [pa.schema([("value", kind)]) for kind in (first, second)]
         return pa.unify_schemas(schemas, promote_options="permissive").types[0]

@@ -1,60 +1,73 @@
 """Reading one sheet of an Excel workbook."""
 
 import io
-import re
 import zipfile
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
-from evtcefr.tables.cells import column_of, type_of
+from evtcefr.tables.cells import column_of, in_batches, type_of
 from evtcefr.tables.columns import fold, listed
-from evtcefr.tables.header import SAMPLE_ROWS, column_names, find_header, is_blank, names_texts, report_layout
+from evtcefr.tables.formats.workbook_limits import check_size
+from evtcefr.tables.header import (
+    SAMPLE_ROWS,
+    column_names,
+    find_header,
+    header_of,
+    is_blank,
+    names_texts,
+    report_layout,
+)
+from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import (
-    BATCH_ROWS,
     MAX_WORKBOOK_BYTES,
-    MAX_WORKBOOK_CELLS,
-    MIB,
     check_archive,
     read_whole,
 )
 from evtcefr.tables.notes import note
-
-_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]{0,200}(?<!/)>""")
 
 
 @dataclass(frozen=True)
 class _Sheet:
     name: str
     rows: dict[int, list[Any]]
-    """The rows that hold something, by their number."""
+    """The rows that hold something, by the numbers that Excel shows."""
     merged: list[tuple[tuple[int, int], tuple[int, int]]]
-    above: int
-    """How many of `rows` stand above the header."""
+    header_row: int
 
     @property
     def header(self) -> list[Any]:
-        return self.rows[list(self.rows)[self.above]]
+        return self.rows.get(self.header_row) or [""] * len(next(iter(self.rows.values())))
 
 
-def read_workbook(file: Location, sheet: str | None) -> pa.RecordBatchReader:
-    content = read_whole(file, MAX_WORKBOOK_BYTES)
+def read_workbook(file: InputFile) -> pa.RecordBatchReader:
+    content = read_whole(file.location, MAX_WORKBOOK_BYTES)
     if zipfile.is_zipfile(io.BytesIO(content)):
-        _check_extent(file, check_archive(file, content, MAX_WORKBOOK_BYTES))
+        check_size(file.location, check_archive(file.location, content, MAX_WORKBOOK_BYTES))
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-        chosen = _only_table(book, file) if sheet is None else _named_sheet(book, sheet, file)
-    _fill_merged_cells(chosen)
-    header, body = chosen.header, list(chosen.rows.values())[chosen.above + 1 :]
+        sheet = (
+            _only_table(book, file)
+            if file.asked.sheet is None
+            else _named_sheet(book, file.asked.sheet, file)
+        )
+    _fill_merged_cells(sheet)
+    header = header_of(sheet.rows, sheet.header_row, file)
+    body = [row for number, row in sheet.rows.items() if number > sheet.header_row]
     unnamed = [index for index, name in enumerate(header) if is_blank(name)]
     names = column_names(header, [i for i in unnamed if not all(is_blank(row[i]) for row in body)])
-    report_layout(file, chosen.above, header, names)
-    columns = {name: [_value(row[index]) for row in body] for index, name in names.items()}
-    table = pa.table({name: column_of(cells, type_of(cells)) for name, cells in columns.items()})
-    return table.to_reader(BATCH_ROWS)
+    report_layout(file, sheet.rows, sheet.header_row, header, names)
+    schema = pa.schema((name, type_of([_value(row[index]) for row in body])) for index, name in names.items())
+
+    def batch_of(rows: list[list[Any]]) -> pa.RecordBatch:
+        columns = ([_value(row[index]) for row in rows] for index in names)
+        return pa.record_batch(list(map(column_of, columns, schema.types)), schema=schema)
+
+    batches = in_batches(body, lambda row: sum(len(cell) for cell in row if isinstance(cell, str)))
+    return pa.RecordBatchReader.from_batches(schema, map(batch_of, batches))
 
 
 def _value(cell: Any) -> Any:
@@ -63,15 +76,17 @@ def _value(cell: Any) -> Any:
     return None if cell == "" else cell
 
 
-def _load(book: CalamineWorkbook, name: str) -> _Sheet:
+def _load(book: CalamineWorkbook, name: str, file: InputFile) -> _Sheet:
     sheet = book.get_sheet_by_name(name)
     top, left = sheet.start or (0, 0)
-    rows = {number: row for number, row in enumerate(sheet.to_python(), top) if not all(map(is_blank, row))}
-    merged = [((r0, c0 - left), (r1, c1 - left)) for (r0, c0), (r1, c1) in sheet.merged_cell_ranges or []]
-    return _Sheet(name, rows, merged, find_header(list(rows.values())[:SAMPLE_ROWS]))
+    numbered = enumerate(sheet.to_python(), top + 1)
+    rows = {number: row for number, row in numbered if not all(map(is_blank, row))}
+    ranges = sheet.merged_cell_ranges or []
+    merged = [((r0 + 1, c0 - left), (r1 + 1, c1 - left)) for (r0, c0), (r1, c1) in ranges]
+    return _Sheet(name, rows, merged, find_header(dict(islice(rows.items(), SAMPLE_ROWS)), file))
 
 
-def _named_sheet(book: CalamineWorkbook, requested: str, file: Location) -> _Sheet:
+def _named_sheet(book: CalamineWorkbook, requested: str, file: InputFile) -> _Sheet:
     names = book.sheet_names
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     by_spelling = by_number | {fold(name): name for name in names}
@@ -80,16 +95,16 @@ def _named_sheet(book: CalamineWorkbook, requested: str, file: Location) -> _She
         raise UserError(
             f'{file} has no sheet "{requested}". Its sheets are: {listed(names)}. Name one with --sheet.'
         )
-    sheet = _load(book, name)
+    sheet = _load(book, name, file)
     if not sheet.rows:
         raise UserError(f'Sheet "{name}" of {file} is empty. Its sheets are: {listed(names)}.')
     return sheet
 
 
-def _only_table(book: CalamineWorkbook, file: Location) -> _Sheet:
+def _only_table(book: CalamineWorkbook, file: InputFile) -> _Sheet:
     """The one visible sheet with a text column; failing that, with several columns, or with anything."""
     visible = (
-        _load(book, sheet.name)
+        _load(book, sheet.name, file)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     )
@@ -114,8 +129,8 @@ def _only_table(book: CalamineWorkbook, file: Location) -> _Sheet:
 def _fill_merged_cells(sheet: _Sheet) -> None:
     """Give a merged cell's value to every row and named column that it covers."""
     numbers = list(sheet.rows)
-    header_row, header = numbers[sheet.above], sheet.header
-    named = [column for column, name in enumerate(header) if not is_blank(name)]
+    header_row, header = sheet.header_row, sheet.header
+    named = [column for column, name in enumerate(header) if not is_blank(name)] or range(len(header))
     for (top, left), (bottom, right) in sheet.merged:
         if top not in sheet.rows or not 0 <= left < len(header):
             continue
@@ -125,27 +140,3 @@ def _fill_merged_cells(sheet: _Sheet) -> None:
         for number in range(top, min(bottom, header_row if top <= header_row else numbers[-1]) + 1):
             for column in columns if number in sheet.rows else ():
                 sheet.rows[number][column] = sheet.rows[top][left]
-
-
-def _check_extent(file: Location, archive: zipfile.ZipFile) -> None:
-    """A sheet is held as a full rectangle, so one stray cell far from the table could take all memory."""
-    for part in archive.infolist():
-        if "/media/" in part.filename:
-            continue
-        letters, rows, tail = set(), 0, b""
-        with archive.open(part) as stream:
-            while block := stream.read(MIB):
-                cells = _FILLED_CELL.findall(tail + block)
-                letters |= {column for column, _ in cells}
-                rows = max([rows, *(int(row) for _, row in cells)])
-                tail = block[-256:]
-        columns = max(map(_column_number, letters), default=0)
-        if rows * columns > MAX_WORKBOOK_CELLS:
-            raise UserError(
-                f"A sheet of {file} spans {rows:,} rows and {columns:,} columns, and the limit is "
-                f"{MAX_WORKBOOK_CELLS:,} cells. Delete any stray cells far from the table, or save it as CSV."
-            )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))

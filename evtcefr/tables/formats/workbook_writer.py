@@ -3,15 +3,15 @@
 import datetime as dt
 import math
 import shutil
-import tempfile
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
-from evtcefr.errors import UserError
+from evtcefr.errors import UserError, writing_to
+from evtcefr.storage.scratch import scratch_folder
 from evtcefr.tables.cells import as_text, values_of
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -38,13 +38,12 @@ def check_fits_sheet(batch: pa.RecordBatch | pa.Table, rows_before: int) -> None
 
 def write_workbook(table: pa.RecordBatchReader, sink: pa.NativeFile) -> None:
     """A column with `CHOICES` in its metadata gets a drop-down list, and one with `WRAP` wraps its text."""
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "table.xlsx")
-        with xlsxwriter.Workbook(
-            path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        ) as book:
-            _fill(book, table)
-        with path.open("rb") as written:
+    with scratch_folder(FileCreateError) as scratch:
+        path = scratch / "table.xlsx"
+        book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        _fill(book, table)
+        book.close()
+        with writing_to("the output"), path.open("rb") as written:
             shutil.copyfileobj(written, sink)
 
 

@@ -1,7 +1,7 @@
 """CEFR: at which level, A1 to C2, is this English writing?"""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from evtcefr.tasks.task import Task
 if TYPE_CHECKING:
     from evtcefr.tasks.network import Network
 
+# A plus level, or a part of a level such as A2.ii, B1.2 or B1_2, is a performance within that level.
+_PART_OF_A_LEVEL = re.compile(r"\s*([abc] ?[12])(?:[._] ?[0-3]|[._ ]? ?i{1,3})? ?\+?\s*", re.IGNORECASE)
+
 
 class CefrTask(Task):
     name = "cefr"
@@ -20,8 +23,6 @@ class CefrTask(Task):
     unit = "text"
     label_noun = "level"
     labels = ("A1", "A2", "B1", "B2", "C1", "C2")
-    # A plus level, or a numbered half of a level, is a strong performance within that level.
-    synonyms = MappingProxyType({level + part: level for level in labels for part in ("+", ".1", ".2")})
     ordinal = True
     long = "windows"
     limits = (
@@ -39,6 +40,10 @@ class CefrTask(Task):
             str(names.get(str(index))).upper() in (level, f"LABEL_{index}", str(index))
             for index, level in enumerate(self.labels)
         )
+
+    def label_named(self, spelling: str) -> str | None:
+        part = _PART_OF_A_LEVEL.fullmatch(spelling)
+        return super().label_named(part[1] if part else spelling)
 
     def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
         return [doubts_about(text) for text in texts]

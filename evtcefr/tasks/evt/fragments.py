@@ -8,7 +8,9 @@ import re
 from itertools import pairwise
 
 _WORD = re.compile(r"[a-z]+(?:['’][a-z]+)?")
-_PARTICIPLE = re.compile(r"(?!(any|every|no|some)?thing$|during$|evening$|morning$)\w*[aeiouy]\w*ing")
+_PARTICIPLE = re.compile(
+    r"(?!(any|every|no|some)?thing$|during$|evening$|morning$)[^\Waeiouy]*[aeiouy]\w*ing"
+)
 _FINITE = re.compile(
     r"am|are|is|was|were|can|cannot|could|may|might|must|shall|should|will|would|do|does|did|has|have|had"
     r"|became|brought|came|cost|counts|felt|gave|got|helps|hurts|kept|left|made|matters|meant|put|taught|took"

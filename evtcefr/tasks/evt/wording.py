@@ -7,6 +7,7 @@ from evtcefr.tasks.evt.markings import end_of_marking, without_reverse_mark
 from evtcefr.tasks.task import after_stem
 
 _IN_BRACKETS = re.compile(r"\([^()]*\)")
+_MOST_MARKINGS = 20  # a text that begins with more is no item, and is left as it is
 
 
 def item_wording(item: str, stem: str | None = None) -> str:
@@ -21,7 +22,11 @@ def item_wording(item: str, stem: str | None = None) -> str:
 def _own_words(text: str) -> str:
     """Empty if `text` holds nothing but markings, instructions and a remark in brackets."""
     text, start = without_reverse_mark(text.strip()), 0
-    while (end := max(end_of_marking(text, start), end_of_instruction(text, start))) > start:
+    for _ in range(_MOST_MARKINGS):
+        if (end := max(end_of_marking(text, start), end_of_instruction(text, start))) == start:
+            break
         start = end
+    else:
+        start = 0
     rest = text[start:]
     return rest if any(map(str.isalpha, rest)) and not _IN_BRACKETS.fullmatch(rest) else ""

@@ -14,8 +14,9 @@ from evtcefr.metrics.leakage import group_determines_label, prompt_columns
 from evtcefr.storage.locations import locate
 from evtcefr.tables import columns
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
-from evtcefr.tasks.labels import parse_labels
+from evtcefr.tables.rows import Rows
+from evtcefr.tables.text_column import find_text_column
+from evtcefr.tasks.labels import find_label_column, parse_labels
 from evtcefr.tasks.task import Task, Wording
 from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
 
@@ -39,13 +40,13 @@ class LabelledTable:
     labels: NDArray[np.int64]
     group_column: str | None = None
     given_splits: NDArray[np.int64] | None = None
+    label_column: str = "label"
 
     @property
     def cluster_columns(self) -> list[str]:
         """The group column, and any that names a prompt or topic."""
         named = [] if self.group_column is None else [self.group_column]
-        prompts = [name for name in prompt_columns(self.table.column_names) if name not in named]
-        return named + [name for name in prompts if not pa.types.is_nested(self.table[name].type)]
+        return named + [name for name in prompt_columns(self.table.column_names) if name not in named]
 
 
 def starter_data(task: Task) -> Input:
@@ -56,22 +57,24 @@ def read_labelled(
     given: Input, task: Task, *, wording: Wording | None = None, split_column: str | None = None
 ) -> LabelledTable:
     is_starter = given.location.is_within(starter_data(task).location)
-    name, table = "the starter data" if is_starter else given.name, read_table(given)
-    names = table.column_names
+    name, rows = "the starter data" if is_starter else given.name, Rows.at(given)
+    names = rows.schema.names
 
     def optional(requested: str | None, flag: str) -> str | None:
         return columns.optional_column(names, requested, flag=flag, source=name)
 
-    text_column = columns.text_column(names, given.text_column, source=name)
-    label_column = columns.label_column(
-        names, given.label_column, source=name, preferred=(task.name, "label", task.label_noun)
-    )
+    text_column = find_text_column(rows.sample, given)
+    label_column = find_label_column(task, rows.sample, given, first=task.name)
     split_column = optional(
         split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
     )
-    texts = texts_of(
-        table, text_column, optional(given.stem_column, "--stem-column"), wording or task.wording
+    stem_column, group_column = (
+        optional(given.stem_column, "--stem-column"),
+        optional(given.group_column, "--group-column"),
     )
+    prompts = [each for each in prompt_columns(names) if not pa.types.is_nested(rows.schema.field(each).type)]
+    table = rows.select([text_column, label_column, split_column, stem_column, group_column, *prompts])
+    texts = texts_of(table, text_column, stem_column, wording or task.wording)
     data = LabelledTable(
         task=task,
         name=name,
@@ -79,7 +82,8 @@ def read_labelled(
         table=table,
         texts=[text or "" for text in texts],
         labels=parse_labels(task, table[label_column], column=label_column, level_base=given.level_base),
-        group_column=optional(given.group_column, "--group-column"),
+        group_column=group_column,
+        label_column=label_column,
         given_splits=None if split_column is None else _parse_splits(table, split_column),
     )
     _warn_of_telling_prompts(data)

@@ -5,15 +5,24 @@ number of workers and under any stage. Its ``state.json`` is written last: witho
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import safetensors.torch
+from safetensors import SafetensorError
 from torch import Tensor
 
+from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location
+from evtcefr.storage.records import from_json
 from evtcefr.training.loop.state import State
 
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Marker:
+    format_version: int
+    state: State
 
 
 class Checkpoints:
@@ -23,7 +32,7 @@ class Checkpoints:
     def latest(self) -> State | None:
         markers = [each / "state.json" for each in self._folder.children() if each.name.startswith("step-")]
         whole = [marker for marker in markers if marker.exists()]
-        return State.from_dict(whole[-1].read_json()["state"]) if whole else None
+        return from_json(_Marker, whole[-1].read_json(), source=whole[-1]).state if whole else None
 
     def read(self, step: int, name: str) -> dict[str, Tensor]:
         return _read(self._step(step) / f"{name}.safetensors")
@@ -36,9 +45,7 @@ class Checkpoints:
 
     def commit(self, state: State, *, keep_epochs: Collection[int]) -> None:
         """Declare this step's checkpoint whole. Only then delete what it makes needless."""
-        (self._step(state.step) / "state.json").write_json(
-            {"format_version": FORMAT_VERSION, "state": asdict(state)}
-        )
+        (self._step(state.step) / "state.json").write_json(asdict(_Marker(FORMAT_VERSION, state)))
         kept = {self._step(state.step), *map(self._epoch, keep_epochs)}
         for each in set(self._folder.children()) - kept:
             each.remove()
@@ -58,7 +65,13 @@ class Checkpoints:
 
 
 def _read(file: Location) -> dict[str, Tensor]:
-    return safetensors.torch.load(file.read_bytes())
+    try:
+        return safetensors.torch.load(file.read_bytes())
+    except (SafetensorError, FileNotFoundError) as error:
+        raise UserError(
+            f"The checkpoint's file {file} is cut short, damaged or missing. Restore it from a copy, or "
+            "start the run again with --overwrite."
+        ) from error
 
 
 def _write(file: Location, tensors: Mapping[str, Tensor]) -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, Self
 
 from evtcefr.training.recipe import Recipe
 
@@ -27,10 +26,6 @@ class State:
     loss_scale: float = 2.0**16
     """Used in fp16 only."""
     history: list[Epoch] = field(default_factory=list)
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(**{**stored, "history": [Epoch(**epoch) for epoch in stored["history"]]})
 
     def best_epochs(self, recipe: Recipe) -> list[int]:
         """The numbers of the `average_best` best epochs, best first. Among equals the later wins."""

@@ -113,7 +113,7 @@ def test_only_a_guessed_encoding_is_mentioned(read, caplog):
         read("text\ncafé\n".encode(encoding, "replace"), f"{encoding}.csv")
         read("".encode(encoding), f"empty-{encoding}.txt")
     (message,) = caplog.messages
-    assert message.endswith("cp1252.csv is not UTF-8, and is read as Windows-1252.")
+    assert "cp1252.csv is not UTF-8, and is read as Windows-1252." in message
 
 
 def test_random_tables_are_read_as_the_standard_library_wrote_them(read):

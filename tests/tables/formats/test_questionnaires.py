@@ -1,20 +1,18 @@
-import csv
 import json
 
 import pytest
 
+from benchmarks.layouts import save_rows
 from evtcefr.errors import UserError
+from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 
 
-def items(path, *columns):
-    return [tuple(row.values()) for row in read_table(path).select(columns).to_pylist()]
-
-
-def saved(path, rows):
-    with path.open("w", newline="") as stream:
-        csv.writer(stream).writerows(rows)
-    return path
+def items(path, *columns, **options):
+    return [
+        tuple(row.values()) for row in read_table(Input(locate(path), **options)).select(columns).to_pylist()
+    ]
 
 
 def question(number, kind, text, **more):
@@ -67,7 +65,7 @@ EXPORT = [
 def test_an_export_gives_its_question_row(tmp_path, with_ids):
     tags, wordings, ids, response = zip(*EXPORT, strict=True)
     rows = [tags, wordings, *([map(json.dumps, ids)] if with_ids else []), response]
-    assert items(saved(tmp_path / "export.csv", rows), "export_tag", "stem", "text") == [
+    assert items(save_rows(tmp_path / "export.csv", rows), "export_tag", "stem", "text") == [
         ("Q1_1", "Maths - for me", "is fun - mostly."),
         ("Q1_2", "Maths - for me", "is hard."),
         ("why", None, "Why - briefly?"),
@@ -78,12 +76,12 @@ def test_an_export_gives_its_question_row(tmp_path, with_ids):
 def test_a_question_with_a_column_for_each_answer_is_one_item(tmp_path):
     ids = [json.dumps({"ImportId": "QID1", "choiceId": choice}) for choice in "12"]
     rows = [["Q1_1", "Q1_2"], ["I like: - maths", "I like: - art"], ids]
-    assert items(saved(tmp_path / "export.csv", rows), "text") == [("I like:",)]
+    assert items(save_rows(tmp_path / "export.csv", rows), "text") == [("I like:",)]
 
 
 def test_an_export_without_its_question_rows_is_a_table_of_responses(tmp_path):
     tags, _, _, response = zip(*EXPORT, strict=True)
-    assert items(saved(tmp_path / "export.csv", [tags, response]), "why") == [("Because.",)]
+    assert items(save_rows(tmp_path / "export.csv", [tags, response]), "why") == [("Because.",)]
 
 
 @pytest.mark.parametrize(
@@ -104,13 +102,103 @@ def test_a_redcap_dictionary_gives_the_fields_that_people_answer(tmp_path, heade
     rows = [
         ["intro", "evt", "", "descriptive", "Welcome", ""],
         ["fun", "evt", "<i>Maths</i> is…", "radio", "<div>fun.</div>", "maths"],
-        ["hard", "evt", "", "radio", "hard.", "maths"],
+        ["hard", "evt", "", "radio", "hard. {why:icons}", "maths"],
         ["sum", "evt", "", "calc", "Total", ""],
-        ["age", "about", "", "text", "Age", ""],
+        ["age", "about", "", "text", "I am {years} old", ""],
         ["Total", "", "", "", "", ""],
     ]
-    assert items(saved(tmp_path / "dictionary.csv", [header, *rows]), "field", "section", "stem", "text") == [
+    assert items(
+        save_rows(tmp_path / "dictionary.csv", [header, *rows]), "field", "section", "stem", "text"
+    ) == [
         ("fun", "Maths is…", "Maths is…", "fun."),
         ("hard", "Maths is…", "Maths is…", "hard."),
-        ("age", None, None, "Age"),
+        ("age", None, None, "I am … old"),
     ]
+
+
+def test_blank_labels_and_carried_statements_lose_no_item(tmp_path):
+    def carried(number):
+        return {"Choices": [], "DynamicChoices": {"Locator": f"q://QID{number}/ChoiceGroup/SelectedChoices"}}
+
+    elements = [
+        question(
+            1, "Slider", "How hard is ${e://Field/subject} for you?", Choices={"1": {"Display": "&nbsp;"}}
+        ),
+        question(2, "MC", "Pick.", Choices={"1": {"Display": "art"}}),
+        question(3, "Matrix", "I like", **carried(2) | {"Choices": {"1": {"Display": "sport"}}}),
+        question(4, "Matrix", "I need", **carried(3)),
+    ]
+    (tmp_path / "survey.qsf").write_text(json.dumps({"SurveyElements": elements}))
+    assert items(tmp_path / "survey.qsf", "stem", "text") == [
+        (None, "How hard is … for you?"),
+        (None, "Pick."),
+        *((stem, text) for stem in ("I like", "I need") for text in ("art", "sport")),
+    ]
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+@pytest.mark.parametrize("options", [{"text_column": "WHY"}, {"unit": "text"}, {"input_format": "responses"}])
+def test_essays_in_an_export_are_its_responses(tmp_path, with_ids, options):
+    tags, wordings, ids, response = zip(*EXPORT, strict=True)
+    file = save_rows(tmp_path / "export.csv", [tags, wordings, *[map(json.dumps, ids)] * with_ids, response])
+    assert items(file, "ResponseId", "why", **options) == [("R_1", "Because.")]
+    assert len(items(file, "text", unit="text", input_format="questions")) == 4
+
+
+def test_an_excel_export_in_spanish_gives_its_questions_and_no_timers(tmp_path):
+    columns = [
+        ("StartDate", "Fecha de inicio", "2025-02-01"),
+        ("ResponseId", "ID de respuesta", "R_abc"),
+        ("Q1_Page Submit", "Tiempo - Enviar página", 3),
+        ("Q2_Operating System", "Metainformación - Sistema operativo", "Linux"),
+        ("Q3_DO_1", "Orden de visualización", 1),
+        ("SC0", "Puntuación", 1),
+        ("SC1", "I am good at art.", 1),
+        ("art_type", "Which art do you like?", 1),
+    ]
+    file = save_rows(tmp_path / "export.xlsx", zip(*columns, strict=True))
+    assert items(file, "text") == [("I am good at art.",), ("Which art do you like?",)]
+
+
+@pytest.mark.parametrize("stem", ["On a day-to-day basis:", "In my well-run class"])
+def test_a_legacy_export_is_split_at_its_bare_hyphen(tmp_path, stem):
+    wordings = ["ResponseID", f"{stem}-I feel self-assured.", f"{stem}-Art is fun.", "Timing-First Click"]
+    file = save_rows(tmp_path / "export.csv", [["V1", "Q1_1", "Q1_2", "Q2_1"], wordings, ["R_1", 1, 2, 3]])
+    assert items(file, "stem", "text") == [(stem, "I feel self-assured."), (stem, "Art is fun.")]
+
+
+def test_a_google_form_has_its_items_in_the_header(tmp_path):
+    header = [
+        "Timestamp",
+        "Email Address",
+        "Art is… [fun [for me]]",
+        "Art is… [hard]",
+        "Say why you chose art.",
+    ]
+    file = save_rows(
+        tmp_path / "form.csv", [header, ["1/2/2025", "a@b", "Agree", 2, "I like to draw a lot."]]
+    )
+    assert items(file, "stem", "text") == [
+        ("Art is…", "fun [for me]"),
+        ("Art is…", "hard"),
+        (None, header[4]),
+    ]
+    assert items(file, header[4], unit="text") == [("I like to draw a lot.",)]
+
+
+def test_a_coding_sheet_with_questions_for_names_is_no_form(tmp_path):
+    header = ["stimulus", "Is it a reversed item?", "Which construct does it measure?"]
+    file = save_rows(tmp_path / "sheet.csv", [header, ["I like to draw a lot.", "no", "IV"]])
+    assert items(file, "stimulus") == [("I like to draw a lot.",)]
+
+
+def test_surveymonkey_has_its_items_in_two_header_rows(tmp_path):
+    rows = [
+        ["Respondent ID", "Collector ID", "Art is", "", "Which do you use?", "", "Say why."],
+        ["", "", "fun", "hard", "Ink", "Clay", "Open-Ended Response"],
+        ["1", "5", "Agree", "Agree", "Ink", "Clay", "I like it."],
+    ]
+    file = save_rows(tmp_path / "monkey.csv", rows)
+    expected = [("Art is", "fun"), ("Art is", "hard"), (None, "Which do you use?"), (None, "Say why.")]
+    assert items(file, "stem", "text") == expected
+    assert items(file, "Say why.", unit="text") == [("I like it.",)]

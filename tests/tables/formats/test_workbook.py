@@ -7,9 +7,11 @@ import pytest
 
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
-from evtcefr.tables.columns import label_column, text_column
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
+from evtcefr.tables.text_column import find_text_column
+from evtcefr.tasks import CEFR
+from evtcefr.tasks.labels import find_label_column
 
 
 def workbook(path, merged=(), **sheets):
@@ -83,8 +85,8 @@ def test_the_cleaned_efcamdat_subcorpus_needs_no_column_named(tmp_path):
     row = [1, 77, "German", "A2", 4, 26, dt.datetime(2012, 3, 4, 10), "I has a dog.", "I have a dog."]
     table = read_table(workbook(tmp_path / "final.xlsx", data=[names, row]))
     assert list(table.to_pylist()[0].values()) == row
-    assert text_column(table.schema.names, None, source="") == "text"
-    assert label_column(table.schema.names, None, source="", preferred=("cefr", "level")) == "cefr"
+    assert find_text_column(table, Input(locate("a"))) == "text"
+    assert find_label_column(CEFR, table, Input(locate("a"))) == "cefr"
 
 
 def test_a_stray_cell_that_would_take_all_memory_is_refused(tmp_path):

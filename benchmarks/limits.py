@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.runtimes import runtimes
+from evtcefr.inference.budget import BATCH_TOKENS
 from evtcefr.inference.precision import float_type
-from evtcefr.inference.predictor import BATCH_TOKENS
 
 
 def matrix_product_rates(

@@ -13,6 +13,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+
 from benchmarks.layouts import LAYOUTS, save_rows
 from benchmarks.markdown import print_table
 from evtcefr.errors import UserError
@@ -99,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "the fragment filter": EVT.is_fragment,
         "flags": lambda text: (EVT.flags([text]), CEFR.flags([text])),
         "a label": CEFR.label_named,
-        "sentences": as_sentences,
+        "sentences": lambda text: as_sentences(pa.array([text])),
     }
     rows = []
     for name, function in functions.items():

@@ -28,8 +28,9 @@ from benchmarks.reference import CardClassifier
 from benchmarks.runtimes import Runtime, runtimes
 from benchmarks.subjects import TINY, distinct_texts, random_encoder, untrained_model
 from evtcefr.encoders.batch import longest_first
-from evtcefr.inference.precision import resolve_device, resolve_precision
-from evtcefr.inference.predictor import BATCH_TOKENS
+from evtcefr.inference.budget import BATCH_TOKENS
+from evtcefr.inference.devices import resolve_device
+from evtcefr.inference.precision import resolve_precision
 from evtcefr.tasks import TASKS
 
 _COUNTS = {("evt", "cpu"): 512, ("cefr", "cpu"): 8, ("evt", "cuda"): 50_000, ("cefr", "cuda"): 2_000}
@@ -148,7 +149,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     if not find_spec("py3langid"):
         print("py3langid is not installed, so evtcefr's times leave out its check of the language.")
-        mock.patch(f"evtcefr.tasks.{task}.doubts.is_not_english", return_value=False).start()
+        mock.patch("evtcefr.tasks.language.odds_against_english", return_value=1).start()
     with tempfile.TemporaryDirectory() as temporary:
         scratch, sizes = Path(temporary), TINY if options.random == "tiny" else {}
         encoder = options.random and random_encoder(scratch / "encoder", task, **sizes)

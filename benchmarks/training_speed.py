@@ -23,7 +23,8 @@ from transformers import AutoTokenizer
 from benchmarks.reference import card_network
 from benchmarks.subjects import distinct_texts, untrained_model
 from evtcefr.encoders.tokens import Tokenizer
-from evtcefr.inference.precision import float_type, resolve_device, resolve_precision
+from evtcefr.inference.devices import resolve_device
+from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.model_store.model_folder import load_model
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.tasks import TASKS

@@ -1,3 +1,3 @@
-from evtcefr.cli import main
+from evtcefr.cli import run
 
-main()
+run()

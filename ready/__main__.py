@@ -6,12 +6,13 @@ from pathlib import Path
 from evtcefr import terminal
 from ready import cefr, evt, reading
 
+FROM_ITEMS = {"evt": evt.make, "evt-fast": evt.make_fast}
 FROM_CORPORA = {"cefr": cefr.make, "cefr-reading": reading.make}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m ready", description=__doc__)
-    parser.add_argument("model", choices=["evt", *FROM_CORPORA])
+    parser.add_argument("model", choices=[*FROM_ITEMS, *FROM_CORPORA])
     parser.add_argument(
         "--corpora", type=Path, help="holds the public CEFR corpora, in their makers' layouts"
     )
@@ -26,7 +27,7 @@ def main() -> None:
     if options.model in FROM_CORPORA:
         FROM_CORPORA[options.model](options.corpora, work, out)
     else:
-        evt.make(work, out)
+        FROM_ITEMS[options.model](work, out)
     terminal.say(f"Model: {out}")
 
 

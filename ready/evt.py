@@ -1,5 +1,7 @@
-"""`evt`: a low-rank update of mpnet, trained on the starter items and on those in items/."""
+"""`evt`, a low-rank update of mpnet that learns from labelled items, and its student `evt-fast`."""
 
+import random
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,21 +9,58 @@ import pyarrow as pa
 import torch
 
 import evtcefr
+from evtcefr.model_store.hub import BaseEncoder
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from evtcefr.training.recipe import load_recipe
-from ready.packing import MPNET, pack
+from ready.packing import MINILM, MPNET, pack
 
-RECIPE = "evt-lora"
+_HERE = Path(__file__).parent
 
 
 def make(work: Path, out: Path) -> None:
-    folders = (EVT.folder / "starter", Path(__file__).with_name("items"))
-    items = pa.concat_tables(read_table(folder).select(["text", "label"]) for folder in folders)
+    _train("evt-lora", _labelled_items(), MPNET, work, out)
+
+
+def make_fast(work: Path, out: Path) -> None:
+    labelled = _labelled_items()
+    unlabelled = read_table(Input(locate(_HERE / "unlabelled"), input_format="lines"))["text"].to_pylist()
+    texts = [*labelled["text"].to_pylist(), *unlabelled]
+    more = pa.table({"text": [*unlabelled, *_spliced(texts, len(texts))]})
+    _train("evt-fast", pa.concat_tables([labelled, more], promote_options="default"), MINILM, work, out)
+
+
+def _labelled_items() -> pa.Table:
+    folders = (EVT.folder / "starter", _HERE / "items")
+    return pa.concat_tables(read_table(folder).select(["text", "label"]) for folder in folders)
+
+
+def _spliced(texts: list[str], count: int) -> list[str]:
+    """The beginning of one item and the end of another, joined at a word that they share.
+
+    These show the student how the teacher weighs cues that no written item puts together.
+    """
+    rng, places = random.Random(0), defaultdict(list)
+    items = [text.split() for text in texts]
+    for words in items:
+        for place, word in enumerate(words[1:-1], 1):
+            places[word].append((words, place))
+    made: dict[str, None] = {}
+    while len(made) < count:
+        if len(first := rng.choice(items)) > 3:
+            cut = rng.randrange(1, len(first) - 1)
+            second, place = rng.choice(places[first[cut]])
+            if second is not first:
+                made[" ".join([*first[:cut], *second[place:]])] = None
+    return list(made)
+
+
+def _train(recipe: str, items: pa.Table, base: BaseEncoder, work: Path, out: Path) -> None:
     write_table(items, locate(work / "items.parquet"))
-    model = evtcefr.train(RECIPE, data=work / "items.parquet", out=work / "run", resume=True).model
+    model = evtcefr.train(recipe, data=work / "items.parquet", out=work / "run", resume=True).model
     provenance = replace(describe_model(model).provenance, model_written_only=True)
-    pack(Path(model), MPNET, out, provenance, rank=load_recipe(RECIPE).lora_rank, dtype=torch.float16)
+    pack(Path(model), base, out, provenance, rank=load_recipe(recipe).lora_rank, dtype=torch.float16)

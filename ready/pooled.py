@@ -40,7 +40,7 @@ class Pooled:
         with ProgressBar("Reading", unit="texts", total=len(texts)) as bar:
             for start in range(0, len(texts), _TEXTS_AT_ONCE):
                 these = texts[start : start + _TEXTS_AT_ONCE]
-                read = [self._network.passages(text) for text in these]
+                read = self._network.passages(pa.array(these)).passages.to_pylist()
                 file = self._work / f"features-{_digest([self._settings, read])}.npy"
                 if not file.exists():
                     np.save(file, self._predictor.features(these))

@@ -8,6 +8,7 @@ import pytest
 # Before any library reads them: tests reach no hub, no cloud and no cluster but their own.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", AWS_EC2_METADATA_DISABLED="true")
 os.environ.update(COLUMNS="200", OMP_WAIT_POLICY="PASSIVE", RAY_worker_niceness="0")
+os.environ["EVTCEFR_DECLARED_GPUS"] = "1"  # a CUDA build of PyTorch would else refuse GPUs that are not there
 os.environ.pop("RAY_ADDRESS", None)
 
 pytest_plugins = ["tests.s3"]

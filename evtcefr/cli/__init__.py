@@ -1,5 +1,6 @@
 """The command line. A command imports what it needs when it runs, so that ``--help`` is quick."""
 
+import gc
 import io
 import os
 import signal
@@ -66,6 +67,15 @@ def _evtcefr(
     """Tag questionnaire items with their Expectancy-Value Theory construct (EVT), and rate English writing
     from A1 to C2 (CEFR).
     """
+
+
+def run() -> None:
+    """The program. Its imports make a million objects that last, which Python need not check or free."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

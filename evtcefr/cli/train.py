@@ -14,8 +14,8 @@ def train(
         str,
         Argument(
             metavar="RECIPE",
-            help="A YAML file, or evt, evt-even, evt-lora, evt-quick, evt-small, cefr, cefr-few, cefr-quick, "
-            "cefr-refit, cefr-small or cefr-wce.",
+            help="A YAML file, or evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, cefr-few, "
+            "cefr-quick, cefr-refit, cefr-small or cefr-wce.",
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],
@@ -28,7 +28,7 @@ def train(
         Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe. Repeatable."),
     ] = None,
     workers: Annotated[
-        int | None, Option("--workers", metavar="N", help="Default: one for each GPU, else one.")
+        int | None, Option("--workers", metavar="N", help="Default: as many GPUs as a batch keeps busy.")
     ] = None,
     device: Annotated[
         Literal["auto", "cpu", "cuda"],

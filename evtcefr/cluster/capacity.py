@@ -4,8 +4,8 @@ import logging
 import os
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -55,11 +55,12 @@ class Cluster:
     def holds(self, *, cpus: float, gpus: float = 0) -> int:
         return sum(node.holds(cpus, gpus) for node in self.at_most)
 
-    def require(self, count: int, *, cpus: float, gpus: float = 0) -> None:
-        """Refuse `count` workers of that size if they can never run, and say so if they must wait."""
-        import ray
+    def holds_now(self, *, cpus: float, gpus: float = 0) -> int:
+        return sum(node.holds(cpus, gpus) for node in self.running)
 
-        size = f"{cpus:g} CPU" + (f" and {gpus:g} GPU" if gpus else "")
+    def require(self, count: int, *, cpus: float, gpus: float = 0) -> None:
+        """Refuse `count` workers of that size if they can never run."""
+        size = _size(cpus, gpus)
         possible = self.holds(cpus=cpus, gpus=gpus)
         if count > possible and self.limits_known:
             place = "this machine" if self.embedded else "the cluster"
@@ -68,12 +69,29 @@ class Cluster:
                 f"has at most {self.cpus} CPUs and {self.gpus} GPUs, room for {possible}. Ask for fewer or "
                 "smaller workers."
             )
-        if count > sum(node.holds(cpus, gpus) for node in self.running):
+
+    @contextmanager
+    def starting(self, count: int, *, cpus: float, gpus: float = 0) -> Iterator[None]:
+        """Ask the autoscaler for all the nodes of `count` workers, while the block tries the first of them.
+
+        The request is a waiting task for each worker, so it ends with the job and disturbs no other job's.
+        """
+        import ray
+
+        size, waiting = _size(cpus, gpus), []
+        if count > self.holds_now(cpus=cpus, gpus=gpus):
             log.info(
                 "Waiting for the autoscaler to add nodes for %d × (%s). That can take minutes.", count, size
             )
+            task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_nothing)
+            waiting = [task.remote() for _ in range(count)]
         elif not self.embedded and count > Node.of(ray.available_resources()).holds(cpus, gpus):
             log.info("Waiting for other work on the cluster to free %d × (%s).", count, size)
+        try:
+            yield
+        finally:
+            for each in waiting:
+                ray.cancel(each)
 
     def check_storage(self, folder: "Location", *, gpus: float = 0) -> None:
         """Refuse a folder that the workers cannot read and write as the driver does.
@@ -134,6 +152,14 @@ def launcher_nodes(config: Mapping[str, Any]) -> tuple[Node, ...]:
         workers[Node.of(kind.get("resources", {}))] += kind.get("max_workers", default)
     largest_first = sorted(workers.elements(), key=lambda node: (node.gpus, node.cpus), reverse=True)
     return (*largest_first[:limit], Node.of(kinds[config["head_node_type"]].get("resources", {})))
+
+
+def _size(cpus: float, gpus: float) -> str:
+    return f"{cpus:g} CPU" + (f" and {gpus:g} GPU" if gpus else "")
+
+
+def _nothing() -> None:
+    pass
 
 
 def _running_nodes() -> Iterable[dict[str, Any]]:

@@ -16,6 +16,7 @@ from evtcefr.cluster.overrides import environment_set
 from evtcefr.cluster.ray_internals import kept_on_loopback
 
 _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
+_NO_METADATA = "AWS_EC2_METADATA_DISABLED"
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -32,19 +33,27 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",  # `ray start` reports even that it is disabled
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: take 127.0.0.1 as the node's address
         "HF_HUB_DISABLE_TELEMETRY": "1",
-        "AWS_EC2_METADATA_DISABLED": os.environ.get("AWS_EC2_METADATA_DISABLED", "true"),
+        _NO_METADATA: os.environ.get(_NO_METADATA, "true"),
         "GLOO_SOCKET_IFNAME": "lo",
         "NCCL_SOCKET_IFNAME": "lo",
     }
 
 
 @contextmanager
-def embedded_ray(**options: Any) -> Iterator[None]:
-    """Start Ray with `options` for ``ray.init``, and stop it when the block ends."""
+def embedded_ray(*, uses_s3: bool = False, **options: Any) -> Iterator[None]:
+    """Start Ray with `options` for ``ray.init``, and stop it when the block ends.
+
+    If it `uses_s3`, its workers may ask the metadata address for an instance role, as the driver does.
+    """
     import ray
 
     # Workers get the real home back, with its caches and credentials.
     runtime_env = {"env_vars": {_HOME: str(Path.home())}}
+    if uses_s3:
+        runtime_env["env_vars"][_NO_METADATA] = os.environ.get(_NO_METADATA, "false")
+    # Ray would count all of a shared machine's cores, and not those that a scheduler such as Slurm gave us.
+    if hasattr(os, "sched_getaffinity") and (cores := len(os.sched_getaffinity(0))) != os.cpu_count():
+        options = {"num_cpus": cores, **options}
     earlier = set(psutil.Process().children())
     ours: set[psutil.Process] | None = None
     with tempfile.TemporaryDirectory(prefix="evtcefr-ray-") as home, kept_on_loopback():

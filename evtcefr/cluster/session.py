@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from evtcefr.cluster.capacity import Cluster, survey
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 def ray_session(
     *,
     log_file: LogFile | None = None,
+    paths: Iterable[object] = (),
     verbose: bool = False,
     dashboard: bool = False,
     metrics_port: int | None = None,
@@ -28,7 +29,7 @@ def ray_session(
 
     Ray's messages go to `log_file` unless `verbose`. Import Ray's libraries first, since each sets up its
     own logging when it is imported. An embedded Ray gets its dashboard and REST interface with `dashboard`,
-    and a fixed port for Prometheus with `metrics_port`.
+    and a fixed port for Prometheus with `metrics_port`. `paths` are all that its workers will read or write.
     """
     import ray
 
@@ -47,7 +48,10 @@ def ray_session(
             log.info("Starting an embedded Ray.")
             stack.enter_context(
                 embedded_ray(
-                    include_dashboard=dashboard, _metrics_export_port=metrics_port, configure_logging=False
+                    uses_s3=any(str(path).startswith("s3://") for path in paths),
+                    include_dashboard=dashboard,
+                    _metrics_export_port=metrics_port,
+                    configure_logging=False,
                 )
             )
         # Ray has put in handlers of its own, which print a native stack dump.

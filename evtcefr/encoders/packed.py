@@ -5,10 +5,11 @@ needs a rectangle; all else runs on real tokens alone. Training and inference sh
 in the `Projection` that does the matrix products.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -17,9 +18,6 @@ from torch.utils.checkpoint import checkpoint
 
 from evtcefr.encoders.attention import attend, dropout
 from evtcefr.encoders.batch import Batch
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedModel
 
 
 class Projection:
@@ -49,8 +47,7 @@ class Layer:
     norm: nn.LayerNorm
 
 
-def can_pack(encoder: "PreTrainedModel") -> bool:
-    config = encoder.config
+def can_pack(config: Any) -> bool:
     return (
         config.model_type in ("mpnet", "roberta", "xlm-roberta", "bert")
         and config.hidden_act == "gelu"
@@ -98,8 +95,8 @@ class PackedEncoder:
         """What every layer adds to its attention scores: MPNet's position bias, and the padding mask."""
         bias = None
         if self._config.model_type == "mpnet":
-            one_row = batch.ids.new_empty(1, batch.longest)
-            bias = self._encoder.encoder.compute_position_bias(one_row)
+            buckets = _distance_buckets(batch.longest, batch.ids.device)
+            bias = self._encoder.encoder.relative_attention_bias(buckets).permute(2, 0, 1)[None].contiguous()
         if batch.is_rectangular:
             return bias
         padding = torch.where(batch.mask(), 0.0, -torch.inf)[:, None, None, :]
@@ -131,6 +128,15 @@ class PackedEncoder:
 
         hidden = layer.attention_norm(layer.attention_out.plus(attended, residual, rate))
         return layer.norm(layer.down.plus(layer.up.gelu(hidden), hidden, rate))
+
+
+def _distance_buckets(length: int, device: torch.device) -> Tensor:
+    """(L, L). MPNet has 16 buckets for each direction: 8 exact distances, and 8 that widen up to 128."""
+    places = torch.arange(length, device=device)
+    ahead = places - places[:, None]
+    distance = ahead.abs()
+    widening = 8 + (torch.log(distance.clamp(min=8).float() / 8) / math.log(128 / 8) * 8).long()
+    return torch.where(distance < 8, distance, widening.clamp(max=15)) + 16 * (ahead > 0)
 
 
 def _layer(module: Any, project: Callable[[Sequence[nn.Linear]], Projection]) -> Layer:

@@ -1,18 +1,26 @@
-"""Encoders and tokenizers from transformers: strictly, quietly, and never with remote code."""
+"""Encoders and tokenizers from transformers: strictly, quietly, and never with remote code.
+
+Each function imports transformers itself, since inference mostly goes without it.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
-from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
-from transformers.utils import logging as transformers_logging
 
 from evtcefr.errors import UserError
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+
 
 def read_config(name: str | Path, *, dropout: float | None = None, **settings: Any) -> PreTrainedConfig:
+    from transformers import AutoConfig
+
     with _loading("the encoder", name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False, **settings)
     return with_dropout(config, dropout)
@@ -25,10 +33,12 @@ def with_dropout(config: PreTrainedConfig, dropout: float | None) -> PreTrainedC
     return config
 
 
-def read_encoder(auto_class: Any, name: str, config: PreTrainedConfig) -> PreTrainedModel:
+def read_encoder(name: str, config: PreTrainedConfig, auto_class: str = "AutoModel") -> PreTrainedModel:
     """`auto_class` with the weights of `name`, of which only a head's may be missing or of another size."""
+    import transformers
+
     with _loading("the encoder", name):
-        model, report = auto_class.from_pretrained(
+        model, report = getattr(transformers, auto_class).from_pretrained(
             name,
             config=config,
             dtype=torch.float32,
@@ -47,7 +57,20 @@ def read_encoder(auto_class: Any, name: str, config: PreTrainedConfig) -> PreTra
     return model
 
 
+def empty_encoder(config: PreTrainedConfig, auto_class: str = "AutoModel") -> PreTrainedModel:
+    """`auto_class` with weights that are yet to be loaded."""
+    import transformers
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        return getattr(transformers, auto_class).from_config(
+            config, dtype=torch.float32, trust_remote_code=False
+        )
+
+
 def read_tokenizer(name: str | Path, config: PreTrainedConfig) -> PreTrainedTokenizerFast:
+    from transformers import AutoTokenizer
+
     with _loading("the tokenizer of", name):
         tokenizer: Any = AutoTokenizer.from_pretrained(name, config=config, trust_remote_code=False)
     # Given no vocabulary file, transformers makes a tokenizer that knows the special tokens alone.
@@ -58,6 +81,8 @@ def read_tokenizer(name: str | Path, config: PreTrainedConfig) -> PreTrainedToke
 
 @contextmanager
 def _loading(what: str, name: str | Path) -> Iterator[None]:
+    from transformers.utils import logging as transformers_logging
+
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     # This hides transformers' own bars. The Hub still shows one for a download.

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.inference.prediction import check_long, range_of
+from evtcefr.inference.prediction import check_long, named_marks, range_of
 from evtcefr.model_store.seen import Seen
 from evtcefr.tables.columns import fold
 from evtcefr.tasks.task import Long, Task, Wording, after_stem
@@ -86,9 +86,11 @@ def were_seen(
 
 def label_batch(predictor: "Predictor", table: pa.Table, settings: LabelSettings) -> pa.Table:
     task = predictor.info.task
-    # The Predictor applies the task's wording itself. Only a stem needs it before the two are joined.
-    wording = task.wording if settings.stem_column else after_stem
-    texts = texts_of(table, settings.text_column, settings.stem_column, wording)
+    texts = table[settings.text_column].cast(pa.large_string())
+    if (
+        settings.stem_column
+    ):  # the Predictor applies the task's wording, but a stem needs it before the joining
+        texts = _after_stems(task, texts, table[settings.stem_column].cast(pa.large_string()))
     scores = predictor.score(texts, long=settings.long)
     decided, unclassified = scores.decide(predictor.info, settings.threshold), ~scores.classified
     levels = [decided.expected_levels()] if task.ordinal else []
@@ -96,15 +98,20 @@ def label_batch(predictor: "Predictor", table: pa.Table, settings: LabelSettings
     columns = [
         pa.array(task.labels).take(pa.array(decided.labels, mask=unclassified)),
         *(pa.array(values, pa.float32(), mask=unclassified) for values in numbers),
-        pa.array([";".join(flags) for flags in scores.flags], pa.string()),
+        scores.flags,
     ]
     if decided.sets is not None:
-        sets = map(range_of if task.ordinal else ";".join, decided.sets)
-        columns.append(pa.array(list(sets), pa.string(), mask=unclassified))
+        sets = named_marks(task.labels, decided.sets, range_of if task.ordinal else ";".join)
+        columns.append(pc.if_else(unclassified, None, sets))
     fields = added_fields(task, settings.prefix, calibrated=decided.sets is not None)
     for field, column in zip(fields, columns, strict=True):
         table = table.append_column(field, column)
     return table
+
+
+def _after_stems(task: Task, texts: pa.ChunkedArray, stems: pa.ChunkedArray) -> pa.Array:
+    pairs = zip(texts.to_pylist(), stems.to_pylist(), strict=True)
+    return pa.array([text and task.wording(text, stem) for text, stem in pairs], pa.large_string())
 
 
 def stored_numbers(column: pa.ChunkedArray, *, most: float = 1) -> NDArray[np.float64]:

@@ -1,27 +1,14 @@
-"""Which device to compute on, and in which type."""
+"""Which number type to compute in."""
 
 from typing import TYPE_CHECKING, Literal, get_args
 
 from evtcefr.errors import UserError
+from evtcefr.inference.devices import resolve_device
 
 if TYPE_CHECKING:
     import torch
 
 Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
-
-
-def resolve_device(requested: "str | torch.device" = "auto") -> "torch.device":
-    import torch
-
-    if requested == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(requested)
-    except RuntimeError as error:
-        raise UserError(f'There is no device "{requested}". Use auto, cpu, cuda or cuda:N.') from error
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UserError(f'PyTorch finds no GPU "{requested}" on this machine. Use the device auto or cpu.')
-    return device
 
 
 def check_precision(requested: str) -> None:
@@ -34,7 +21,7 @@ def resolve_precision(requested: str, device: "str | torch.device" = "auto") -> 
     import torch
 
     check_precision(requested)
-    device = resolve_device(device)
+    device = resolve_device(device, requested)
     if requested == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
         raise UserError("--precision int8 is for x86 CPUs with AVX2. On a GPU or any other CPU, use auto.")
     if requested != "auto":

@@ -1,11 +1,12 @@
 """What the Predictor returns. Nothing here imports torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
@@ -45,7 +46,8 @@ class Decisions:
     labels: NDArray[np.int64]
     confidences: NDArray[np.floating]
     probabilities: NDArray[np.floating]
-    sets: list[tuple[str, ...]] | None
+    sets: NDArray[np.bool_] | None
+    """(n, labels)"""
 
     def expected_levels(self) -> NDArray[np.floating]:
         return self.probabilities @ np.arange(self.probabilities.shape[1], dtype=np.float32)
@@ -57,7 +59,8 @@ class Scores:
 
     probabilities: NDArray[np.float32]
     """(n, outputs), with a row of NaN for a text that was not classified."""
-    flags: Sequence[tuple[str, ...]]
+    flags: pa.Array
+    """(n,) each text's, joined by semicolons."""
     tokens: NDArray[np.int64]
     """(n,) how many tokens of each text the encoder read, special ones included."""
 
@@ -72,7 +75,7 @@ class Scores:
         if calibration is None:
             return Decisions(labels, confidences, own, None)
         scaled = calibration.scaled(task, own).astype(np.float32)
-        sets = [tuple(compress(task.labels, row)) for row in calibration.sets(task, own, labels).tolist()]
+        sets = calibration.sets(task, own, labels)
         return Decisions(labels, task.confidences(scaled, labels), scaled, sets)
 
     def predictions(self, info: ModelInfo, threshold: float | None) -> list[Prediction]:
@@ -82,9 +85,9 @@ class Scores:
             decided.labels.tolist(),
             decided.confidences.tolist(),
             decided.probabilities.tolist(),
-            self.flags,
+            [tuple(filter(None, each.split(";"))) for each in self.flags.to_pylist()],
             decided.expected_levels().tolist() if task.ordinal else nothing,
-            decided.sets or nothing,
+            nothing if decided.sets is None else [tuple(compress(task.labels, row)) for row in decided.sets],
             strict=True,
         )
         return [
@@ -103,6 +106,16 @@ class Scores:
                 self.classified, rows, strict=True
             )
         ]
+
+
+def named_marks(names: Sequence[str], marks: NDArray[np.bool_], join: Callable[[list[str]], str]) -> pa.Array:
+    """For each row of `marks` (n, names), the names that it marks, joined. Each pattern is joined once."""
+    patterns = pa.array(marks @ (1 << np.arange(len(names)))).dictionary_encode()
+    found = (
+        [name for bit, name in enumerate(names) if each >> bit & 1]
+        for each in patterns.dictionary.to_pylist()
+    )
+    return pa.array(list(map(join, found)), pa.string()).take(patterns.indices)
 
 
 def range_of(levels: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -13,12 +14,15 @@ from torch import Tensor
 from evtcefr.encoders.batch import Batch, lengths_of, longest_first
 from evtcefr.encoders.tokens import Tokenizer, Windows
 from evtcefr.errors import RunError, UserError
+from evtcefr.inference.budget import BATCH_TOKENS, TokenBudget
+from evtcefr.inference.devices import resolve_device
 from evtcefr.inference.int8 import quantize
 from evtcefr.inference.int8_check import Int8Check
-from evtcefr.inference.precision import Precision, float_type, resolve_device, resolve_precision
-from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, check_long
+from evtcefr.inference.precision import Precision, float_type, resolve_precision
+from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, check_long, named_marks
 from evtcefr.inference.projections import prepare
-from evtcefr.model_store.model_folder import load_model
+from evtcefr.inference.turns import Turns
+from evtcefr.model_store.model_folder import load_for_inference
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tasks.network import Network
@@ -26,8 +30,6 @@ from evtcefr.tasks.task import Long
 
 log = logging.getLogger(__name__)
 
-# A CPU is fastest while a batch's activations stay in its cache; a GPU needs far more work at once.
-BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
 # Texts are tokenised this many characters at a time, which bounds memory however many there are.
 _CHUNK_CHARACTERS = 1_000_000
 
@@ -55,23 +57,25 @@ def load(model: PathLike | Location, precision: Precision = "auto", device: str 
 class Predictor:
     """A loaded model. Make one with `load`, and call `predict`.
 
-    Labeling, evaluation and the server all use this class, so they give the same answers.
+    Labeling, evaluation and the server all use this class, so they give the same answers. Several threads
+    may call it at once.
     """
 
     def __init__(self, info: ModelInfo, *, precision: str = "auto", device: str = "auto") -> None:
         self.info = info
-        self.device = resolve_device(device)
+        self.device = resolve_device(device, precision)
         self.precision = resolve_precision(precision, self.device)
         self.int8_check = Int8Check()
         self._has_cautioned = False
-        network, tokenizer = load_model(info)
+        network, tokenizer = load_for_inference(info)
         self._tokenizer = Tokenizer(tokenizer, info.max_tokens, network.passages)
         if self.precision == "int8":
             self._network = quantize(network, self._tokenizer)
         else:
             self._network = prepare(network, self.device, float_type(self.precision))
         self._reference = network if self.precision == "int8" else None
-        self._batch_tokens = BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cpu"])
+        self._budget = TokenBudget(BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cpu"]))
+        self._turns = Turns()
 
     def predict(
         self, texts: Iterable[str | None], *, threshold: float | None = None, long: Long | None = None
@@ -100,70 +104,53 @@ class Predictor:
         """The network's own probabilities, before any calibration. A repeated text is computed once."""
         check_long(long)
         whole = (long or self.info.task.long) == "windows"
-        places: dict[str, int] = {}
-        wordings = map(self.info.task.wording, _as_strings(texts))
-        place_of_row = [places.setdefault(text, len(places)) for text in wordings]
-        distinct = list(places)
+        distinct = self.info.task.wordings(_as_strings(texts)).dictionary_encode()
+        wordings, place_of_row = distinct.dictionary, distinct.indices.to_numpy()
+        probabilities = np.full((len(wordings), len(self.info.task.outputs)), np.nan, dtype=np.float32)
+        tokens, flags = np.zeros(len(wordings), dtype=np.int64), _reasons_to_skip(wordings)
+        for chunk in _chunks(wordings, np.flatnonzero(~np.any(list(flags.values()), axis=0))):
+            these = wordings.take(chunk)
+            windows = self._tokenizer(these, whole=whole)
+            probabilities[chunk] = found = self._probabilities(self._network, windows)
+            tokens[chunk] = np.bincount(windows.text, lengths_of(windows.ids))
+            self._check_int8(these, found, whole)
+            is_read = np.bincount(windows.text, windows.weight) > 0
+            flags["empty"][chunk] = ~is_read
+            cut = {"windowed" if whole else "truncated": windows.overlong}
+            for name, marks in (cut | self.info.task.doubts(these)).items():
+                flags.setdefault(name, np.zeros(len(wordings), bool))[chunk] = marks & is_read
+        names = named_marks(list(flags), np.column_stack(list(flags.values())), ";".join)
+        return Scores(probabilities[place_of_row], names.take(place_of_row), tokens[place_of_row])
 
-        probabilities = np.full((len(distinct), len(self.info.task.outputs)), np.nan, dtype=np.float32)
-        flags = [_reason_to_skip(text) for text in distinct]
-        tokens = np.zeros(len(distinct), dtype=np.int64)
-        for chunk in _chunks(distinct, [place for place, reason in enumerate(flags) if not reason]):
-            these = [distinct[place] for place in chunk]
-            scores = self._score_chunk(self._network, these, whole)
-            self._check_int8(these, scores, whole)
-            probabilities[chunk], tokens[chunk] = scores.probabilities, scores.tokens
-            for place, found in zip(chunk, scores.flags, strict=True):
-                flags[place] = found
-        return Scores(
-            probabilities[place_of_row], [flags[place] for place in place_of_row], tokens[place_of_row]
-        )
-
-    @torch.inference_mode()
     def features(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """(n, F): what the output layer makes each text's logits from; NaN for a text that has none.
 
         That layer is linear, so it gives the same for the mean of a text's windows as on average.
         """
-        task, wordings = self.info.task, [self.info.task.wording(text) for text in _as_strings(texts)]
+        task, wordings = self.info.task, self.info.task.wordings(_as_strings(texts))
         width = self._network.output_layer(len(task.outputs)).in_features
         found = np.full((len(wordings), width), np.nan, dtype=np.float32)
         read = partial(self._network.features, outputs=len(task.outputs))
-        for chunk in _chunks(
-            wordings, [row for row, text in enumerate(wordings) if not _reason_to_skip(text)]
-        ):
-            windows = self._tokenizer([wordings[row] for row in chunk], whole=task.long == "windows")
+        is_skipped = np.any(list(_reasons_to_skip(wordings).values()), axis=0)
+        for chunk in _chunks(wordings, np.flatnonzero(~is_skipped)):
+            windows = self._tokenizer(wordings.take(chunk), whole=task.long == "windows")
             found[chunk] = self._by_text(read, windows).numpy()
         return found
 
-    def _check_int8(self, texts: list[str], scores: Scores, whole: bool) -> None:
+    def _check_int8(self, texts: pa.Array, probabilities: NDArray[np.float32], whole: bool) -> None:
         if self._reference is not None and len(rows := self.int8_check.sample(len(texts))):
-            exact = self._score_chunk(self._reference, [texts[row] for row in rows], whole)
+            exact = self._probabilities(self._reference, self._tokenizer(texts.take(rows), whole=whole))
             found, expected = (
-                self.info.task.decide(each, self.info.threshold)[0]
-                for each in (scores.probabilities[rows], exact.probabilities)
+                self.info.task.decide(each, self.info.threshold)[0] for each in (probabilities[rows], exact)
             )
             self.int8_check.add(len(rows), int((found != expected).sum()))
 
-    @torch.inference_mode()
-    def _score_chunk(self, network: Network, texts: list[str], whole: bool) -> Scores:
-        windows = self._tokenizer(texts, whole=whole)
-        logits = self._by_text(network.logits, windows)
-        cut = ("windowed" if whole else "truncated",)
-        own_tokens = np.bincount(windows.text, windows.weight)
-        rows = zip(own_tokens, windows.overlong, self.info.task.flags(texts), strict=True)
-        return Scores(
-            network.probabilities(logits).numpy(),
-            [
-                (cut + doubts if overlong else doubts) if count else ("empty",)
-                for count, overlong, doubts in rows
-            ],
-            np.bincount(windows.text, lengths_of(windows.ids)).astype(np.int64),
-        )
+    def _probabilities(self, network: Network, windows: Windows) -> NDArray[np.float32]:
+        return network.probabilities(self._by_text(network.logits, windows)).numpy()
 
     def _by_text(self, read: Callable[[Batch], Tensor], windows: Windows) -> Tensor:
         """For each text, the mean of what `read` gives for its windows, weighted by their token counts."""
-        found = self._by_window(read, windows).cpu()
+        found = self._by_window(read, windows)
         if not found.isfinite().all():
             raise RunError(
                 f"{self.info.name} gave a result that is not finite in {self.precision}. "
@@ -176,52 +163,58 @@ class Predictor:
         return torch.zeros(texts, shares.shape[1]).index_add(0, text, shares)
 
     def _by_window(self, read: Callable[[Batch], Tensor], windows: Windows) -> Tensor:
+        read = torch.inference_mode()(read)
         while True:
-            batches = list(longest_first(lengths_of(windows.ids), tokens=self._batch_tokens))
+            tokens = self._budget.tokens
+            cuts = list(longest_first(lengths_of(windows.ids), tokens=tokens))
             try:
-                found = [read(Batch.of_rows(windows, rows, self.device)) for rows in batches]
+                found = self._turns.run(
+                    [partial(read, Batch.of_rows(windows, rows, self.device)) for rows in cuts]
+                )
             except torch.OutOfMemoryError as error:
-                if all(len(rows) == 1 for rows in batches):
+                if all(len(rows) == 1 for rows in cuts):
                     raise RunError(
                         f"{self.device} has too little free memory for even one text. "
                         "Give each model a larger share of the GPU."
                     ) from error
-                self._batch_tokens //= 2
-                log.warning("Out of GPU memory. Going on with batches of %d tokens.", self._batch_tokens)
+                self._budget.ran_out(tokens)
             else:
-                return torch.cat(found)[_inverse(np.concatenate(batches))]
+                self._budget.ran(len(cuts))
+                # Only here does this thread wait for a GPU, to which the next is giving work by now.
+                return torch.cat(found).cpu()[torch.from_numpy(np.argsort(np.concatenate(cuts)))]
 
 
-def _as_strings(texts: Iterable[str | None]) -> Iterable[str]:
+def _as_strings(texts: Iterable[str | None]) -> pa.Array:
+    """A missing text becomes an empty one."""
     if isinstance(texts, str):
         raise UserError("Pass a list of texts, even for one: predict([text]).")
-    for index, text in enumerate(
-        texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else texts
-    ):
-        if isinstance(text, str):
-            # The tokenizer refuses a lone surrogate, which is what a broken encoding leaves in a string.
-            yield text if text.isascii() else text.encode(errors="replace").decode()
-        elif text is None or (isinstance(text, float) and np.isnan(text)):  # pandas' missing value
-            yield ""
-        else:
-            raise UserError(
-                f"Text number {index + 1} is of type {type(text).__name__}. Pass strings, or None."
-            )
+    if isinstance(texts, pa.Array | pa.ChunkedArray):
+        if texts.type in (pa.string(), pa.large_string()):
+            texts = pc.fill_null(texts.cast(pa.large_string()), "")
+            return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+        texts = texts.to_pylist()
+    return pa.array([_as_bytes(text, number) for number, text in enumerate(texts, 1)], pa.large_string())
 
 
-def _reason_to_skip(text: str) -> tuple[str, ...]:
-    if len(text) > MAX_CHARACTERS:
-        return ("too_long",)
-    return () if text.strip() else ("empty",)
+def _as_bytes(text: object, number: int) -> bytes:
+    if isinstance(text, str):
+        return text.encode(errors="replace")  # a broken encoding leaves lone surrogates in a string
+    if text is None or (isinstance(text, float) and np.isnan(text)) or type(text).__name__ == "NAType":
+        return b""
+    raise UserError(f"Text number {number} is of type {type(text).__name__}. Pass strings, or None.")
 
 
-def _chunks(texts: list[str], places: list[int]) -> list[NDArray[np.int64]]:
+def _reasons_to_skip(texts: pa.Array) -> dict[str, NDArray[np.bool_]]:
+    is_blank = pc.or_(pc.utf8_is_space(texts), pc.equal(pc.binary_length(texts), 0))
+    too_long = pc.utf8_length(texts).to_numpy() > MAX_CHARACTERS
+    return {"too_long": too_long, "empty": is_blank.to_numpy(zero_copy_only=False) & ~too_long}
+
+
+def _chunks(texts: pa.Array, places: NDArray[np.int64]) -> list[NDArray[np.int64]]:
     """`places` in runs of about `_CHUNK_CHARACTERS`, with texts of like length together."""
-    sizes = np.array([len(texts[place]) for place in places], dtype=np.int64)
+    sizes = pc.binary_length(texts).to_numpy()[places]
+    if sizes.sum() <= _CHUNK_CHARACTERS:
+        return [places] if len(places) else []
     order = np.argsort(-sizes, kind="stable")
     ends = np.flatnonzero(np.diff(np.cumsum(sizes[order]) // _CHUNK_CHARACTERS)) + 1
-    return np.split(np.array(places)[order], ends) if places else []
-
-
-def _inverse(order: NDArray[np.int64]) -> Tensor:
-    return torch.from_numpy(np.argsort(order))
+    return np.split(places[order], ends)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
@@ -16,6 +17,7 @@ from ray.exceptions import RayError
 from evtcefr.cluster.native_messages import native_messages_hidden
 from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.inference.columns import label_batch
+from evtcefr.inference.devices import ONLY_DECLARED, workers_device
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.labeling.corpus import Corpus
@@ -55,7 +57,8 @@ class Labeler:
 
     def __init__(self, work: Work, pool: Pool) -> None:
         self._work, self._reader = work, ShardReader(work.corpus, work.shards)
-        self._reported = Int8Check()
+        self._reported, self._pool = Int8Check(), pool
+        self._reading, self._reporting = threading.Lock(), threading.Lock()  # its feeders share both
         self._fault: EvtCefrError | None = None
         try:
             self._predictor = _load(_sign_in(work), work.precision, pool)
@@ -69,22 +72,30 @@ class Labeler:
         # The same command, running twice, may have finished and cleared away what was staged.
         with suppress(OSError):
             fault = None if fault is None or part.exists() else fault
-        check = self._reported if self._fault else self._predictor.int8_check
+        with self._reporting:
+            earlier, check = (
+                self._reported,
+                replace(self._reported if self._fault else self._predictor.int8_check),
+            )
+            self._reported = check
         outcome = {
             "unit": unit,
             "fault": str(fault or ""),
             "users_fault": isinstance(fault, UserError),
-            "checked": check.checked - self._reported.checked,
-            "changed": check.changed - self._reported.changed,
+            "checked": check.checked - earlier.checked,
+            "changed": check.changed - earlier.changed,
+            "lacks_its_gpu": bool(self._pool.gpus)
+            and not self._fault
+            and self._predictor.device.type == "cpu",
         }
-        self._reported = replace(check)
         return {name: [value] for name, value in outcome.items()}
 
     def _label(self, unit: int, part: Location) -> EvtCefrError | None:
         work = self._work
         try:
             if not part.exists():
-                table = self._reader.read(work.plan.units[unit])
+                with self._reading:
+                    table = self._reader.read(work.plan.units[unit])
                 labelled = label_batch(self._predictor, table, work.corpus.settings)
                 work.folder.write_part(work.plan.run, unit, labelled)
         except EvtCefrError as error:
@@ -124,13 +135,22 @@ def _load(info: ModelInfo, precision: str, pool: Pool) -> "Predictor":
     from evtcefr.inference.predictor import Predictor
 
     torch.set_num_threads(threads)
-    return Predictor(info, precision=precision, device=_device(pool))
+    return Predictor(info, precision=precision, device=workers_device(pool.gpus))
 
 
 def workers_precision(pool: Pool) -> str:
     """What ``auto`` means where the actors run, which the driver's own hardware does not tell."""
-    ask: Any = ray.remote(num_cpus=pool.cpus, num_gpus=pool.gpus, max_calls=1)(resolve_precision)
-    return ray.get(ask.remote("auto", _device(pool)))
+    ask: Any = ray.remote(num_cpus=pool.cpus, num_gpus=pool.gpus, max_calls=1)(_own_precision)
+    if isinstance(found := ray.get(ask.remote(pool.gpus)), UserError):
+        raise found
+    return found
+
+
+def _own_precision(gpus: float) -> str | UserError:
+    try:
+        return resolve_precision("auto", workers_device(gpus))
+    except UserError as error:
+        return error
 
 
 def label_units(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) -> None:
@@ -160,6 +180,8 @@ def _run_pool(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) ->
     try:
         with native_messages_hidden():
             first = next(outcomes)
+        if first["lacks_its_gpu"]:
+            log.warning(ONLY_DECLARED)
         for outcome in chain([first], outcomes):
             if outcome["fault"]:
                 raise (UserError if outcome["users_fault"] else RunError)(outcome["fault"])
@@ -190,14 +212,12 @@ def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
             compute=ray.data.ActorPoolStrategy(
                 min_size=pool.min_actors,
                 max_size=pool.max_actors,
-                max_tasks_in_flight_per_actor=2,
+                max_tasks_in_flight_per_actor=pool.feeders + 1,
+                max_concurrent_calls_per_actor=pool.feeders,
+                enable_true_multi_threading=True,
             ),
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
             max_restarts=_RETRIES,
             max_task_retries=_RETRIES,
         )
-
-
-def _device(pool: Pool) -> str:
-    return "auto" if pool.gpus else "cpu"

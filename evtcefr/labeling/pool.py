@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 
 from evtcefr.cluster import Cluster
 from evtcefr.errors import UserError
+from evtcefr.inference.stream import GPU_FEEDERS
 
 # Beyond a few cores, more copies of the model do better than more threads for one.
 _MOST_CORES = 4
 # Whenever Ray's own processes take a core, all of an actor's threads wait. Another actor goes on.
 _FEWEST_ACTORS = 2
 _LEAST_SHARE_OF_CORES_USED = 0.8
+# What it takes to tokenise for the fastest GPUs.
+_MOST_CORES_BESIDE_A_GPU = 8
+# In bytes of text. A GPU must repay the loading of a model, and on a new node the minutes of starting that.
+_WORK_FOR_A_GPU, _WORK_FOR_A_NEW_GPU = 2 << 20, 64 << 20
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,11 @@ class Pool:
     max_actors: int
     cpus: float
     gpus: float
+
+    @property
+    def feeders(self) -> int:
+        """How many units an actor works on at once."""
+        return GPU_FEEDERS if self.gpus else 1
 
 
 @dataclass(frozen=True)
@@ -55,12 +65,26 @@ class PoolSettings:
         least = self.min_actors or max(1, min(most, cluster.holds(cpus=cpus, gpus=gpus)))
         return Pool(least, most, cpus, gpus)
 
+    def for_work(self, weight: int, cluster: Cluster) -> "PoolSettings":
+        """Unless the user has sized the pool, no more GPUs than text of this `weight` repays."""
+        pool = self.on(cluster)
+        if self.max_actors or not pool.gpus:
+            return self
+        at_hand = min(cluster.holds_now(cpus=pool.cpus, gpus=pool.gpus), math.ceil(weight / _WORK_FOR_A_GPU))
+        wanted = max(at_hand, math.ceil(weight / _WORK_FOR_A_NEW_GPU), self.min_actors or 1)
+        return replace(self, max_actors=min(wanted, pool.max_actors))
+
     def for_units(self, units: int, cluster: Cluster) -> Pool:
         """No more actors than there are units, so that a small corpus still gets the cores."""
         pool = self.on(cluster)
         if pool.max_actors <= units:
             return pool
         return replace(self, min_actors=min(pool.min_actors, units), max_actors=units).on(cluster)
+
+    def in_precision(self, precision: str) -> "PoolSettings":
+        if precision == "int8" and self.gpus_per_actor:
+            raise UserError("--precision int8 runs on CPUs. Leave it out, or leave out --gpus-per-actor.")
+        return replace(self, gpus_per_actor=0) if precision == "int8" else self
 
     def _cores(self, cluster: Cluster) -> int:
         """The most cores an actor with which the pool reaches its size, or else fills the cluster."""
@@ -75,5 +99,5 @@ class PoolSettings:
 def _cores_beside_gpu(cluster: Cluster, gpus: float) -> float:
     """As many as leave no GPU unused for want of a CPU. Ray takes whole cores, or a fraction of one."""
     shares = [node.cpus / node.holds(0, gpus) for node in cluster.at_most if node.gpus]
-    share = min([*shares, _MOST_CORES])
+    share = min([*shares, _MOST_CORES_BESIDE_A_GPU])
     return math.floor(share) or math.floor(100 * share) / 100

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import added_fields, label_batch
+from evtcefr.inference.columns import added_fields
 from evtcefr.inference.int8_check import Int8Check
+from evtcefr.inference.stream import label_tables
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, counts_of, finished_manifest
 from evtcefr.labeling.units import cut_into_units
@@ -45,8 +46,8 @@ def label_to_file(
         predictor = Predictor(info, precision=precision)
         steps = cut_into_units(stretches, _STEP_WEIGHT[predictor.device.type])
         with ProgressBar("Labeling", unit="rows", total=rows) as bar:
-            for table in _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema):
-                table = label_batch(predictor, table, corpus.settings)
+            tables = _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema)
+            for table in label_tables(predictor, tables, corpus.settings):
                 counts.add(counts_of(table, corpus.settings))
                 bar.advance(len(table))
                 yield from joined(table)

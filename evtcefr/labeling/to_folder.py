@@ -57,20 +57,30 @@ def label_to_folder(
 
     info.fetch_encoder()
     check = Int8Check()
-    with ray_session(log_file=folder.log_file, verbose=verbose) as cluster:
+    pool_settings, paths = (
+        pool_settings.in_precision(precision),
+        (corpus.source.location, folder.location, info.source),
+    )
+    with ray_session(log_file=folder.log_file, paths=paths, verbose=verbose) as cluster:
         pool = pool_settings.on(cluster)
         cluster.require(pool.min_actors, cpus=pool.cpus, gpus=pool.gpus)
         cluster.check_storage(folder.location)
         shards, stretches = make_shards(corpus, folder.staging, fingerprint)
         check_unchanged(folder.staging)
+        total = sum(stretch.weight for stretch in stretches)
         if manifest is None:
-            if precision == "auto":
-                asked = replace(
-                    asked, settings=replace(asked.settings, precision=actors.workers_precision(pool))
-                )
-            total = sum(stretch.weight for stretch in stretches)
-            weight = unit_weight(total, actors=pool.max_actors, on_gpus=pool.gpus > 0)
-            manifest = planned(asked, cut_into_units(stretches, weight))
+            most_actors = pool_settings.for_work(total, cluster).on(cluster).max_actors
+            units: Sequence[range] = cut_into_units(
+                stretches, unit_weight(total, actors=most_actors, on_gpus=pool.gpus > 0)
+            )
+            left = len(units)
+        else:
+            units, left = Plan.of(manifest).units, len(folder.missing_units(Plan.of(manifest)))
+        pool = pool_settings.for_work(total * left // len(units), cluster).for_units(max(left, 1), cluster)
+        with cluster.starting(pool.min_actors * bool(left), cpus=pool.cpus, gpus=pool.gpus):
+            if manifest is None:
+                found = actors.workers_precision(pool) if precision == "auto" else precision
+                manifest = planned(replace(asked, settings=replace(asked.settings, precision=found)), units)
         plan, settled = Plan.of(manifest), manifest.settings.precision or precision
         folder.claim(plan.run, overwrite=overwrite)
         folder.write_manifest(replace(manifest, finished=None, counts=None))
@@ -78,7 +88,7 @@ def label_to_folder(
         if to_do := folder.missing_units(plan):
             model = _model_for_workers(info, folder, cluster)
             work = actors.Work(plan, corpus, shards, folder, model, info.fingerprint, settled)
-            actors.label_units(work, pool_settings.for_units(len(to_do), cluster), to_do, check)
+            actors.label_units(work, pool, to_do, check)
 
     folder.check_claim(plan.run)
     check_unchanged(folder.staging, *(folder.part(plan.run, unit) for unit in to_do))

@@ -8,7 +8,7 @@ import numpy as np
 from evtcefr.labeling.corpus import Stretch
 
 _UNITS_AN_ACTOR = 16
-_LIGHTEST, _HEAVIEST_ON_CPU, _HEAVIEST = 32 << 10, 256 << 10, 4 << 20
+_LIGHTEST, _HEAVIEST_ON_CPU, _HEAVIEST = 32 << 10, 256 << 10, 2 << 20
 _MANY_UNITS = 10_000
 
 

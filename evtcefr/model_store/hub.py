@@ -25,10 +25,13 @@ class BaseEncoder:
 
     def fetch(self) -> Path:
         """Its folder in the Hugging Face cache. What is missing is downloaded, with a progress bar."""
-        from huggingface_hub import constants, hf_hub_download
+        from huggingface_hub import constants
 
-        if not self.is_downloaded():
-            log.info("Downloading the encoder %s. This is needed only once.", self.hub_id)
+        if self.is_downloaded():
+            return self._cached()
+        from huggingface_hub import hf_hub_download
+
+        log.info("Downloading the encoder %s. This is needed only once.", self.hub_id)
         try:
             paths = [hf_hub_download(self.hub_id, name, revision=self.revision) for name in self.files]
         except _failures() as error:
@@ -42,10 +45,14 @@ class BaseEncoder:
         return Path(paths[0]).parent
 
     def is_downloaded(self) -> bool:
-        from huggingface_hub import try_to_load_from_cache
+        return all((self._cached() / name).is_file() for name in self.files)
 
-        found = (try_to_load_from_cache(self.hub_id, name, revision=self.revision) for name in self.files)
-        return all(isinstance(path, str) for path in found)
+    def _cached(self) -> Path:
+        """By the cache's documented layout, since the Hub's client is slow to import."""
+        from huggingface_hub import constants
+
+        repository = f"models--{self.hub_id.replace('/', '--')}"
+        return Path(constants.HF_HUB_CACHE, repository, "snapshots", self.revision)
 
 
 def download_model(hub_id: str, weight_files: Sequence[str]) -> Location:

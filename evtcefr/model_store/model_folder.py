@@ -1,17 +1,20 @@
 """Save a network as a model folder, and load it again strictly."""
 
+from __future__ import annotations
+
 import pickle
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
+from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast
-from transformers.initialization import no_init_weights
 
+from evtcefr.encoders.bare import bare_config
 from evtcefr.encoders.pretrained import read_config, read_tokenizer, with_dropout
 from evtcefr.errors import UserError, writing_to
 from evtcefr.model_store.calibration import Calibration
@@ -30,6 +33,9 @@ from evtcefr.storage.locations import Location, locate
 from evtcefr.storage.scratch import scratch_folder
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Task
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerFast
 
 # What published checkpoints hold beside the weights that the networks use.
 _UNUSED = ("pooler.dense.weight", "pooler.dense.bias", "pos_weights", "embeddings.position_ids")
@@ -83,12 +89,7 @@ def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Networ
 
     `dropout` replaces every dropout rate, for a model that is to be trained further.
     """
-    folder = info.local_folder()
-    if not info.published_layout and (fault := _changed_file(locate(folder), info.digests)):
-        raise UserError(f"{fault}. Copy the model folder again, whole.")
-    weights = _read_weights(
-        folder / next(name for name in (*WEIGHT_FILES, UPDATE_FILE) if name in info.digests)
-    )
+    folder, weights = _own_weights(info)
     network_type = info.task.network_type()
     try:
         config = (
@@ -96,8 +97,41 @@ def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Networ
         )
     except KeyError as missing:
         raise _not_this_task(info, f"it lacks the weight {missing.args[0]}") from missing
-    with no_init_weights():
-        network = network_type.from_config(with_dropout(config, dropout))
+    network = network_type.from_config(with_dropout(config, dropout))
+    return network, read_tokenizer(_fill(network, weights, info), config)
+
+
+def load_for_inference(info: ModelInfo) -> tuple[Network, Tokenizer | PreTrainedTokenizerFast]:
+    """As `load_model`, but without transformers where the packed forward pass can do all."""
+    is_described = not info.published_layout and "tokenizer.json" in (
+        info.base.files if info.base else info.digests
+    )
+    _check_unchanged(info, ["config.json"])
+    config = bare_config(info.local_folder()) if is_described else None
+    if config is None or (network := info.task.network_type().bare(config)) is None:
+        return load_model(info)
+    folder = _fill(network, _own_weights(info)[1], info)
+    return network, Tokenizer.from_file(str(folder / "tokenizer.json"))
+
+
+def _check_unchanged(info: ModelInfo, names: Collection[str]) -> None:
+    digests = {name: digest for name, digest in info.digests.items() if name in names}
+    if not info.published_layout and (fault := _changed_file(locate(info.local_folder()), digests)):
+        raise UserError(f"{fault}. Copy the model folder again, whole.")
+
+
+def _own_weights(info: ModelInfo) -> tuple[Path, dict[str, Tensor]]:
+    _check_unchanged(info, info.digests)
+    folder, name = (
+        info.local_folder(),
+        next(name for name in (*WEIGHT_FILES, UPDATE_FILE) if name in info.digests),
+    )
+    return folder, _read_weights(folder / name)
+
+
+def _fill(network: Network, weights: dict[str, Tensor], info: ModelInfo) -> Path:
+    """Give `network` its weights, strictly, and return the folder that has its tokenizer."""
+    folder = info.local_folder()
     if info.max_tokens > (limit := network.token_limit() or info.max_tokens):
         raise UserError(
             f"{info.folder / SETTINGS_FILE} is damaged: max_tokens is {info.max_tokens:,}, and the encoder "
@@ -105,7 +139,7 @@ def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Networ
         )
     if info.base is not None:
         folder = _checked_encoder(info.base, info.name)
-        weights = merged(encoder_weights(network, str(folder)), weights)
+        weights = merged(encoder_weights(network, folder), weights)
 
     needed = network.stored.state_dict()
     faults = [
@@ -126,7 +160,8 @@ def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Networ
             info, faults[0] + (f" (and {len(faults) - 1} more faults)" if faults[1:] else "")
         )
     network.stored.load_state_dict({key: weights[key].to(needed[key].dtype) for key in needed}, assign=True)
-    return network.eval(), read_tokenizer(folder, config)
+    network.eval()
+    return folder
 
 
 def _checked_encoder(base: BaseEncoder, model: str) -> Path:

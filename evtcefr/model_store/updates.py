@@ -5,12 +5,12 @@ encoder's weight of that name. Every other tensor stands for itself.
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
+from safetensors import safe_open
 from torch import Tensor
-from transformers import AutoModel
 
-from evtcefr.encoders.pretrained import read_encoder
 from evtcefr.tasks.network import Network
 
 _LEFT, _RIGHT = ".left", ".right"
@@ -18,11 +18,13 @@ _LEFT, _RIGHT = ".left", ".right"
 _ROUNDING = 1e-3
 
 
-def encoder_weights(network: Network, folder: str) -> dict[str, Tensor]:
+def encoder_weights(network: Network, folder: Path) -> dict[str, Tensor]:
     """The weights of the pretrained encoder in `folder`, under the names that `network` has for them."""
     prefix = next(name for name, module in network.stored.named_modules() if module is network.encoder)
-    encoder = read_encoder(AutoModel, folder, network.encoder.config)
-    return {f"{prefix}.{key}": weight for key, weight in encoder.state_dict().items()}
+    own, within = network.encoder.state_dict(), f"{network.encoder.config.model_type}."
+    with safe_open(folder / "model.safetensors", "pt") as file:
+        stored = {key.removeprefix(within): key for key in file.keys()}  # noqa: SIM118
+        return {f"{prefix}.{key}": file.get_tensor(stored[key]).float() for key in own if key in stored}
 
 
 def merged(base: Mapping[str, Tensor], update: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -17,6 +17,10 @@ from evtcefr.serving.refusals import Refusal, reply_to
 KEY_VARIABLE = "EVTCEFR_API_KEY"
 MAX_BODY_BYTES = 8 << 20
 BODY_TIMEOUT_S = 120
+SILENCE_S = 15
+"""How long a client may send nothing of its body."""
+# A body that has been silent for a second is stalled, and only so many of those may hold a place.
+_STALLED_AFTER_S, MOST_STALLED = 1, 32
 
 _RELAY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
@@ -75,6 +79,7 @@ class Gate:
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
+        self._stalled = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -84,25 +89,45 @@ class Gate:
             _check_size(int(Headers(scope=scope).get("content-length", 0)))
         except Refusal as refusal:
             return await reply_to(refusal)(scope, receive, send)
-        return await self._app(scope, _limited(receive), send)
+        return await self._app(scope, self._limited(receive), send)
 
+    def _limited(self, receive: Receive) -> Receive:
+        deadline = asyncio.get_running_loop().time() + BODY_TIMEOUT_S
+        size, is_whole = 0, False
 
-def _limited(receive: Receive) -> Receive:
-    deadline = asyncio.get_running_loop().time() + BODY_TIMEOUT_S
-    size = 0
+        async def receive_within_limits() -> Message:
+            nonlocal size, is_whole
+            if is_whole:  # the application is now waiting to hear that the client has left
+                return await receive()
+            message = await self._next_part(receive, deadline)
+            size, is_whole = size + len(message.get("body", b"")), not message.get("more_body")
+            _check_size(size)
+            return message
 
-    async def receive_within_limits() -> Message:
-        nonlocal size
+        return receive_within_limits
+
+    async def _next_part(self, receive: Receive, deadline: float) -> Message:
+        loop, part = asyncio.get_running_loop(), asyncio.ensure_future(receive())
+        deadline = min(deadline, loop.time() + SILENCE_S)
         try:
-            async with asyncio.timeout_at(deadline):
-                message = await receive()
-        except TimeoutError:
-            raise Refusal(408, f"The body did not arrive within {BODY_TIMEOUT_S} seconds.") from None
-        size += len(message.get("body", b""))
-        _check_size(size)
-        return message
-
-    return receive_within_limits
+            await asyncio.wait([part], timeout=min(_STALLED_AFTER_S, deadline - loop.time()))
+            if not part.done():
+                if self._stalled >= MOST_STALLED:
+                    raise Refusal(
+                        429, "Too many uploads have stalled, and so has this one. Try again shortly."
+                    )
+                self._stalled += 1
+                try:
+                    await asyncio.wait([part], timeout=deadline - loop.time())
+                finally:
+                    self._stalled -= 1
+            if not part.done():
+                raise Refusal(
+                    408, f"The body paused for {SILENCE_S} seconds, or took more than {BODY_TIMEOUT_S}."
+                )
+            return part.result()
+        finally:
+            part.cancel()
 
 
 def _check_size(size: int) -> None:

@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 
 from evtcefr.errors import UserError
 from evtcefr.serving import schemas
-from evtcefr.serving.access import BODY_TIMEOUT_S, MAX_BODY_BYTES, Access, Gate
+from evtcefr.serving.access import BODY_TIMEOUT_S, MAX_BODY_BYTES, SILENCE_S, Access, Gate
 from evtcefr.serving.batching import Answer, Question
 from evtcefr.serving.refusals import Refusal, reply_to
 from evtcefr.tasks import TASKS
@@ -31,10 +31,10 @@ _ERRORS = {
     400: "The body cannot be read as JSON.",
     401: "The key is missing or wrong.",
     403: "No key is set, and the request is from another host.",
-    408: f"The body took more than {BODY_TIMEOUT_S} seconds to arrive.",
+    408: f"The body paused for {SILENCE_S} seconds, or took more than {BODY_TIMEOUT_S}.",
     413: f"The body is over {MAX_BODY_BYTES >> 20} MB.",
     422: "The request is malformed or past a limit.",
-    429: "The model's queue is full. Try again after Retry-After seconds.",
+    429: "The model's queue is full, or too many uploads have stalled. Try again after Retry-After seconds.",
     500: "The model failed on these texts.",
     503: "The model is unavailable. Try again after Retry-After seconds.",
 }

@@ -12,7 +12,7 @@ from evtcefr.cluster.ray_internals import HEAD_NODE
 from evtcefr.errors import UserError
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.serving.access import key_digest_from_environment
-from evtcefr.serving.batching import BATCHES_PER_REPLICA
+from evtcefr.serving.batching import CALLS_PER_REPLICA
 from evtcefr.serving.ingress import BATCH_TIMEOUT_S, Ingress, ServedModel
 from evtcefr.serving.refusals import RETRY_AFTER_S
 from evtcefr.serving.replica import ModelReplica
@@ -103,7 +103,7 @@ def _deployment(name: str, model: ModelSettings) -> serve.Deployment:
             "num_gpus": model.gpus,
             "runtime_env": {"env_vars": shared_cores},
         },
-        max_ongoing_requests=BATCHES_PER_REPLICA,
+        max_ongoing_requests=CALLS_PER_REPLICA,
         autoscaling_config={
             "min_replicas": model.min_replicas,
             "max_replicas": model.max_replicas,

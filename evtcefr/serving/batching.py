@@ -6,9 +6,10 @@ few milliseconds of CPU, which a whole batch then pays once. Nothing here knows 
 
 import asyncio
 import contextvars
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from evtcefr.inference.prediction import Prediction
@@ -18,6 +19,9 @@ from evtcefr.tasks.task import Long
 MAX_QUEUED_CHARACTERS = 32 << 20
 BATCHES_PER_REPLICA = 2
 """One running, and one ready to follow it."""
+# A text of more than one batch, and one of more than eight, each wait in a lane of their own.
+_LONG_TEXTS = (1, 8)
+CALLS_PER_REPLICA = BATCHES_PER_REPLICA + len(_LONG_TEXTS)
 
 
 @dataclass(frozen=True)
@@ -42,17 +46,24 @@ Send = Callable[[list[Question]], Awaitable[list[Answer | None]]]
 @dataclass(eq=False)
 class _Request:
     question: Question
-    unsent: deque[int]
     done: asyncio.Future[Answer]
     fingerprint: str | None = None
     predictions: dict[int, Prediction] = field(default_factory=dict)
+
+
+@dataclass
+class _Lane:
+    unsent: OrderedDict[_Request, deque[int]] = field(default_factory=OrderedDict)
+    """Each waiting request's texts, in the order of the requests' turns."""
+    tokens: int = 0
+    in_flight: set[asyncio.Task[None]] = field(default_factory=set)
 
 
 class Batcher:
     """Sends what is waiting as soon as a replica is free, so that no request waits for a batch to fill.
 
     Requests take turns to add a text to the batch, so a large one neither holds up small ones nor stays
-    on one replica.
+    on one replica. Long texts are sent apart, and a replica lets short ones pass between their windows.
     """
 
     def __init__(self, send: Send, *, batch_tokens: int, max_tokens: int, max_queued: int) -> None:
@@ -62,16 +73,15 @@ class Batcher:
         """How many are taken and not yet answered."""
         self._send = send
         self._batch_tokens, self._max_tokens, self._max_queued = batch_tokens, max_tokens, max_queued
-        self._turns: deque[_Request] = deque()
-        self._in_flight: set[asyncio.Task[None]] = set()
-        self._characters = self._unsent_tokens = 0
+        self._lanes = [_Lane() for _ in range(1 + len(_LONG_TEXTS))]
+        self._characters = 0
 
     async def ask(self, question: Question) -> Answer:
         """The predictions in order, all from one model. Cancelling withdraws the texts not yet sent."""
         characters = sum(map(len, question.texts))
         if self.requests >= self._max_queued or self._characters + characters > MAX_QUEUED_CHARACTERS:
             raise Refusal(429, "This model's queue is full. Try again shortly.")
-        request = _Request(question, deque(), asyncio.get_running_loop().create_future())
+        request = _Request(question, asyncio.get_running_loop().create_future())
         self.requests += 1
         self._characters += characters
         try:
@@ -89,46 +99,46 @@ class Batcher:
         return min(tokens, self._max_tokens) if request.question.long == "truncate" else tokens
 
     def _enqueue(self, request: _Request, indices: Sequence[int]) -> None:
-        if indices and not request.unsent:
-            self._turns.append(request)
-        request.unsent.extend(indices)
-        self._unsent_tokens += sum(self._tokens(request, index) for index in indices)
+        for index in indices:
+            tokens = self._tokens(request, index)
+            lane = self._lanes[sum(tokens > batches * self._batch_tokens for batches in _LONG_TEXTS)]
+            lane.unsent.setdefault(request, deque()).append(index)
+            lane.tokens += tokens
 
     def _withdraw(self, request: _Request) -> None:
-        if request.unsent:
-            self._turns.remove(request)
-            self._unsent_tokens -= sum(self._tokens(request, index) for index in request.unsent)
-            request.unsent.clear()
+        for lane in self._lanes:
+            lane.tokens -= sum(self._tokens(request, index) for index in lane.unsent.pop(request, ()))
 
     def _dispatch(self) -> None:
-        while self._turns:
-            # A batch that is not full would gain nothing by waiting at a busy replica, and can grow here.
-            full = self._unsent_tokens >= self._batch_tokens
-            if len(self._in_flight) >= max(self.replicas, 1) * (BATCHES_PER_REPLICA if full else 1):
-                return
-            # In no request's context: Serve cancels the calls of a request whose client has left.
-            task = asyncio.create_task(self._run(self._take_batch()), context=contextvars.Context())
-            self._in_flight.add(task)
-            task.add_done_callback(self._landed)
+        for lane in self._lanes:
+            while lane.unsent:
+                # A batch that is not full would gain nothing by waiting at a busy replica, and can grow here.
+                may_wait = lane is self._lanes[0] and lane.tokens >= self._batch_tokens
+                if len(lane.in_flight) >= max(self.replicas, 1) * (BATCHES_PER_REPLICA if may_wait else 1):
+                    break
+                # In no request's context: Serve cancels the calls of a request whose client has left.
+                task = asyncio.create_task(self._run(self._take_batch(lane)), context=contextvars.Context())
+                lane.in_flight.add(task)
+                task.add_done_callback(partial(self._landed, lane))
 
-    def _landed(self, task: asyncio.Task[None]) -> None:
-        self._in_flight.remove(task)
+    def _landed(self, lane: _Lane, task: asyncio.Task[None]) -> None:
+        lane.in_flight.remove(task)
         self._dispatch()
 
-    def _take_batch(self) -> dict[_Request, list[int]]:
+    def _take_batch(self, lane: _Lane) -> dict[_Request, list[int]]:
         batch: dict[_Request, list[int]] = {}
         room = self._batch_tokens
-        while self._turns:
-            request = self._turns[0]
-            tokens = self._tokens(request, request.unsent[0])
+        while lane.unsent:
+            request, indices = next(iter(lane.unsent.items()))
+            tokens = self._tokens(request, indices[0])
             if batch and tokens > room:
                 break
             room -= tokens
-            self._unsent_tokens -= tokens
-            batch.setdefault(request, []).append(request.unsent.popleft())
-            self._turns.popleft()
-            if request.unsent:
-                self._turns.append(request)
+            lane.tokens -= tokens
+            batch.setdefault(request, []).append(indices.popleft())
+            lane.unsent.move_to_end(request)
+            if not indices:
+                del lane.unsent[request]
         return batch
 
     async def _run(self, batch: dict[_Request, list[int]]) -> None:

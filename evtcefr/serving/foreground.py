@@ -50,7 +50,9 @@ def running(
     infos = describe_models(settings)
     # Prometheus cannot know an embedded Ray's token. Its metrics hold no texts and stay on loopback.
     os.environ.setdefault("RAY_AUTH_SKIP_METRICS", "1")
-    with ray_session(verbose=verbose, metrics_port=metrics_port) as cluster:
+    with ray_session(
+        paths=[info.source for info in infos.values()], verbose=verbose, metrics_port=metrics_port
+    ) as cluster:
         application = assemble(settings, infos, cluster)
         if (status := serve.status()).proxies or status.applications:
             raise UserError(

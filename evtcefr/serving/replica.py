@@ -11,10 +11,11 @@ import ray
 
 from evtcefr.cluster.ray_internals import keep_replica_on_loopback
 from evtcefr.errors import EvtCefrError, UserError
+from evtcefr.inference.devices import ONLY_DECLARED, workers_device
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.prediction import Scores
 from evtcefr.model_store.model_info import describe_model
-from evtcefr.serving.batching import Answer, Question
+from evtcefr.serving.batching import CALLS_PER_REPLICA, Answer, Question
 from evtcefr.serving.metrics import BatchMetrics
 from evtcefr.serving.settings import ModelSettings
 
@@ -38,23 +39,29 @@ class ModelReplica:
             raise UserError(
                 f"{settings.model} has changed since it was deployed. Give a new model a folder of its own."
             )
-        self._predictor = Predictor(self._info, precision=settings.precision)
+        self._predictor = Predictor(
+            self._info, precision=settings.precision, device=workers_device(settings.gpus or 0)
+        )
+        if settings.gpus and self._predictor.device.type == "cpu":
+            log.warning(ONLY_DECLARED)
         self._summary = self._info.summary()
         self._metrics = BatchMetrics()
         self._suspect = False
-        # One thread runs every batch, so the event loop stays free and torch keeps one pool of threads.
+        # Each call has a thread, so the event loop stays free. They take turns on the device, by batches.
         threads = int(settings.cpus) or min(_cpus_of_this_node(), _MOST_SHARED_THREADS)
-        self._thread = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(threads,))
-        self._thread.submit(self._predictor.score, _WARM_UP_TEXTS).result()
+        self._threads = ThreadPoolExecutor(
+            CALLS_PER_REPLICA, initializer=torch.set_num_threads, initargs=(threads,)
+        )
+        self._threads.submit(self._predictor.score, _WARM_UP_TEXTS).result()
         self._predictor.int8_check = Int8Check()  # it is to count users' texts alone
 
     async def answer(self, questions: list[Question]) -> list[Answer | None]:
-        return await asyncio.wrap_future(self._thread.submit(self._answer_each, questions))
+        return await asyncio.wrap_future(self._threads.submit(self._answer_each, questions))
 
     async def check_health(self) -> None:
         """After a failure, have Serve replace this replica if good texts fail too, as after a CUDA error."""
         if self._suspect:
-            await asyncio.wrap_future(self._thread.submit(self._predictor.score, _WARM_UP_TEXTS))
+            await asyncio.wrap_future(self._threads.submit(self._predictor.score, _WARM_UP_TEXTS))
             self._suspect = False
 
     def _answer_each(self, questions: list[Question]) -> list[Answer | None]:

@@ -45,6 +45,8 @@ class ModelSettings:
                 f"min_replicas ({self.min_replicas}) is more than max_replicas ({self.max_replicas}). "
                 "Lower the first or raise the second."
             )
+        if self.gpus and self.precision == "int8":
+            raise UserError("int8 runs on CPUs. Leave it out, or set gpus to 0.")
         if self.gpus is not None and self.gpus > 1:
             raise UserError(f"A replica uses at most one GPU, not {self.gpus}. Raise max_replicas instead.")
 

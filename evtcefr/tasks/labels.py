@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -26,13 +27,20 @@ def find_label_column(
     """The column that was asked for. Else, of those with a usual name, the first that holds such labels."""
     if asked.label_column is not None:
         return named_column(sample.column_names, asked.label_column, flag="--label-column", source=asked.name)
-    own = [first, "label", task.name, task.label_noun, task.name + task.label_noun]
-    groups = [*((name,) for name in own), *_LABEL_NAMES]
     names = [name for name in sample.column_names if name != apart_from]
-    usual = [name for name in names if any(fold(name) in group for group in groups)]
+    usual = usual_label_columns(task, names)
     unfit = {name for name in usual if not _holds_labels(task, sample[name])}
     fitting = names if len(unfit) == len(usual) else [name for name in names if name not in unfit]
-    return obvious_column(fitting, groups, "label", asked.name)
+    return obvious_column(fitting, [(first,), *_usual_names(task)], "label", asked.name)
+
+
+def usual_label_columns(task: Task, names: Sequence[str]) -> list[str]:
+    return [name for name in names if any(fold(name) in group for group in _usual_names(task))]
+
+
+def _usual_names(task: Task) -> list[tuple[str, ...]]:
+    own = ["label", task.name, task.label_noun, task.name + task.label_noun]
+    return [*((name,) for name in own), *_LABEL_NAMES]
 
 
 def _holds_labels(task: Task, column: pa.ChunkedArray) -> bool:

@@ -1,13 +1,14 @@
 """What training and inference ask of a task's network and loss. Neither knows of distribution."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder
@@ -18,6 +19,9 @@ from evtcefr.tasks.targets import Targets
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel
+
+# Not cuDNN's, which PyTorch prefers on new GPUs. It plans anew for each shape, and batches have many shapes.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Loss(Protocol):
@@ -60,6 +64,11 @@ class Network(nn.Module, ABC):
         """A network whose weights are yet to be loaded."""
 
     @classmethod
+    def bare(cls, config: Any) -> "Network | None":
+        """The same on a `BareEncoder`, which is quick to make and serves for inference alone; or None."""
+        return None
+
+    @classmethod
     def published_config(cls, folder: Path, weights: Mapping[str, Tensor]) -> "PreTrainedConfig":
         """The config of a checkpoint in the published model's layout."""
         return read_config(folder)
@@ -80,6 +89,15 @@ class Network(nn.Module, ABC):
             if isinstance(each, nn.ModuleList) and len(each) == config.num_hidden_layers:
                 return each
         raise UserError(f"A {config.model_type} encoder has no plain stack of layers. Choose another.")
+
+    def keep_layers(self, count: int) -> None:
+        """Drop the encoder's layers above the lowest `count`."""
+        layers, least = self.layers(), getattr(self.encoder.config, "pooled_layers", 1)
+        if not least <= count <= len(layers):
+            raise UserError(f"layers must be from {least} to {len(layers)} for this encoder, and is {count}.")
+        del layers[count:]
+        self.encoder.config.num_hidden_layers = count
+        self.repack()
 
     def token_limit(self) -> int | None:
         """How many positions the encoder has, if it says."""
@@ -124,8 +142,12 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def probabilities(logits: Tensor) -> Tensor: ...
 
-    def mixed_precision(self, words: Tensor) -> AbstractContextManager[object]:
-        return torch.autocast(words.device.type, self.autocast, enabled=self.autocast is not None)
+    @contextmanager
+    def mixed_precision(self, words: Tensor) -> Iterator[None]:
+        """Where the encoder runs."""
+        autocast = torch.autocast(words.device.type, self.autocast, enabled=self.autocast is not None)
+        with autocast, sdpa_kernel(_ATTENTION_KERNELS):
+            yield
 
     def recompute_activations(self) -> None:
         if self.packed is not None:

@@ -16,7 +16,7 @@ class Targets:
     """The share of each row that belongs to each output.
 
     A label puts all of its row on one output, and the none-of-these label puts it on none. The losses take
-    any shares, so soft labels, such as several raters' votes, need only another way of making these.
+    any shares, such as a teacher's probabilities.
     """
 
     shares: Tensor
@@ -26,6 +26,12 @@ class Targets:
     def of_labels(cls, task: Task, labels: NDArray[np.int64], device: torch.device | str = "cpu") -> Self:
         is_output = np.array(task.labels)[:, None] == np.array(task.outputs)
         return cls(torch.tensor(is_output[labels], dtype=torch.float32, device=device))
+
+    @classmethod
+    def of_probabilities(
+        cls, probabilities: NDArray[np.floating], device: torch.device | str = "cpu"
+    ) -> Self:
+        return cls(torch.tensor(probabilities, dtype=torch.float32, device=device))
 
     def __len__(self) -> int:
         return len(self.shares)

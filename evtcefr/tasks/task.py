@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
@@ -66,9 +67,18 @@ class Task(ABC):
     def network_type(self) -> type["Network"]:
         """The task's network. Calling this imports torch."""
 
+    def doubts(self, texts: pa.Array) -> dict[str, NDArray[np.bool_]]:
+        """By the name of a flag, the texts for which this task's answer may mean nothing."""
+        return {}
+
     def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
-        """For each text, the reasons to doubt that this task's answer means anything."""
-        return [()] * len(texts)
+        """For each text, the names of its `doubts`."""
+        doubts = self.doubts(pa.array(texts, pa.large_string()))
+        return [tuple(name for name, marks in doubts.items() if marks[row]) for row in range(len(texts))]
+
+    def wordings(self, texts: pa.Array) -> pa.Array:
+        """The `wording` of each text. A task that changes wordings does so here too, for whole columns."""
+        return texts
 
     def wording(self, text: str, stem: str | None = None) -> str:
         """What the encoder reads of a text, in training and in use: all but what must not sway its label."""

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
 
 import numpy as np
 import pyarrow as pa
@@ -22,12 +22,13 @@ from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
+from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import WORDING_VERSION
 from evtcefr.training.data.examples import Examples, choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
 from evtcefr.training.launch.job import Job
-from evtcefr.training.recipe import load_recipe
+from evtcefr.training.recipe import Recipe, load_recipe
 from evtcefr.training.run_folder import RunData, RunFolder, RunRecord
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def train(
     data: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Literal["auto", "cpu", "cuda", "cuda:0"] = "auto",
     resume: bool = False,
     overwrite: bool = False,
     max_steps: int | None = None,
@@ -82,8 +83,8 @@ def train(
         out: The run's folder, local or on s3://.
         data: Labelled texts. By default the bundled starter data.
         settings: Changes to the recipe, such as ``{"epochs": 3, "loss.margin": 0}``.
-        workers: How many to train on. By default one for each GPU, or else one.
-        device: "auto" takes GPUs if the cluster has or can add any.
+        workers: How many to train on. By default as many GPUs as a batch keeps busy, or else one worker.
+        device: "auto" takes GPUs if the cluster has or can add any. "cuda:0" takes one.
         resume: Go on from the run's last checkpoint, if it has one.
         overwrite: Replace the run that is in `out`.
         max_steps: Make a trial, which stops after this step and can be resumed.
@@ -105,6 +106,12 @@ def train(
         raise UserError(
             "Training needs DeepSpeed, which is installed on Linux only. Use Linux, WSL or a cluster."
         )
+    if device not in ("auto", "cpu", "cuda", "cuda:0"):
+        raise UserError(
+            f'Training takes the device auto, cpu or cuda, and not "{device}". Choose how many GPUs with '
+            "--workers, and which ones with the environment variable CUDA_VISIBLE_DEVICES."
+        )
+    workers = 1 if device == "cuda:0" and workers is None else workers
     for flag, value in (("--workers", workers), ("--max-steps", max_steps)):
         if value is not None and value < 1:
             raise UserError(f"{flag} must be at least 1.")
@@ -129,6 +136,8 @@ def train(
         **layout,
     )
     inputs = [file.location for file in list_files(given)]
+    if overwrite and resolved.teacher:
+        inputs.append(describe_model(resolved.teacher).folder)
     if overwrite and (parent := trained_model(resolved.encoder)) is not None:
         inputs.append(parent.folder)
     with run.guard(inputs).held() as output:
@@ -137,7 +146,9 @@ def train(
         # A run goes on with its texts as it first read them.
         wording = WORDING_VERSION if earlier is None else earlier.data.wording
         reading = task.wording_of_version_1 if wording == 1 else task.wording
-        table = read_labelled(given, task, wording=reading, split_column=split_column)
+        table = read_labelled(
+            given, task, wording=reading, split_column=split_column, needs_labels=not resolved.teacher
+        )
         examples = choose_examples(table, resolved)
         _describe(examples)
 
@@ -183,11 +194,12 @@ def _run(
         )
     record = RunRecord(status="started", recipe=recipe.as_dict(), data=data_record)
 
-    with ray_session(log_file=run.root / "ray.log", verbose=verbose) as cluster:
-        config = scaling(
-            cluster, workers, use_gpus=cluster.gpus > 0 if device == "auto" else device == "cuda"
-        )
-        cluster.check_storage(run.root, gpus=config.num_gpus_per_worker)
+    with ray_session(log_file=run.root / "ray.log", paths=[run.root], verbose=verbose) as cluster:
+        use_gpus = cluster.gpus > 0 if device == "auto" else device != "cpu"
+        config = scaling(cluster, workers, use_gpus=use_gpus, step_tokens=_step_tokens(examples, recipe))
+        size = cast(dict[str, float], config.resources_per_worker)
+        with cluster.starting(cast(int, config.num_workers), cpus=size["CPU"], gpus=size["GPU"]):
+            cluster.check_storage(run.root, gpus=size["GPU"])
         output.check_claim()
         if start is not None:
             run.clear()
@@ -233,6 +245,12 @@ def _run(
     return TrainedModel(str(run.model), evaluation)
 
 
+def _step_tokens(examples: Examples, recipe: Recipe) -> float:
+    """About how many tokens a batch has, at four characters to a token."""
+    tokens = [min(len(examples.data.texts[row]) / 4 + 2, recipe.max_tokens) for row in examples.rows(TRAIN)]
+    return float(np.mean(tokens)) * min(recipe.batch_size, len(tokens))
+
+
 def _describe(examples: Examples) -> None:
     sizes = ", ".join(f"{sum(counts.values()):,} {split}" for split, counts in examples.counts().items())
     log.info("Rows from %s: %s.", examples.data.name, sizes)
@@ -261,12 +279,19 @@ def _assess(
 ) -> "Assessment":
     from evtcefr.evaluation import assess_held_out
 
-    data = examples.data
+    data, labels, label_column = examples.data, examples.data.labels[rows], examples.data.label_column
+    if (labels == MISSING).all():
+        before = sum(len(examples.texts_and_labels(earlier)) for earlier in range(split))
+        teachers = run.read_teachers_scores()[before + np.searchsorted(examples.rows(split), rows)]
+        labels, label_column = data.task.decide(teachers)[0], "the teacher's label"
+        log.warning(
+            "The data has no labels, so these figures show agreement with the teacher, not with people."
+        )
     columns = {
         **{name: data.table[name].take(rows) for name in data.cluster_columns},
         "data_row": rows + 1,
         "text": [data.texts[row] for row in rows],
-        "label": [data.task.labels[label] for label in data.labels[rows]],
+        "label": [data.task.labels[label] for label in labels],
     }
     return assess_held_out(
         pa.table(columns),
@@ -275,7 +300,7 @@ def _assess(
         text_column="text",
         label_column="label",
         group_column=data.group_column,
-        users_label_column=data.label_column,
+        users_label_column=label_column,
         split_name=SPLITS[split],
         out=run.root / "evaluation",
     )

@@ -35,6 +35,13 @@ class Stepped:
 
 
 @dataclass(frozen=True)
+class Teaching:
+    """The teacher is about to score the texts."""
+
+    rows: int
+
+
+@dataclass(frozen=True)
 class Refitting:
     """The output layer is about to be fitted by regression."""
 
@@ -48,4 +55,4 @@ class Finished:
     """The saved model's, for the held-out texts."""
 
 
-Event = Started | Stepped | Epoch | Refitting | Finished | EvtCefrError
+Event = Teaching | Started | Stepped | Epoch | Refitting | Finished | EvtCefrError

@@ -28,13 +28,15 @@ def model_card(info: ModelInfo, recipe: Recipe, examples: Examples, state: State
         + (f" Rows left out: {left_out}." if left_out else ""),
         _table(
             ["Label", *counts],
-            ([label, *(f"{each[label]:,}" for each in counts.values())] for label in task.labels),
+            ([label, *(f"{each.get(label, 0):,}" for each in counts.values())] for label in counts["train"]),
         ),
         "## Training",
         epochs
         and "On the validation split:\n\n"
         + _table(list(epochs[0]), (list(each.values()) for each in epochs)),
         _origin_of_weights(recipe, state),
+        recipe.teacher
+        and "It learnt from the probabilities of the teacher that the recipe names, not from labels.",
         f"```yaml\n{recipe.as_yaml()}```",
         "## Limits",
         f"{task.limits} It assists human judgement, "

@@ -7,10 +7,11 @@ from typing import Self
 
 from tensorboardX import SummaryWriter
 
+from evtcefr.inference.devices import ONLY_DECLARED
 from evtcefr.reports.wording import HEADINGS
 from evtcefr.storage.locations import Location, locate
 from evtcefr.terminal import ProgressBar
-from evtcefr.training.events import Event, Refitting, Started, Stepped
+from evtcefr.training.events import Event, Refitting, Started, Stepped, Teaching
 from evtcefr.training.loop.state import Epoch
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,8 @@ class Monitor:
                         self._writer.add_scalar(f"validation/{name}", value, event.step)
                 self._writer.flush()
                 self._upload()
+            case Teaching(rows):
+                log.info("The teacher is scoring %s texts.", f"{rows:,}")
             case Refitting(rows):
                 log.info("Fitting the output layer by regression on %s training rows.", f"{rows:,}")
 
@@ -78,7 +81,7 @@ class Monitor:
                 event.precision,
             )
             if kind == "CPU" and workers[0].gpu_ids:
-                log.warning("Ray gave the workers GPUs that PyTorch cannot use. Is it a build without CUDA?")
+                log.warning(ONLY_DECLARED)
             if step:
                 log.info("Going on from the checkpoint at step %d.", step)
             for epoch in event.state.history:

@@ -1,23 +1,27 @@
 """What the driver makes before any worker starts, so that workers need the run's folder and nothing else."""
 
 import logging
-from functools import partial
+from functools import partial, reduce
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from transformers import PreTrainedTokenizerFast
 
 from evtcefr.encoders.pretrained import read_tokenizer
-from evtcefr.encoders.tokens import Passage, Passages, Tokenizer
+from evtcefr.encoders.tokens import Divided, Passages, Tokenizer
 from evtcefr.errors import UserError
 from evtcefr.model_store.model_folder import load_model, save_model
-from evtcefr.model_store.model_info import ModelInfo, trained_model
-from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
+from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.model_store.settings import Provenance
 from evtcefr.reports.wording import count
+from evtcefr.tables.writing import write_table
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Task
 from evtcefr.training.data.examples import Examples
-from evtcefr.training.data.splits import TRAIN
+from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
 from evtcefr.training.data.token_table import write_tokens
 from evtcefr.training.recipe import Recipe
 from evtcefr.training.run_folder import RunFolder
@@ -34,15 +38,20 @@ class StartingPoint:
         self._recipe, self._examples, task = recipe, examples, examples.data.task
         # A model that is trained further still knows what it learnt before, and keeps its licence.
         parent, is_starter = trained_model(recipe.encoder), examples.data.is_starter
-        self._inherited = parent and read_seen(parent)
+        self._teacher = None if recipe.teacher is None else _teacher(recipe.teacher, task)
+        sources = [each for each in (parent, self._teacher) if each is not None]
+        self._inherited = reduce(Seen.including, filter(None, map(read_seen, sources)), Seen.of([], {}))
+        licences = dict.fromkeys(filter(None, (each.provenance.licence for each in sources)))
         self._provenance = Provenance(
             recipe.as_dict(),
             examples.fingerprint,
-            starter_data_only=is_starter and (parent is None or parent.provenance.starter_data_only),
-            model_written_only=is_starter and (parent is None or parent.provenance.model_written_only),
-            licence=parent.provenance.licence if parent else None,
+            starter_data_only=is_starter and all(each.provenance.starter_data_only for each in sources),
+            model_written_only=is_starter and all(each.provenance.model_written_only for each in sources),
+            licence=", and ".join(licences) or None,
         )
         self._network, self._tokenizer = _initial_network(recipe, task, parent)
+        if recipe.layers is not None:
+            self._network.keep_layers(recipe.layers)
         if not (recipe.epochs or parent or recipe.encoder == task.published_model):
             log.warning(
                 "With epochs=0, %s is used as it is. Unless it rates levels already, name a model that does "
@@ -67,8 +76,16 @@ class StartingPoint:
         tokenizer = Tokenizer(self._tokenizer, recipe.max_tokens, passages)
         if cut := write_tokens(run.tokens, self._examples, tokenizer):
             log.info("Training reads only the first %d tokens of %s.", recipe.max_tokens, count(cut, "text"))
-        if self._inherited:
+        if len(self._inherited.texts):
             self._inherited.write(run.initial_model)
+        if self._teacher is not None:
+            self._teacher.folder.copy_to(run.teacher)
+            texts = [
+                text
+                for split in (TRAIN, VALIDATION, TEST)
+                for text, _ in self._examples.texts_and_labels(split)
+            ]
+            write_table(pa.table({"text": pa.array(texts, pa.large_string())}), run.teachers_texts)
         save_model(
             run.initial_model,
             task=self._examples.data.task,
@@ -77,6 +94,16 @@ class StartingPoint:
             max_tokens=recipe.max_tokens,
             provenance=self._provenance,
         )
+
+
+def _teacher(name: str, task: Task) -> ModelInfo:
+    info = describe_model(name)
+    if info.task is not task:
+        raise UserError(
+            f"The teacher {info.name} gives {info.task.title}, and this recipe is for {task.title}."
+        )
+    info.fetch_encoder()
+    return info
 
 
 def _initial_network(
@@ -96,13 +123,20 @@ def _initial_network(
 def _refuse_divided_texts(passages: Passages, examples: Examples, model: str) -> None:
     """A training row is one sequence, so a model that rates each sentence by itself learns from sentences."""
     texts = [examples.data.texts[row] for row in examples.rows(TRAIN)]
-    if sum(len(passages(text)) > 1 for text in texts) > _MOST_DIVIDED_SHARE * len(texts):
+    if (np.bincount(passages(pa.array(texts, pa.large_string())).text) > 1).sum() > _MOST_DIVIDED_SHARE * len(
+        texts
+    ):
         raise UserError(
             f"{model} rates each sentence by itself, and can be trained on single sentences only. To fit it "
             "to ratings of whole texts, use `evtcefr adapt`."
         )
 
 
-def _as_one(passages: Passages, text: str) -> list[Passage]:
-    found = passages(text)
-    return [Passage(" ".join(each.text for each in found), max(each.measure for each in found))]
+def _as_one(passages: Passages, texts: pa.Array) -> Divided:
+    found = passages(texts)
+    starts = np.searchsorted(found.text, np.arange(len(texts) + 1))
+    joined = pc.binary_join(
+        pa.LargeListArray.from_arrays(starts, found.passages), pa.scalar(" ", pa.large_string())
+    )
+    measures = None if found.measures is None else np.maximum.reduceat(found.measures, starts[:-1])
+    return Divided(joined, np.arange(len(texts)), measures)

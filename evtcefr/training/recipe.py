@@ -47,6 +47,9 @@ class Recipe:
     encoder: str
     max_tokens: Annotated[int, Field(ge=8)]
     dropout: Share | None = None
+    layers: PositiveInt | None = None
+    teacher: str | None = None
+    temperature: Annotated[float, Field(gt=0)] = 2.0
 
     validation_share: Annotated[float, Field(gt=0, lt=1)]
     test_share: Share = 0.0

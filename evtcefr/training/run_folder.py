@@ -1,8 +1,12 @@
 """What a run keeps where, and whether a folder may be started, resumed or replaced."""
 
+import io
 from collections.abc import Collection
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.storage.guard import Guard
@@ -81,6 +85,22 @@ class RunFolder:
     @property
     def held_out_texts(self) -> Location:
         return self.work / "held_out.json"
+
+    @property
+    def teacher(self) -> Location:
+        """A copy of the teacher's folder, since the workers may not see the original."""
+        return self.work / "teacher"
+
+    @property
+    def teachers_texts(self) -> Location:
+        return self.work / "teachers_texts.parquet"
+
+    @property
+    def teachers_scores(self) -> Location:
+        return self.work / "teachers_scores.npy"
+
+    def read_teachers_scores(self) -> NDArray[np.float32]:
+        return np.load(io.BytesIO(self.teachers_scores.read_bytes()))
 
     def record(self) -> RunRecord | None:
         """``run.json``, or None if the folder holds no run."""

@@ -63,11 +63,10 @@ def test_every_node_has_a_profile_that_the_roles_template_makes(config):
         assert {"Ref": "BucketAccess"} in resources[role["Ref"]]["Properties"]["ManagedPolicyArns"]
 
 
-def test_training_takes_the_gpus_that_the_cluster_can_add_and_says_that_it_waits(idle_cluster, caplog):
-    caplog.set_level("INFO", "evtcefr")
-    chosen = scaling(idle_cluster, None, use_gpus=True)
-    assert (chosen.num_workers, chosen.resources_per_worker["GPU"]) == (16, 1)
-    assert "Waiting for the autoscaler" in caplog.text
+@pytest.mark.parametrize(("step_tokens", "workers"), [(48 * 20, 1), (128 * 100, 6), (128 * 512, 16)])
+def test_training_takes_the_gpus_that_a_batch_keeps_busy(idle_cluster, step_tokens, workers):
+    chosen = scaling(idle_cluster, None, use_gpus=True, step_tokens=step_tokens)
+    assert (chosen.num_workers, chosen.resources_per_worker["GPU"]) == (workers, 1)
 
 
 def test_a_request_that_it_can_never_meet_fails_at_once(idle_cluster):

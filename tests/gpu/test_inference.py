@@ -23,7 +23,7 @@ def subject(request, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def without_language_check(monkeypatch):
     for task in TASKS.values():
-        monkeypatch.setattr(task, "flags", lambda texts: [()] * len(texts))  # its library may be absent
+        monkeypatch.setattr(task, "doubts", lambda texts: {})  # its library may be absent
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 5e-3), ("auto", 3e-2)])

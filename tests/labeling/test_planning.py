@@ -33,7 +33,7 @@ HEAD = Node(0, 0)
         ([Node(6, 0)], {}, Pool(2, 2, 3, 0)),
         ([Node(64, 0)], {"min_actors": 2}, Pool(2, 16, 4, 0)),
         ([HEAD, *[Node(2, 0)] * 5], {}, Pool(5, 5, 2, 0)),
-        ([HEAD, *[Node(96, 8)] * 8], {}, Pool(64, 64, 4, 1)),
+        ([HEAD, *[Node(96, 8)] * 8], {}, Pool(64, 64, 8, 1)),
         ([HEAD, *[Node(4, 1)] * 64], {"min_actors": 4, "gpus_per_actor": 0.5}, Pool(4, 128, 2, 0.5)),
         ([Node(2, 1)], {"gpus_per_actor": 0.25}, Pool(4, 4, 0.5, 0.25)),
         ([Node(8, 1)], {"gpus_per_actor": 0}, Pool(2, 2, 4, 0)),
@@ -41,6 +41,24 @@ HEAD = Node(0, 0)
 )
 def test_the_pool_fills_the_cluster(nodes, settings, pool):
     assert PoolSettings(**settings).on(Cluster(tuple(nodes[:1]), tuple(nodes))) == pool
+
+
+@pytest.mark.parametrize(
+    ("running", "megabytes", "settings", "actors"),
+    [
+        (0, 0.5, {}, 1),
+        (0, 200, {}, 4),
+        (0, 9000, {}, 16),
+        (1, 5, {}, 3),
+        (1, 50, {}, 4),
+        (0, 0.5, {"max_actors": 9}, 9),
+    ],
+)
+def test_gpus_are_taken_and_started_as_the_work_repays(running, megabytes, settings, actors):
+    nodes = (HEAD, *[Node(48, 4)] * 4)
+    cluster = Cluster(nodes[: 1 + running], nodes)
+    assert PoolSettings(**settings).for_work(megabytes * 2**20, cluster).on(cluster).max_actors == actors
+    assert PoolSettings(**settings).in_precision("int8").on(cluster).gpus == 0
 
 
 @pytest.mark.parametrize(("units", "pool"), [(1, Pool(1, 1, 2, 0)), (9, Pool(2, 2, 1, 0))])

@@ -121,6 +121,21 @@ def test_body_that_never_ends_gives_up_its_place(monkeypatch):
     assert ask(Access(), json=None, content=body()).status_code == 408
 
 
+@pytest.mark.anyio
+async def test_only_so_many_stalled_uploads_keep_their_place(monkeypatch):
+    async def body():
+        yield b"{"
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(access, "_STALLED_AFTER_S", 0.01)
+    monkeypatch.setattr(access, "SILENCE_S", 1)
+    transport = httpx2.ASGITransport(create_api(Models(), [TASKS["evt"]], Access(), ()))
+    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as http:
+        stalled = [http.post("/v1/evt", content=body()) for _ in range(access.MOST_STALLED + 5)]
+        replies = await asyncio.gather(*stalled, http.post("/v1/evt", json={"texts": ["a"]}))
+    assert sorted(reply.status_code for reply in replies) == [200, *[408] * access.MOST_STALLED, *[429] * 5]
+
+
 def test_model_that_was_left_out_is_named():
     reply = ask(Access(), "/v1/cefr/predict")
     assert reply.status_code == 404

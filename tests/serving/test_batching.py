@@ -93,6 +93,15 @@ async def test_budget_counts_only_the_tokens_that_will_be_read(long, sizes):
     assert [len(batch) for batch in replicas.batches] == sizes
 
 
+async def test_long_texts_in_flight_hold_back_no_shorter_one():
+    replicas = Replicas()
+    await replicas.ask(*["book" * 1000] * 2)
+    await replicas.ask(*["essay" * 50] * 2)
+    await replicas.ask("small")
+    assert [batch[0][:4] for batch in replicas.batches] == ["book", "essa", "smal"]
+    await replicas.finish_all()
+
+
 async def test_queue_is_bounded_in_requests_and_in_characters():
     replicas = Replicas(max_queued=2)
     *_, too_many = [await replicas.ask(text) for text in "abc"]

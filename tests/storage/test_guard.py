@@ -119,13 +119,13 @@ def test_no_input_is_replaced(evt_model, tmp_path, overwrite):
 
 
 def test_an_input_that_changes_during_the_run_gives_no_output(evt_model, tmp_path, monkeypatch):
-    from evtcefr.labeling import to_file
+    from evtcefr.inference import stream
 
-    def label_and_replace(*arguments, label_batch=to_file.label_batch):
+    def label_and_replace(*arguments, label_batch=stream.label_batch):
         (tmp_path / "items.csv").write_text(ITEMS.replace("maths", "music"))
         return label_batch(*arguments)
 
-    monkeypatch.setattr(to_file, "label_batch", label_and_replace)
+    monkeypatch.setattr(stream, "label_batch", label_and_replace)
     with pytest.raises(UserError, match="changed during the run"):
         evtcefr.label("items.csv", model=evt_model, out="out.csv")
     assert os.listdir() == ["items.csv"]

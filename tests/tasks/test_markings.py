@@ -139,6 +139,10 @@ def test_a_model_knows_its_training_items_as_the_first_release_read_them():
     [
         ("Mathematik macht mir Spaß.", ("not_english",)),
         ("Me gusta resolver problemas.", ("not_english",)),
+        ("Wiskunde is voor mij een belangrijk vak in de toekomst.", ("not_english",)),
+        ("Ich bin in Mathe so gut wie die anderen.", ("not_english",)),
+        ("I compiti a casa mi portano via troppo tempo.", ("not_english",)),
+        ("Jeg er god til at regne i hovedet.", ("not_english",)),
         ("数学は楽しい。", ("not_english",)),
         ("Maths is fun.", ()),
         ("Dislike loud music.", ()),
@@ -151,3 +155,35 @@ def test_an_item_in_another_language_is_flagged(item, flags):
 
 def test_a_learners_text_is_read_as_it_is():
     assert CEFR.wording("1. First I get up. (R) ") == "1. First I get up. (R) "
+
+
+def test_a_column_of_items_gets_the_wording_of_each():
+    rng = random.Random(0)
+    pieces = [
+        "I",
+        "like",
+        "Maths",
+        "E.",
+        "a)",
+        "item",
+        "3",
+        "Q2.",
+        "mot_1",
+        "(R)",
+        "*",
+        "-",
+        "AGREE",
+        "é",
+        "self-made",
+    ]
+    pieces += [
+        "Please rate the following statements.",
+        "How true is this for you?",
+        "Think about art.",
+        " ",
+        "®",
+    ]
+    items = [
+        " ".join(rng.choices(pieces, k=rng.randint(0, 5))) + rng.choice(["", ".", "”"]) for _ in range(5000)
+    ]
+    assert EVT.wordings(pa.array(items, pa.large_string())).to_pylist() == list(map(EVT.wording, items))

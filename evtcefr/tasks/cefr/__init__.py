@@ -1,18 +1,23 @@
 """CEFR: at which level, A1 to C2, is this English writing?"""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
-from evtcefr.tasks.cefr.doubts import doubts_about
+from evtcefr.tasks.language import are_not_english, begin_in_english
 from evtcefr.tasks.task import Task
 
 if TYPE_CHECKING:
     from evtcefr.tasks.network import Network
 
+FEWEST_WORDS = 5
+"""A text with fewer is too short to show a level."""
 # A plus level, or a part of a level such as A2.ii, B1.2 or B1_2, is a performance within that level.
 _PART_OF_A_LEVEL = re.compile(r"\s*([abc] ?[12])(?:[._] ?[0-3]|[._ ]? ?i{1,3})? ?\+?\s*", re.IGNORECASE)
 
@@ -45,8 +50,15 @@ class CefrTask(Task):
         part = _PART_OF_A_LEVEL.fullmatch(spelling)
         return super().label_named(part[1] if part else spelling)
 
-    def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
-        return [doubts_about(text) for text in texts]
+    def doubts(self, texts: pa.Array) -> dict[str, NDArray[np.bool_]]:
+        has_enough = pc.match_substring_regex(
+            texts, rf"^[\s\pZ]*(?:[^\s\pZ]+[\s\pZ]+){{{FEWEST_WORDS - 1}}}[^\s\pZ]"
+        )
+        return {
+            "short": ~has_enough.to_numpy(zero_copy_only=False),
+            # A learner's English is often a close second to another language. It must lose clearly.
+            "not_english": are_not_english(texts, times_as_likely=10 / 3, is_sure=begin_in_english(texts)),
+        }
 
     def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int]:
         """Saying the same again shows no more skill, and words in no order show the least."""

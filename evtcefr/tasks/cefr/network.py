@@ -1,10 +1,16 @@
 """What the two CEFR networks share, and which of them a config describes."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 from torch import Tensor
-from transformers import PreTrainedConfig
 
 from evtcefr.tasks.cefr.loss import JointLoss
 from evtcefr.tasks.network import Network
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
 
 
 class CefrNetwork(Network):
@@ -20,11 +26,19 @@ class CefrNetwork(Network):
 
     @classmethod
     def from_config(cls, config: PreTrainedConfig) -> Network:
-        from evtcefr.tasks.cefr.pooled import PooledNetwork
-        from evtcefr.tasks.cefr.stock import StockNetwork
+        return _kind_of(config).from_config(config)
 
-        return (PooledNetwork if hasattr(config, "pooled_layers") else StockNetwork).from_config(config)
+    @classmethod
+    def bare(cls, config: Any) -> Network | None:
+        return _kind_of(config).bare(config)
 
     @staticmethod
     def probabilities(logits: Tensor) -> Tensor:
         return logits.softmax(dim=-1)
+
+
+def _kind_of(config: Any) -> type[Network]:
+    from evtcefr.tasks.cefr.pooled import PooledNetwork
+    from evtcefr.tasks.cefr.stock import StockNetwork
+
+    return PooledNetwork if hasattr(config, "pooled_layers") else StockNetwork

@@ -4,21 +4,26 @@ A pretrained encoder's middle layers tell accurate from faulty grammar, and plai
 any fine-tuning. So the encoder is cut off there, and a few thousand ratings are enough to fit the rest.
 """
 
+from __future__ import annotations
+
 from itertools import islice
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
 
+from evtcefr.encoders.bare import BareEncoder
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, can_pack
-from evtcefr.encoders.pretrained import read_config, read_encoder
+from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
 from evtcefr.encoders.tokens import Passages
 from evtcefr.errors import UserError
 from evtcefr.tasks.cefr import CEFR
 from evtcefr.tasks.cefr.network import CefrNetwork
 from evtcefr.tasks.cefr.passages import as_one_passage, as_sentences
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel
 
 
 class PooledNetwork(CefrNetwork):
@@ -30,12 +35,12 @@ class PooledNetwork(CefrNetwork):
     packed: PackedEncoder
     passages: Passages
 
-    def __init__(self, encoder: PreTrainedModel) -> None:
+    def __init__(self, encoder: Any) -> None:
         super().__init__()
         config = encoder.config
-        if not can_pack(encoder):
+        if not can_pack(encoder.config):
             raise UserError(f"Layers are pooled in MPNet, RoBERTa and BERT, and not {config.model_type}.")
-        encoder.pooler = None  # type: ignore[assignment]
+        encoder.pooler = None
         self.base_model = encoder
         self.head = nn.Linear(config.pooled_layers * config.hidden_size + 1, len(CEFR.labels))
         self.packed = PackedEncoder(encoder)
@@ -46,11 +51,15 @@ class PooledNetwork(CefrNetwork):
         """The pretrained encoder `name` up to the last of `layers`, which count from 1, under a new head."""
         config = read_config(name, num_hidden_layers=layers[-1])
         config.update({"pooled_layers": len(layers), "by_sentence": by_sentence, "architectures": None})
-        return cls(read_encoder(AutoModel, name, config))
+        return cls(read_encoder(name, config))
 
     @classmethod
     def from_config(cls, config: PreTrainedConfig) -> Self:
-        return cls(AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+        return cls(empty_encoder(config))
+
+    @classmethod
+    def bare(cls, config: Any) -> Self:
+        return cls(BareEncoder(config))
 
     @property
     def encoder(self) -> PreTrainedModel:

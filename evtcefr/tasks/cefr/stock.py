@@ -1,25 +1,31 @@
 """The model card's network: a stock transformers sequence classifier with an output for each level."""
 
-from typing import Any, Self
+from __future__ import annotations
 
-import torch
+from typing import TYPE_CHECKING, Any, Self
+
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification, PreTrainedConfig, PreTrainedModel
 
+from evtcefr.encoders.bare import BareEncoder, linear
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, can_pack
-from evtcefr.encoders.pretrained import read_config, read_encoder
+from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
 from evtcefr.tasks.cefr import CEFR
 from evtcefr.tasks.cefr.network import CefrNetwork
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel
+
+_CLASSIFIER = "AutoModelForSequenceClassification"
 
 
 class StockNetwork(CefrNetwork):
     reads_first_token = True
 
-    def __init__(self, stock: PreTrainedModel) -> None:
+    def __init__(self, stock: Any) -> None:
         super().__init__()
         self.stock: Any = stock
-        self.packed = PackedEncoder(self.encoder) if can_pack(self.encoder) else None
+        self.packed = PackedEncoder(self.encoder) if can_pack(self.encoder.config) else None
         self.encoder.register_forward_hook(_to_fp32)
 
     @classmethod
@@ -28,17 +34,17 @@ class StockNetwork(CefrNetwork):
         config.id2label = dict(enumerate(CEFR.labels))
         config.label2id = {label: index for index, label in enumerate(CEFR.labels)}
         config.problem_type = "single_label_classification"
-        stock = read_encoder(AutoModelForSequenceClassification, name, config)
+        stock = read_encoder(name, config, _CLASSIFIER)
         stock.config.architectures = [type(stock).__name__]
         return cls(stock)
 
     @classmethod
     def from_config(cls, config: PreTrainedConfig) -> Self:
-        return cls(
-            AutoModelForSequenceClassification.from_config(
-                config, dtype=torch.float32, trust_remote_code=False
-            )
-        )
+        return cls(empty_encoder(config, _CLASSIFIER))
+
+    @classmethod
+    def bare(cls, config: Any) -> Self:
+        return cls(_BareClassifier(config))
 
     @property
     def encoder(self) -> PreTrainedModel:
@@ -56,6 +62,35 @@ class StockNetwork(CefrNetwork):
             if self.stock.config.model_type == "bert":  # its head reads the encoder's pooler
                 states = self.stock.dropout(self.stock.bert.pooler(states))
         return self.stock.classifier(states.float())
+
+
+class _BareClassifier(nn.Module):
+    """A stock classifier's weights, under its names."""
+
+    def __init__(self, config: Any) -> None:
+        super().__init__()
+        self.config, self._name = config, config.model_type.removeprefix("xlm-")
+        self.add_module(self._name, encoder := BareEncoder(config))
+        on_first_token, output = _FirstToken(config.hidden_size), linear(config.hidden_size, len(CEFR.labels))
+        if self._name == "bert":
+            encoder.pooler, self.dropout = on_first_token, nn.Identity()
+        else:
+            on_first_token.out_proj = output
+        self.classifier = output if self._name == "bert" else on_first_token
+
+    @property
+    def base_model(self) -> nn.Module:
+        return self.get_submodule(self._name)
+
+
+class _FirstToken(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.dense = linear(width, width)
+        self.out_proj: nn.Module = nn.Identity()
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.out_proj(self.dense(states[:, 0]).tanh())
 
 
 def _to_fp32(encoder: nn.Module, inputs: Any, outputs: Any) -> Any:

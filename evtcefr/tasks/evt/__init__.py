@@ -1,16 +1,18 @@
 """EVT: which Expectancy-Value Theory construct does a questionnaire item measure?"""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from evtcefr.tasks.evt.decoys import behind_noise
-from evtcefr.tasks.evt.doubts import doubts_about
 from evtcefr.tasks.evt.fragments import is_participial_fragment
 from evtcefr.tasks.evt.markings import without_markings_of_version_1
-from evtcefr.tasks.evt.wording import item_wording
+from evtcefr.tasks.evt.wording import item_wording, item_wordings
+from evtcefr.tasks.language import are_not_english, have_an_english_word
 from evtcefr.tasks.task import Task, after_stem
 
 if TYPE_CHECKING:
@@ -50,8 +52,14 @@ class EvtTask(Task):
             "pytorch_model.bin" in files and is_mpnet and len(config.get("id2label", ())) != len(self.labels)
         )
 
-    def flags(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
-        return [doubts_about(text) for text in texts]
+    def doubts(self, texts: pa.Array) -> dict[str, NDArray[np.bool_]]:
+        # An item is short, and a few English words often pass for another language's.
+        return {
+            "not_english": are_not_english(texts, times_as_likely=10, is_sure=have_an_english_word(texts))
+        }
+
+    def wordings(self, texts: pa.Array) -> pa.Array:
+        return item_wordings(texts)
 
     def wording(self, text: str, stem: str | None = None) -> str:
         return item_wording(text, stem)

@@ -17,6 +17,8 @@ _ABOUT_ANSWERING = re.compile(
     r"|each (?:row|line|item|question)|one (?:box|answer|response|option)|(?:following|next|these) (?:items"
     r"|questions)|scale|honestly|(?:rate|answer|respond to) the following|your (?:opinion|views?|answers?))\b"
 )
+MAY_INSTRUCT = f"{_ABOUT_STATEMENTS.pattern}|{_ABOUT_ANSWERING.pattern}"
+"""A text in lower case that does not match this has no instruction."""
 _NAMES_A_CONSTRUCT = re.compile(
     r"\b(?:i|my|confiden[tc]e?|sure|certain|able|abilit\w+|can|good at|expect\w*|interest\w*|enjoy\w*|fun"
     r"|useful\w*|helpful|valu\w+|importan\w+|matters?|often|stress\w*|worr\w+|anxious|difficult\w*|easy|hard"

@@ -1,20 +1,25 @@
 """Mean and maximum pooling, a hidden layer and a cosine head, under the published attribute names."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 
+from evtcefr.encoders.bare import BareEncoder
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, can_pack
-from evtcefr.encoders.pretrained import read_config, read_encoder
+from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
 from evtcefr.tasks.evt import EVT
 from evtcefr.tasks.evt.loss import AsymmetricLoss
 from evtcefr.tasks.network import Network
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel
 
 HEAD_DROPOUT = 0.2
 COSINE_SCALE = 20.0
@@ -33,30 +38,36 @@ class CosineHead(nn.Module):
 class EvtNetwork(Network):
     loss_type = AsymmetricLoss
 
-    def __init__(self, encoder: PreTrainedModel) -> None:
+    def __init__(self, encoder: Any) -> None:
         super().__init__()
         if hasattr(encoder, "pooler"):
-            encoder.pooler = None  # type: ignore[assignment]
+            encoder.pooler = None
         width = encoder.config.hidden_size
         self.base_model = encoder
         self.dropout = nn.Dropout(getattr(encoder.config, "head_dropout", HEAD_DROPOUT))
         self.dense = nn.Linear(2 * width, width)
         self.norm_head = CosineHead(width, len(EVT.outputs))
-        self.packed = PackedEncoder(encoder) if can_pack(encoder) else None
+        self.packed = PackedEncoder(encoder) if can_pack(encoder.config) else None
 
     @classmethod
     def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
         config = read_config(name, dropout=dropout)
         config.update({"head_dropout": HEAD_DROPOUT if dropout is None else dropout, "architectures": None})
-        return cls(read_encoder(AutoModel, name, config))
+        return cls(read_encoder(name, config))
 
     @classmethod
     def from_config(cls, config: PreTrainedConfig) -> Self:
-        return cls(AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+        return cls(empty_encoder(config))
+
+    @classmethod
+    def bare(cls, config: Any) -> Self:
+        return cls(BareEncoder(config))
 
     @classmethod
     def published_config(cls, folder: Path, weights: Mapping[str, Tensor]) -> PreTrainedConfig:
         """The repository has no usable config. An MPNet's sizes can be read off its weights."""
+        from transformers import AutoConfig
+
         vocabulary, width = weights["base_model.embeddings.word_embeddings.weight"].shape
         buckets, heads = weights["base_model.encoder.relative_attention_bias.weight"].shape
         layers = {int(key.split(".")[3]) for key in weights if key.startswith("base_model.encoder.layer.")}

@@ -2,11 +2,16 @@
 
 import re
 
-from evtcefr.tasks.evt.instructions import end_of_instruction
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evtcefr.tasks.evt.instructions import MAY_INSTRUCT, end_of_instruction
 from evtcefr.tasks.evt.markings import end_of_marking, without_reverse_mark
 from evtcefr.tasks.task import after_stem
 
 _IN_BRACKETS = re.compile(r"\([^()]*\)")
+# It begins with two words, and ends with a word and its punctuation, so it has no marking.
+_UNMARKED = r"(?s)^[A-Za-z][A-Za-z'’-]*,? [A-Za-z].*[A-Za-z\d][.?!…\"'’”]{0,3}$"
 _MOST_MARKINGS = 20  # a text that begins with more is no item, and is left as it is
 
 
@@ -17,6 +22,17 @@ def item_wording(item: str, stem: str | None = None) -> str:
     """
     wording = _own_words(item) or item
     return item_wording(after_stem(wording, _own_words(stem))) if stem and item.strip() else wording
+
+
+def item_wordings(items: pa.Array) -> pa.Array:
+    """`item_wording` for a column. Most items plainly have nothing to lose, and never reach Python."""
+    may_instruct = pc.match_substring_regex(pc.ascii_lower(items), MAY_INSTRUCT)
+    may_change = pc.or_(may_instruct, pc.invert(pc.match_substring_regex(items, _UNMARKED)))
+    if not may_change.true_count:
+        return items
+    distinct = items.filter(may_change).dictionary_encode()
+    changed = pa.array(map(item_wording, distinct.dictionary.to_pylist()), items.type)
+    return pc.replace_with_mask(items, may_change, changed.take(distinct.indices))
 
 
 def _own_words(text: str) -> str:

@@ -22,6 +22,7 @@ from evtcefr.training.recipe import Recipe
 log = logging.getLogger(__name__)
 
 LEFT_OUT = -1
+NO_LABEL = "no label"
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,12 @@ class Examples:
         """Rows by split and label."""
         names = self.data.task.labels
         tallies = (
-            np.bincount(self.data.labels[self.rows(split)], minlength=len(names)) for split in range(3)
+            np.bincount(self.data.labels[self.rows(split)] + 1, minlength=1 + len(names))
+            for split in range(3)
         )
         return {
-            split: dict(zip(names, tally.tolist(), strict=True))
+            split: dict(zip(names, tally[1:].tolist(), strict=True))
+            | ({NO_LABEL: int(tally[0])} if tally[0] else {})
             for split, tally in zip(SPLITS, tallies, strict=True)
             if tally.any()
         }
@@ -93,7 +96,10 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
 
     text_keys = hashes(data.texts)
     leave_out(text_keys == 0, "no text")
-    leave_out(data.labels == MISSING, "no label")
+    # A teacher labels the rest. But where people have labelled rows, only those are held out.
+    is_unlabelled = data.labels == MISSING
+    only_trains = is_unlabelled & (not is_unlabelled.all())
+    leave_out(only_trains & (splits != TRAIN) if recipe.teacher else is_unlabelled, NO_LABEL)
     leave_out(np.array([len(text) > MAX_CHARACTERS for text in data.texts]), "too long")
     for held_out in (TEST, VALIDATION):
         copies = np.isin(text_keys, text_keys[splits == held_out]) & (splits < held_out)
@@ -111,17 +117,22 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
     if data.group_column is not None:
         keys.append(hashes(data.table[data.group_column]))
         _refuse_straddling_groups(data, keys[-1], splits)
-    pool = np.flatnonzero(splits == TRAIN)
-    _check_labels(data, data.labels[pool])
+    pool = np.flatnonzero((splits == TRAIN) & ~only_trains)
+    if not (recipe.teacher and len(pool)):
+        _check_labels(data, data.labels[pool])
     shares = {TEST: recipe.test_share, VALIDATION: recipe.validation_share}
     if data.given_splits is not None:
         shares = {} if VALIDATION in splits else {VALIDATION: recipe.validation_share}
     if shares := {split: share for split, share in shares.items() if share}:
-        _refuse_small_labels(data, data.labels[pool], text_keys[pool], len(shares) + 1)
+        if not recipe.teacher:
+            _refuse_small_labels(data, data.labels[pool], text_keys[pool], len(shares) + 1)
         splits[pool] = stratified_split(
             data.labels[pool], clusters_of([key[pool] for key in keys]), shares, rng
         )
         _check_held_out(data, splits, shares)
+        for key in keys:
+            is_related = np.isin(key, key[splits > TRAIN]) & (key != 0)
+            leave_out(only_trains & is_related, "same text or group as a held-out row")
     return Examples(data, splits, reasons, _decoys(data, np.flatnonzero(splits == TRAIN), recipe, rng))
 
 
@@ -171,7 +182,7 @@ def _refuse_straddling_groups(
 
 
 def _check_held_out(data: LabelledTable, splits: NDArray[np.int64], shares: dict[int, float]) -> None:
-    trained = set(data.labels[splits == TRAIN].tolist())
+    trained = set(data.labels[splits == TRAIN].tolist()) - {MISSING}
     for split in shares:
         if split not in splits:
             kept_together = f'groups in "{data.group_column}"' if data.group_column else "different texts"

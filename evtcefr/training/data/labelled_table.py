@@ -16,7 +16,7 @@ from evtcefr.tables import columns
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
 from evtcefr.tables.text_column import find_text_column
-from evtcefr.tasks.labels import find_label_column, parse_labels
+from evtcefr.tasks.labels import MISSING, find_label_column, parse_labels, usual_label_columns
 from evtcefr.tasks.task import Task, Wording
 from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
 
@@ -40,7 +40,7 @@ class LabelledTable:
     labels: NDArray[np.int64]
     group_column: str | None = None
     given_splits: NDArray[np.int64] | None = None
-    label_column: str = "label"
+    label_column: str | None = "label"
 
     @property
     def cluster_columns(self) -> list[str]:
@@ -54,7 +54,12 @@ def starter_data(task: Task) -> Input:
 
 
 def read_labelled(
-    given: Input, task: Task, *, wording: Wording | None = None, split_column: str | None = None
+    given: Input,
+    task: Task,
+    *,
+    wording: Wording | None = None,
+    split_column: str | None = None,
+    needs_labels: bool = True,
 ) -> LabelledTable:
     is_starter = given.location.is_within(starter_data(task).location)
     name, rows = "the starter data" if is_starter else given.name, Rows.at(given)
@@ -64,7 +69,9 @@ def read_labelled(
         return columns.optional_column(names, requested, flag=flag, source=name)
 
     text_column = find_text_column(rows.sample, given)
-    label_column = find_label_column(task, rows.sample, given, first=task.name)
+    label_column = None
+    if needs_labels or given.label_column or usual_label_columns(task, names):
+        label_column = find_label_column(task, rows.sample, given, first=task.name)
     split_column = optional(
         split_column or next((n for n in names if columns.fold(n) == "split"), None), "--split-column"
     )
@@ -81,12 +88,15 @@ def read_labelled(
         is_starter=is_starter,
         table=table,
         texts=[text or "" for text in texts],
-        labels=parse_labels(task, table[label_column], column=label_column, level_base=given.level_base),
+        labels=np.full(len(table), MISSING)
+        if label_column is None
+        else parse_labels(task, table[label_column], column=label_column, level_base=given.level_base),
         group_column=group_column,
         label_column=label_column,
         given_splits=None if split_column is None else _parse_splits(table, split_column),
     )
-    _warn_of_telling_prompts(data)
+    if label_column is not None:
+        _warn_of_telling_prompts(data)
     return data
 
 

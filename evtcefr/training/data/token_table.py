@@ -22,6 +22,8 @@ class TokenRows:
     ids: pa.LargeListArray
     labels: NDArray[np.int64]
     measures: NDArray[np.float32] | None = None
+    teachers: NDArray[np.float32] | None = None
+    """(rows, outputs) the probabilities to learn in place of the labels."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -6,14 +6,17 @@ address, which for an embedded Ray is loopback. And NCCL is chosen only if every
 
 import os
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import ray
-import torch
 import torch.distributed as dist
 from ray.train.torch import TorchConfig
+
+from evtcefr.errors import UserError
+from evtcefr.inference.devices import workers_device
 
 
 @dataclass
@@ -39,7 +42,10 @@ class _PrivateBackend(TorchConfig().backend_cls):  # type: ignore[misc]
 
 
 def _has_gpu() -> bool:
-    return bool(ray.get_gpu_ids()) and torch.cuda.is_available()
+    """A GPU that cannot be used is reported by the worker, whose errors are not retried."""
+    with suppress(UserError):
+        return workers_device(len(ray.get_gpu_ids())) == "cuda"
+    return False
 
 
 def _listen() -> tuple[str, int, int]:

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from typing import Any
 
 import ray
@@ -23,12 +24,19 @@ log = logging.getLogger(__name__)
 
 MAX_RESTARTS = 3
 _CPUS_FOR_A_GPU = 4
+# With fewer tokens in a step, a GPU spends longer on exchanging gradients than on computing them.
+_TOKENS_FOR_A_GPU = 2048
 
 
-def scaling(cluster: Cluster, workers: int | None, *, use_gpus: bool) -> ScalingConfig:
-    """By default a worker for each GPU, else one. Ray gives each as many threads as it has CPUs."""
+def scaling(
+    cluster: Cluster, workers: int | None, *, use_gpus: bool, step_tokens: float = inf
+) -> ScalingConfig:
+    """By default as many GPUs as a step of `step_tokens` keeps busy, else one worker.
+
+    Ray gives each worker as many threads as it has CPUs.
+    """
     gpus = int(use_gpus)
-    workers = workers or (max(cluster.gpus, 1) if use_gpus else 1)
+    workers = workers or max(1, int(min(gpus * cluster.gpus, step_tokens / _TOKENS_FOR_A_GPU)))
     most = _CPUS_FOR_A_GPU if use_gpus else int(max(node.cpus for node in cluster.at_most))
     cpus = next((cpus for cpus in range(most, 1, -1) if cluster.holds(cpus=cpus, gpus=gpus) >= workers), 1)
     cluster.require(workers, cpus=cpus, gpus=gpus)

@@ -10,6 +10,7 @@ import torch.distributed as dist
 from ray.train.torch import get_device
 
 from evtcefr.errors import RunError
+from evtcefr.inference.devices import workers_device
 from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.inference.predictor import load
 from evtcefr.model_store.model_folder import load_model, save_model
@@ -21,9 +22,12 @@ from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 from evtcefr.training.loop.state import State
 from evtcefr.training.refit import refit_output_layer
+from evtcefr.training.teacher import taught, teachers_probabilities
 
 
 def work(job: Job, post: Callable[[Event], None]) -> None:
+    workers_device(len(ray.get_gpu_ids()))
+    torch.backends.cuda.enable_cudnn_sdp(False)  # as in the forward pass, for layers that are computed again
     device = get_device() if dist.get_backend() == "nccl" else torch.device("cpu")
     # DeepSpeed reads the first on import, and would else guess. It takes the second for the GPU's number.
     os.environ.update(DS_ACCELERATOR=device.type, LOCAL_RANK=str(device.index or 0))
@@ -63,8 +67,12 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
     checkpoints = Checkpoints(run.checkpoints)
     state = checkpoints.latest() or State()
     own = Worker(ray.get_runtime_context().get_node_id()[:8], list(map(str, ray.get_gpu_ids())), str(device))
-    report(Started(gather(own), precision, state))
     training, validation = read_tokens(run.tokens)
+    if recipe.teacher:
+        training, validation = taught(
+            initial.task, teachers_probabilities(job, device, report), training, validation
+        )
+    report(Started(gather(own), precision, state))
     fit(
         network,
         recipe,

@@ -4,7 +4,9 @@ A checkpoint holds whole tensors under the network's own names, not ZeRO's shard
 number of workers and under any stage. Its ``state.json`` is written last: without it, there is none.
 """
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 
 import safetensors.torch
@@ -17,6 +19,7 @@ from evtcefr.storage.records import from_json
 from evtcefr.training.loop.state import State
 
 FORMAT_VERSION = 1
+Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class _Marker:
 class Checkpoints:
     def __init__(self, folder: Location) -> None:
         self._folder = folder
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def latest(self) -> State | None:
         markers = [each / "state.json" for each in self._folder.children() if each.name.startswith("step-")]
@@ -37,14 +42,35 @@ class Checkpoints:
     def read(self, step: int, name: str) -> dict[str, Tensor]:
         return _read(self._step(step) / f"{name}.safetensors")
 
-    def write(self, step: int, name: str, tensors: Mapping[str, Tensor]) -> None:
-        _write(self._step(step) / f"{name}.safetensors", tensors)
+    def save(
+        self, state: State, tensors: Mapping[str, Tensors], *, epoch: int | None, keep_epochs: Collection[int]
+    ) -> None:
+        """Copy a step's "weights" and moments, and write them while training goes on. With an `epoch`, the
+        weights are kept as that epoch's too. At most one checkpoint is under way.
+        """
+        self.wait()
+        # Under ZeRO, parameters are views of one buffer, which safetensors refuses.
+        copies = {
+            name: {key: each.detach().to("cpu", copy=True) for key, each in group.items()}
+            for name, group in tensors.items()
+        }
+        self._writing = self._writer.submit(self._write, copy.deepcopy(state), copies, epoch, keep_epochs)
 
-    def write_epoch(self, number: int, weights: Mapping[str, Tensor]) -> None:
-        _write(self._epoch(number), weights)
+    def wait(self) -> None:
+        """Until the last checkpoint is whole. If it could not be written, that is raised here."""
+        writing, self._writing = self._writing, None
+        if writing is not None:
+            writing.result()
 
-    def commit(self, state: State, *, keep_epochs: Collection[int]) -> None:
-        """Declare this step's checkpoint whole. Only then delete what it makes needless."""
+    def _write(
+        self, state: State, tensors: Mapping[str, Tensors], epoch: int | None, keep_epochs: Collection[int]
+    ) -> None:
+        for name, group in tensors.items():
+            content = safetensors.torch.save(group)
+            (self._step(state.step) / f"{name}.safetensors").write_bytes(content)
+            if name == "weights" and epoch is not None:
+                self._epoch(epoch).write_bytes(content)
+        # Only when this checkpoint is declared whole is the one before it deleted.
         (self._step(state.step) / "state.json").write_json(asdict(_Marker(FORMAT_VERSION, state)))
         kept = {self._step(state.step), *map(self._epoch, keep_epochs)}
         for each in set(self._folder.children()) - kept:
@@ -72,10 +98,3 @@ def _read(file: Location) -> dict[str, Tensor]:
             f"The checkpoint's file {file} is cut short, damaged or missing. Restore it from a copy, or "
             "start the run again with --overwrite."
         ) from error
-
-
-def _write(file: Location, tensors: Mapping[str, Tensor]) -> None:
-    # Under ZeRO, parameters are views of one buffer, which safetensors refuses.
-    file.write_bytes(
-        safetensors.torch.save({key: each.detach().cpu().clone() for key, each in tensors.items()})
-    )

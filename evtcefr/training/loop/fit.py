@@ -10,7 +10,7 @@ from evtcefr.tasks import task_named
 from evtcefr.tasks.network import Network
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.events import Event, Stepped
-from evtcefr.training.loop.checkpoints import Checkpoints
+from evtcefr.training.loop.checkpoints import Checkpoints, Tensors
 from evtcefr.training.loop.engine import MOMENTS, Engine
 from evtcefr.training.loop.low_rank import low_rank_updates
 from evtcefr.training.loop.optimizer import changeable
@@ -33,7 +33,11 @@ def fit(
 ) -> None:
     """Train from `state`, which is kept up to date, and leave the final weights in `network`."""
     with low_rank_updates(network, recipe):
-        _take_steps(network, recipe, training, validation, state, checkpoints, report, max_steps)
+        try:
+            _take_steps(network, recipe, training, validation, state, checkpoints, report, max_steps)
+        finally:
+            checkpoints.wait()
+        dist.barrier()
         if state.is_finished(recipe) and (best := state.best_epochs(recipe)):
             network.load_state_dict(checkpoints.mean_of_epochs(best), strict=False)
 
@@ -106,15 +110,11 @@ def _next_engine(
 def _save(
     engine: Engine, recipe: Recipe, state: State, checkpoints: Checkpoints, *, ends_epoch: bool
 ) -> None:
-    leads = dist.get_rank() == 0
-    for name in MOMENTS:
-        moments = engine.moments(name)
-        if leads:
-            checkpoints.write(state.step, name, moments)
-    if leads:
-        weights, best = changeable(engine.network, recipe), state.best_epochs(recipe)
-        checkpoints.write(state.step, "weights", weights)
-        if ends_epoch and len(state.history) in best:
-            checkpoints.write_epoch(len(state.history), weights)
-        checkpoints.commit(state, keep_epochs=best)
-    dist.barrier()
+    """Only the gathering of the moments holds the ranks up. The first rank writes in the background."""
+    moments = {name: engine.moments(name) for name in MOMENTS}
+    if dist.get_rank() == 0:
+        best, epoch = state.best_epochs(recipe), len(state.history)
+        tensors: dict[str, Tensors] = {**moments, "weights": dict(changeable(engine.network, recipe))}
+        checkpoints.save(
+            state, tensors, epoch=epoch if ends_epoch and epoch in best else None, keep_epochs=best
+        )

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from evtcefr.encoders.batch import Batch
 from evtcefr.errors import RunError
+from evtcefr.model_store.calibration import logits_of, probabilities_of
 from evtcefr.tasks import task_named
 from evtcefr.tasks.targets import Targets
 from evtcefr.training.data.token_table import TokenRows
@@ -26,7 +27,13 @@ class Update:
         self.schedule = Schedule(recipe, len(rows))
         self._recipe, self._rows, self._device = recipe, rows, device
         self._loss = recipe.loss_function()
-        self._targets = Targets.of_labels(task, rows.labels, device)
+        self._temperature = 1.0
+        if rows.teachers is None:
+            self._targets = Targets.of_labels(task, rows.labels, device)
+        else:  # both sides' logits are softened, which shows the student the teacher's second choices
+            self._temperature = recipe.temperature
+            softened = probabilities_of(task, logits_of(task, rows.teachers) / recipe.temperature)
+            self._targets = Targets.of_probabilities(softened, device)
         self._class_weights = (
             self._targets.class_weights()
             if recipe.class_weights
@@ -62,7 +69,7 @@ class Update:
         batch_targets = self._targets[rows]
 
         def backward(batch: Batch, words: Tensor, targets: Targets) -> Tensor:
-            logits = engine(batch, words)
+            logits = engine(batch, words) / self._temperature
             loss = self._loss(logits, targets, class_weights=self._class_weights, batch_targets=batch_targets)
             engine.backward(loss, loss_scale=loss_scale)
             return loss.detach()

@@ -26,7 +26,7 @@ class PaceNetwork(Network):
 
     @classmethod
     def from_encoder(cls, name, *, dropout=None):
-        return cls(read_encoder(AutoModel, name, read_config(name, dropout=dropout)))
+        return cls(read_encoder(name, read_config(name, dropout=dropout)))
 
     @classmethod
     def from_config(cls, config):

@@ -1,4 +1,5 @@
 import copy
+import threading
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ import torch
 
 from evtcefr.errors import RunError
 from evtcefr.training.events import Stepped
+from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.recipe import load_recipe
 from tests import tiny
@@ -94,8 +96,17 @@ def test_a_run_stopped_anywhere_ends_as_an_undisturbed_one_with_dropout_too(evt_
 def test_a_checkpoint_without_its_marker_does_not_count(cefr_model, tmp_path):
     case = Case(cefr_model, tmp_path)
     fit(case.but(max_steps=3))
-    case.checkpoints.write(4, "weights", {"half": torch.zeros(1)})
+    (tmp_path / "step-00000004").mkdir()
+    (tmp_path / "step-00000004" / "weights.safetensors").write_bytes(b"half")
     assert case.checkpoints.latest().step == 3
+
+
+def test_training_goes_on_while_a_checkpoint_is_written(cefr_model, tmp_path, monkeypatch):
+    stepped, write = threading.Event(), Checkpoints._write
+    monkeypatch.setattr(Checkpoints, "_write", lambda *given: write(*given) if stepped.wait(30) else 1 / 0)
+    slow = Case(cefr_model, tmp_path / "slow", {"checkpoint_steps": 3, "epochs": 1})
+    fit(slow, report=lambda event, _: isinstance(event, Stepped) and event.step == 4 and stepped.set())
+    assert slow.checkpoints.latest().step == 4
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(cefr_model, tmp_path):

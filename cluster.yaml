@@ -2,6 +2,7 @@
 cluster_name: evtcefr
 auth_mode: token # `ray up` copies ~/.ray/auth_token to every node
 max_workers: 4
+upscaling_speed: 10 # start all the nodes that a job asks for together
 idle_timeout_minutes: 10
 
 # Ray makes the security group: SSH from outside, and all else only between the cluster's own nodes.
@@ -53,7 +54,9 @@ rsync_filter: [.gitignore, .rayignore]
 
 setup_commands:
   - sudo apt-get update -qq && sudo apt-get install -y -qq build-essential
-  - pip install --constraint ~/evtcefr-source/constraints.txt ~/evtcefr-source
+  # The image's own boto3 cannot be imported beside the cryptography that evtcefr brings, so it is renewed too.
+  - pip install --constraint ~/evtcefr-source/constraints.txt ~/evtcefr-source boto3
+  - python ~/evtcefr-source/jobs/check_node.py
 
 # The dashboard, which takes jobs, stays on loopback: `ray dashboard cluster.yaml` tunnels to it over SSH.
 head_start_ray_commands:

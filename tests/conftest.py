@@ -16,7 +16,14 @@ pytest_plugins = ["tests.s3"]
 
 # Tests that use one of these fixtures share its Ray, and so run together in one process.
 SHARED_RAYS = ("ray_cluster", "server")
-SLOWEST = ("test_jobs.py", "test_deploy.py", "ray_cluster", "test_quickstart.py", "server")
+SLOWEST = (
+    "test_jobs.py",
+    "test_autoscaler.py",
+    "test_deploy.py",
+    "ray_cluster",
+    "test_quickstart.py",
+    "server",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

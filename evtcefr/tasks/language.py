@@ -22,7 +22,7 @@ usually very were what when where which while who why with without won't worry w
 """.split()  # noqa: SIM905
 _SPELLINGS = (
     r"my|it|not|can|wh[a-z]+|[a-z]{3,}(?:ly|ness|fied|shed|ated)|[a-z]*(?:ght|ough)[a-z]*"
-    r"|(?:for|of|at|as|is) (?:a|an)|(?:on|at|for|of|to) me|i [a-z]+ (?:a|an|to|at|on|for|of|up)"
+    r"|(?:for|of|at|as|is) (?:a|an)|(?:on|at|for|of|to) me|i [a-z]+ (?:an|to|on|of|up)"
 )
 _ANY_WORD = rf"(?i)\b(?:{'|'.join(_ENGLISH).replace('.', ' ')}|{_SPELLINGS})\b"
 _BEYOND_ASCII = r"[^\x00-\x7f\x{2010}-\x{2026}]"

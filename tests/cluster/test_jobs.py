@@ -79,7 +79,7 @@ def bucket(s3_bucket):
 def train(submit, bucket, tmp_path_factory):
     encoder = tiny.encoder(tmp_path_factory.mktemp("encoder"), "mpnet")
     settings = [f"encoder={encoder}", "epochs=3", "batch_size=8", "checkpoint_steps=7", "zero_stage=2"]
-    options = ["--data", bucket / "items.parquet", *(f"--set={each}" for each in settings)]
+    options = ["--data", bucket / "items.parquet", "--workers", 2, *(f"--set={each}" for each in settings)]
     return lambda name, *more: submit("train", "evt", "--out", bucket / name, *options, *more)
 
 

@@ -1,5 +1,7 @@
 """cluster.yaml, as far as it can be checked without AWS."""
 
+import runpy
+import sys
 from pathlib import Path
 
 import boto3
@@ -72,3 +74,12 @@ def test_training_takes_the_gpus_that_a_batch_keeps_busy(idle_cluster, step_toke
 def test_a_request_that_it_can_never_meet_fails_at_once(idle_cluster):
     with pytest.raises(UserError, match=r"17 × .* can never run here"):
         scaling(idle_cluster, 17, use_gpus=True)
+
+
+def test_set_up_ends_with_a_check_that_names_a_broken_package(config, monkeypatch):
+    assert config["setup_commands"][-1].endswith("jobs/check_node.py")
+    faults = runpy.run_path(str(ROOT / "jobs" / "check_node.py"))["faults"]
+    assert faults() == []
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    (fault,) = faults()
+    assert fault.startswith("boto3, which the autoscaler needs")

@@ -78,15 +78,6 @@ def test_application_itself_refuses_other_hosts(deployed):
     assert (relayed.status_code, deployed.post("/v1/evt", {"texts": ["a"]}).status_code) == (403, 200)
 
 
-def test_replicas_rise_under_load_and_fall_after_it(deployed):
-    wait_until(lambda: deployed.running("evt") == 1, what="one replica")
-    with deployed.load("evt", ITEMS, clients=3) as replies:
-        wait_until(lambda: deployed.running("evt") == 2, what="a second replica")
-        more_answers(replies)
-    assert {reply.status_code for reply in replies} == {200}
-    wait_until(lambda: len(deployed.replicas("evt")) == 1, what="the second replica to go")
-
-
 def test_model_wakes_from_zero_and_its_overload_gives_429_spares_the_other_and_passes(deployed):
     wait_until(lambda: not deployed.replicas("cefr"), what="no replica")
     essay = {"texts": [" ".join(ITEMS)]}

@@ -10,7 +10,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -72,12 +72,12 @@ def peers(model: Path, task: str, precisions: list[str], device: str, scratch: P
     for runtime in runtimes(module, example, precisions=precisions, device=device, scratch=scratch):
         score = partial(padded, runtime, tokenizer)
         if runtime[:2] == ("PyTorch", "fp32"):
-            yield Contender("the card's way", "fp32", partial(score, tokens=None))
+            yield Contender("the published code", "fp32", partial(score, tokens=None))
         name = runtime.library.replace("PyTorch", "transformers")
         yield Contender(f"{name}, sorted", runtime.precision, partial(score, tokens=BATCH_TOKENS[device]))
 
 
-def ours(model: Path, precision: Any, device: str) -> Contender:
+def ours(model: Path | str, precision: Any, device: str) -> Contender:
     started = time.perf_counter()
     predictor = evtcefr.load(model, precision, device)
     print(f"evtcefr in {precision} loads in {time.perf_counter() - started:.1f} s.")
@@ -99,11 +99,14 @@ def operations(config: Any, lengths: NDArray[np.int64]) -> int:
     return int(config.num_hidden_layers * (for_a_token * lengths.sum() + 4 * width * (lengths**2).sum()))
 
 
-def measure(model: Path, task: str, texts: list[str], *, rounds: int, device: str, scratch: Path) -> None:
+def measure(
+    model: Path, task: str, texts: list[str], *, rounds: int, device: str, scratch: Path, beside: str | None
+) -> None:
     precisions, config = native_precisions(device), AutoConfig.from_pretrained(model)
     limits = matrix_product_rates(config, precisions, device, scratch)
     contenders = [*peers(model, task, precisions, device, scratch)]
     contenders += [ours(model, precision, device) for precision in precisions]
+    contenders += [replace(ours(beside, each, device), name=beside) for each in precisions] if beside else []
     for contender in contenders:
         contender.score(texts[: -(-len(texts) // 16)])
     for _ in range(rounds):
@@ -131,6 +134,7 @@ def measure(model: Path, task: str, texts: list[str], *, rounds: int, device: st
             f"{np.abs(each.probabilities - card.probabilities).max():.0e}",
             f"{np.mean(decide(each.probabilities)[0] == decide(card.probabilities)[0]):.1%}",
         ]
+        cells = [*cells[:4], "", "", ""] if each.name == beside else cells
         print(f"| {each.name} | {each.precision} | {' | '.join(cells)} |")
 
 
@@ -141,6 +145,7 @@ def main(arguments: list[str] | None = None) -> None:
     weights.add_argument("--model", type=Path, help="default: the card's encoder under a random head")
     weights.add_argument("--random", nargs="?", const="real", choices=["real", "tiny"], help="of this size")
     parser.add_argument("--texts", type=Path, help=".txt or .parquet; default: the core starter texts")
+    parser.add_argument("--beside", metavar="MODEL", help="also time another model, such as evt-fast")
     parser.add_argument("--count", type=int)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args(arguments)
@@ -154,7 +159,9 @@ def main(arguments: list[str] | None = None) -> None:
         scratch, sizes = Path(temporary), TINY if options.random == "tiny" else {}
         encoder = options.random and random_encoder(scratch / "encoder", task, **sizes)
         model = options.model or untrained_model(scratch / "model", task, encoder)
-        measure(model, task, texts, rounds=options.rounds, device=device, scratch=scratch)
+        measure(
+            model, task, texts, rounds=options.rounds, device=device, scratch=scratch, beside=options.beside
+        )
 
 
 if __name__ == "__main__":

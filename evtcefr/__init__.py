@@ -17,14 +17,17 @@ from evtcefr.versions import __version__
 if TYPE_CHECKING:
     from evtcefr.analysis.adapt.command import adapt
     from evtcefr.analysis.align.command import align
-    from evtcefr.analysis.audit import audit_estimate, audit_merge, audit_sample
+    from evtcefr.analysis.audit import audit_compare, audit_estimate, audit_merge, audit_sample
     from evtcefr.analysis.calibrate.command import calibrate
     from evtcefr.analysis.coverage.command import coverage
     from evtcefr.analysis.findings import Findings
+    from evtcefr.analysis.items.command import items
     from evtcefr.analysis.progress.command import progress
+    from evtcefr.analysis.rate.command import rate
+    from evtcefr.analysis.similar.command import similar
     from evtcefr.evaluation.command import evaluate
     from evtcefr.evaluation.result import Assessment
-    from evtcefr.inference.prediction import Prediction
+    from evtcefr.inference.prediction import Explanation, Prediction
     from evtcefr.inference.predictor import Predictor, load
     from evtcefr.labeling import LabelSummary, label
     from evtcefr.model_store.ready import ReadyModel, models
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Assessment",
     "EvtCefrError",
+    "Explanation",
     "Findings",
     "LabelSummary",
     "Prediction",
@@ -44,28 +48,35 @@ __all__ = [
     "__version__",
     "adapt",
     "align",
+    "audit_compare",
     "audit_estimate",
     "audit_merge",
     "audit_sample",
     "calibrate",
     "coverage",
     "evaluate",
+    "items",
     "label",
     "load",
     "models",
     "progress",
+    "rate",
+    "similar",
     "train",
 ]
 
 _HOMES = {
     **{
         name: f"evtcefr.analysis.{name}.command"
-        for name in ("adapt", "align", "calibrate", "coverage", "progress")
+        for name in ("adapt", "align", "calibrate", "coverage", "items", "progress", "rate", "similar")
     },
-    **dict.fromkeys(("audit_estimate", "audit_merge", "audit_sample"), "evtcefr.analysis.audit"),
+    **dict.fromkeys(
+        ("audit_compare", "audit_estimate", "audit_merge", "audit_sample"), "evtcefr.analysis.audit"
+    ),
     "Findings": "evtcefr.analysis.findings",
     "Assessment": "evtcefr.evaluation",
     "LabelSummary": "evtcefr.labeling",
+    "Explanation": "evtcefr.inference.prediction",
     "Prediction": "evtcefr.inference.prediction",
     "Predictor": "evtcefr.inference.predictor",
     "ReadyModel": "evtcefr.model_store.ready",

@@ -4,12 +4,14 @@ Library code speaks through ``logging.getLogger(__name__)`` and `ProgressBar`. B
 aside, until the ``evtcefr`` logger is set to INFO, as the command line does.
 """
 
+import html
 import logging
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import islice
 from typing import Self
 
 from rich import box, progress
@@ -24,6 +26,7 @@ stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SECONDS_BETWEEN_LINES = 15
+ROWS_IN_A_NOTEBOOK = 30
 
 
 def printable(text: str) -> str:
@@ -48,6 +51,22 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: Sequenc
     for row in rows:
         drawn.add_row(*map(printable, row))
     return drawn
+
+
+def html_table(header: Sequence[str], rows: Iterable[Iterable[object]], total: int) -> str:
+    """The first rows of a table, for a notebook."""
+
+    def line(tag: str, cells: Iterable[object]) -> str:
+        shown = (html.escape(shortened("" if each is None else str(each), 200)) for each in cells)
+        return "<tr>" + "".join(f'<{tag} style="text-align: left">{each}</{tag}>' for each in shown) + "</tr>"
+
+    body = "".join(line("td", row) for row in islice(rows, ROWS_IN_A_NOTEBOOK))
+    more = f"<p>… and {total - ROWS_IN_A_NOTEBOOK:,} more.</p>" * (total > ROWS_IN_A_NOTEBOOK)
+    # The classes keep MathJax from reading a user's dollar signs as formulas.
+    return (
+        '<table class="tex2jax_ignore '
+        f'mathjax_ignore"><thead>{line("th", header)}</thead><tbody>{body}</tbody></table>{more}'
+    )
 
 
 class _StderrHandler(logging.Handler):

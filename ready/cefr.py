@@ -5,15 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr, zscore
+from scipy.stats import spearmanr
 from sklearn.model_selection import GroupKFold
 
 from benchmarks.markdown import print_table
 from benchmarks.public_data import corpus
 from benchmarks.quality.shared import Rows, resampled
+from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.confusion import Confusion
+from evtcefr.metrics.ranks import Scored, gaps_by_subgroup
 from evtcefr.metrics.statistics import Statistic, accuracy, adjacent_accuracy, qwk
 from evtcefr.model_store.seen import Seen
+from evtcefr.reports.wording import ranged
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.scale import Floats, fit_scale
 from ready import writing
@@ -21,7 +24,7 @@ from ready.pooled import Pooled
 from ready.writing import Corpus, fit, with_vocabulary
 
 _FOLDS, _RATINGS, _DRAWS = 5, 48, 200
-_SUBGROUPS, _FEWEST_IN_A_SUBGROUP = ("gender", "grade", "race_ethnicity", "SES"), 50
+_SUBGROUPS = ("gender", "grade", "race_ethnicity", "SES")
 
 
 def make(corpora: Path, work: Path, out: Path) -> None:
@@ -49,7 +52,7 @@ def make(corpora: Path, work: Path, out: Path) -> None:
         ["Answers", *CEFR.labels],
         ([name, *np.bincount(_levels(each), minlength=6)] for name, each in levels.items()),
     )
-    print_table(["Subgroup", "n", "ρ", "Gap"], _subgroups(ellipse.to_pandas(), on_essays))
+    print_table(["Subgroup", "n", "ρ", "Gap", "Verdict"], _subgroups(ellipse.to_pandas(), on_essays))
 
 
 def _out_of_fold(answers: Corpus, essays: Corpus) -> tuple[Floats, Floats]:
@@ -91,19 +94,12 @@ def _figures(answers: Corpus, essays: Corpus, on_answers: Floats, on_essays: Flo
 
 
 def _subgroups(essays: pd.DataFrame, scores: Floats) -> Iterator[list[object]]:
-    """A gap is the model's score less the raters', each standardised over all essays."""
-
-    def figures(found: Floats, rated: Floats) -> list[str]:
-        return [
-            resampled(lambda rows: spearmanr(found[rows], rated[rows]).statistic, range(len(found))),
-            resampled(lambda rows: (found - rated)[rows].mean(), range(len(found))),
-        ]
-
-    found, rated = zscore(scores), zscore(essays["Overall"].to_numpy())
+    """What `evtcefr evaluate --by` reports, for scores from fits that never saw an essay's prompt."""
+    scored = Scored(essays["Overall"].to_numpy(), scores, None, Bootstrap())
     for column in _SUBGROUPS:
-        for value, rows in essays.groupby(column).indices.items():
-            if len(rows) >= _FEWEST_IN_A_SUBGROUP:
-                yield [f"{column}: {value}", len(rows), *figures(found[rows], rated[rows])]
+        for each in gaps_by_subgroup(scored, essays[column], len(_SUBGROUPS)):
+            figures = (ranged(one.value, one.low, one.high, ".2f") for one in each.metrics.values())
+            yield [f"{column}: {each.name}", each.n, *figures, each.verdict]
 
 
 def _adapted(answers: Corpus, slopes: Floats, order: Rows) -> float:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import torch
 
 import evtcefr
-from evtcefr.model_store.hub import BaseEncoder
+from evtcefr.model_store.hub import MINILM, BaseEncoder
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
@@ -17,7 +17,7 @@ from evtcefr.tables.reading import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from evtcefr.training.recipe import load_recipe
-from ready.packing import MINILM, MPNET, pack
+from ready.packing import MPNET, pack
 
 _HERE = Path(__file__).parent
 

@@ -12,6 +12,7 @@ from evtcefr.analysis.result import Basis, Result
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
 from evtcefr.reports.outline import Page, Tables
+from evtcefr.reports.paper import PAPER_FILE, Paper, is_for_papers
 from evtcefr.reports.wording import CAUTION, count
 from evtcefr.storage.guard import Guard, Output, Written
 from evtcefr.storage.locations import Location, PathLike, json_bytes, locate
@@ -55,6 +56,9 @@ class Findings:
         for file in self.files:
             terminal.say(f"Written: {file}")
 
+    def _repr_html_(self) -> str:
+        return self._page.for_a_notebook(self._basis.warnings)
+
 
 def publish(
     page: Page, result: Result, tables: Tables, report: Location, files: Sequence[Location], output: Output
@@ -84,24 +88,36 @@ class Folder:
     """Of every table that this kind can have."""
     format: Format
     output: Output
+    further: dict[str, bytes] = field(default_factory=dict)
+    """Other files to write, by name."""
 
     @property
     def labels(self) -> Location:
         """For the labels of a raw input."""
         return self.location / "labels"
 
-    def write(self, page: Page, result: Result, tables: Tables) -> Findings:
+    def write(self, page: Page, result: Result, tables: Tables, paper: Paper | None = None) -> Findings:
+        """The `paper` is left out for a model that knows only the starter data."""
+        paper = paper if is_for_papers(result.basis.model) else None
+        self.output.remove_if_own(self.location / PAPER_FILE)
         for name, suffix in product(self.names, get_args(Format)):
             self.output.remove_if_own(self.location / f"{name}.{suffix}")
         files = {name: self.location / f"{name}.{self.format}" for name in self.names if name in tables}
         for name, file in files.items():
             write_table(tables[name], file, self.output)
+        if paper is not None:
+            self.output.write(file := self.location / PAPER_FILE, paper.as_word_file())
+            files[PAPER_FILE], page = file, replace(page, paper=paper)
+        for name, content in self.further.items():
+            self.output.write(file := self.location / name, content)
+            files[name] = file
         findings = publish(page, result, tables, self.location / _REPORT, list(files.values()), self.output)
         figures = {
             "format": _format_name(self.kind),
             "format_version": FORMAT_VERSION,
             **findings.figures,
-            "tables": [file.name for file in files.values()],
+            **({"methods": paper.methods} if paper else {}),
+            "tables": [file.name for name, file in files.items() if name in tables],
             "sha256": {file.name: self.output.digest(file) for file in files.values()},
             "versions": library_versions("numpy", "scipy"),
         }
@@ -111,7 +127,12 @@ class Folder:
 
 @contextmanager
 def writing_into(
-    out: PathLike | Location, kind: str, names: Collection[str], format: Format, *inputs: Input
+    out: PathLike | Location,
+    kind: str,
+    names: Collection[str],
+    format: Format,
+    *inputs: Input,
+    further: Collection[str] = (PAPER_FILE,),
 ) -> Iterator[Folder]:
     """Hold the folder `out` for the command `kind`, whose tables have these `names`."""
     refuse_relative(out)
@@ -125,7 +146,7 @@ def writing_into(
             return {}
         return dict.fromkeys([_FIGURES, _REPORT, *found.get("tables", ())]) | found.get("sha256", {})
 
-    writes = [where / name for name in (_FIGURES, _REPORT, *(f"{name}.{format}" for name in names))]
+    writes = [where / name for name in (_FIGURES, _REPORT, *further, *(f"{name}.{format}" for name in names))]
     files = input_files(where, *inputs)
     guard = Guard(command=kind, out=where, is_folder=True, writes=writes, inputs=files, earlier=earlier)
     with guard.held() as output:

@@ -1,16 +1,18 @@
 """Rows that have a model's labels, read a few columns at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evtcefr.analysis.own_columns import own_columns
 from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import stored_numbers, texts_of, were_seen
@@ -23,12 +25,15 @@ from evtcefr.storage.locations import locate
 from evtcefr.storage.manifests import Manifest, ModelSummary, Settings
 from evtcefr.tables import columns
 from evtcefr.tables.inputs import Input
+from evtcefr.tables.row_numbers import shown_rows
 from evtcefr.tables.rows import Rows
 from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import TASKS
+from evtcefr.tasks.cefr.levels import placed
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.task import Task, after_stem
 
+DOUBTS = ("short", "not_english")
 CODER, MODEL = "coder", "model"
 """What the column of a final label's source says."""
 
@@ -45,6 +50,7 @@ class Labelled:
     named_stem_column: str | None = None
     warnings: list[str] = field(default_factory=list)
     """What a reader of the findings must know. An analysis adds its own."""
+    given: Input | None = None
 
     def added(self, name: str) -> pa.ChunkedArray | None:
         """A column that labeling or merging added, by its name without the prefix."""
@@ -110,6 +116,14 @@ class Labelled:
         scores = np.where((self.coded != MISSING) | np.isnan(scores), labels, scores)
         return np.where(labels == MISSING, np.nan, scores)
 
+    def places(self) -> Floats:
+        """The `levels`, each kept within its row's label. A level that is shown comes from these."""
+        return placed(self.final(), self.levels())
+
+    def unratable(self) -> NDArray[np.bool_]:
+        """Texts that are too short or not English, unless a person rated them."""
+        return self.has_flag(*DOUBTS) & (self.coded == MISSING) & (self.predicted != MISSING)
+
     @cached_property
     def probabilities(self) -> Floats:
         """(n, outputs), as they are stored."""
@@ -170,6 +184,39 @@ class Labelled:
     def find_model(self) -> ModelInfo | None:
         """The model that made the labels: the one that was named, or the manifest's if it is still there."""
         return self.named_model or (model_behind(self.manifest) if self.manifest else None)
+
+    @cached_property
+    def sheet_rows(self) -> Integers:
+        """The number that the user's spreadsheet shows beside each row."""
+        count = len(self.predicted)
+        return shown_rows(self.given, count) if self.given else np.arange(1, count + 1)
+
+    @cached_property
+    def has_texts(self) -> bool:
+        """Some analyses need only the labels."""
+        with suppress(*(() if self.named_text_column or self.named_stem_column else (UserError,))):
+            return bool(self._text_columns)
+        return False
+
+    def rows_table(
+        self, positions: Integers, columns: Mapping[str, Any], *, apart_from: Iterable[str | None] = ()
+    ) -> pa.Table:
+        """These rows' numbers, then `columns`, and then the user's own."""
+        ours = {"row": positions + 1, **columns, "sheet_row": self.sheet_rows[positions]}
+        texts = self._text_columns if self.has_texts else ()
+        return pa.table(ours | own_columns(self.rows, ours, apart_from=[*texts, *apart_from], at=positions))
+
+    @cached_property
+    def own_probabilities_if_stored(self) -> Floats | None:
+        with suppress(UserError):
+            return self.own_probabilities
+        return None
+
+    def close_calls(self, threshold: float | None = None) -> NDArray[np.bool_]:
+        """Where the model's two best labels are too near to tell apart. A coder's label is never one."""
+        if (own := self.own_probabilities_if_stored) is None:
+            return np.zeros(len(self.predicted), bool)
+        return self.task.are_close_calls(own, threshold) & (self.coded == MISSING)
 
     def text_batches(self) -> Iterator[list[str | None]]:
         """The texts, each after its stem."""

@@ -14,9 +14,10 @@ from evtcefr.labeling.command import label_input
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.ready import latest
-from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.locations import Location, PathLike
 from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, manifest_beside, manifest_of
 from evtcefr.tables.columns import fold, listed
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
@@ -60,7 +61,7 @@ class Source:
     @classmethod
     def at(
         cls,
-        source: PathLike | Location,
+        source: Readable,
         task: Task | None,
         ready: str | None = None,
         **reading: Unpack[Reading],
@@ -69,7 +70,7 @@ class Source:
         own = {
             name: options.pop(name) for name in ("model", "prefix", "precision", "verbose") if name in options
         }
-        opened = cls(Input(locate(source), **options), task, ready, **own)
+        opened = cls(Input(locate_source(source), **options), task, ready, **own)
         if known := task or (opened.info.task if opened.info else None):
             opened = replace(opened, given=replace(opened.given, unit=known.unit))
         if task is not None and opened.info is not None and opened.info.task is not task:
@@ -120,6 +121,7 @@ class Source:
             self.info,
             self.given.text_column,
             self.given.stem_column,
+            given=self.given,
         )
 
     def _asks_for(self, manifest: Manifest, info: ModelInfo) -> bool:
@@ -179,4 +181,6 @@ class Source:
         if summary.labelled_now:
             file = out / FOLDER_MANIFEST if as_folder else manifest_beside(out)
             file.write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded())
-        return Labelled(self.location.name, Rows.at(Input(out)), info.task, prefix, summary.record, info)
+        return Labelled(
+            self.location.name, Rows.at(Input(out)), info.task, prefix, summary.record, info, given=self.given
+        )

@@ -19,6 +19,7 @@ from evtcefr.cli.audit import audit
 from evtcefr.cli.calibrate import calibrate
 from evtcefr.cli.coverage import coverage
 from evtcefr.cli.evaluate import evaluate
+from evtcefr.cli.items import items
 from evtcefr.cli.label import label
 from evtcefr.cli.models import models
 from evtcefr.cli.once import OptionsOnce
@@ -26,7 +27,9 @@ from evtcefr.cli.options import spelt_out
 from evtcefr.cli.predict import predict
 from evtcefr.cli.progress import progress
 from evtcefr.cli.quickstart import quickstart
+from evtcefr.cli.rate import rate
 from evtcefr.cli.serve import serve
+from evtcefr.cli.similar import similar
 from evtcefr.cli.train import train
 from evtcefr.errors import EvtCefrError
 from evtcefr.versions import __version__
@@ -39,14 +42,17 @@ for command in (
     models,
     predict,
     label,
-    evaluate,
-    adapt,
-    train,
-    serve,
+    items,
     coverage,
+    similar,
+    rate,
     progress,
     align,
+    evaluate,
+    adapt,
     calibrate,
+    train,
+    serve,
 ):
     app.command(cls=OptionsOnce)(spelt_out(command))
 app.add_typer(audit, name="audit")

@@ -48,10 +48,43 @@ def sample(
 
 @audit.command(cls=OptionsOnce)
 @options.spelt_out
+def compare(
+    source: options.LabelledInput,
+    coded: Annotated[list[str], Option("--coded", metavar="SHEET", help="A coder's sheet. Give it twice.")],
+    out: options.ReportFolder,
+    coded_sheet: CodedSheet = None,
+    label_column: CodesColumn = None,
+    format: options.Format = "xlsx",
+    **reading: Unpack[options.ReadingLabelledItems],
+) -> None:
+    """Compare two coders with each other and with the model, and write their disagreements to settle."""
+    evtcefr.audit_compare(
+        source,
+        coded=coded,
+        out=out,
+        coded_sheet=coded_sheet,
+        label_column=label_column,
+        format=format,
+        **reading,
+    ).show()
+
+
+@audit.command(cls=OptionsOnce)
+@options.spelt_out
 def estimate(
     source: options.LabelledInput,
-    coded: Annotated[str, Option("--coded", metavar="SHEET", help="The random sample, coded.")],
+    coded: Annotated[
+        list[str],
+        Option(
+            "--coded",
+            metavar="SHEET",
+            help="The random sample, coded. Repeat it for a second coder's sheet, and the settled one.",
+        ),
+    ],
     out: options.ReportFolder,
+    finite_population: Annotated[
+        bool, Option("--finite-population", help="Narrower intervals, for the shares of this corpus alone.")
+    ] = False,
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "csv",
@@ -64,6 +97,7 @@ def estimate(
         out=out,
         coded_sheet=coded_sheet,
         label_column=label_column,
+        finite_population=finite_population,
         format=format,
         **reading,
     ).show()

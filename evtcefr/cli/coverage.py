@@ -20,6 +20,18 @@ def coverage(
             help="The instrument or subscale. Repeat it for both. Default: the obvious one.",
         ),
     ] = None,
+    scale_column: Annotated[
+        str | None,
+        Option(
+            "--scale-column",
+            metavar="COLUMN",
+            help="Compare what each scale's name claims with what its items measure.",
+        ),
+    ] = None,
+    claims: Annotated[
+        str | None,
+        Option("--claims", metavar="FILE", help="The claims table of an earlier run, with your corrections."),
+    ] = None,
     intended_column: Annotated[
         str | None,
         Option(
@@ -42,6 +54,8 @@ def coverage(
         source,
         out=out,
         group_column=group_column or (),
+        scale_column=scale_column,
+        claims=claims,
         intended_column=intended_column,
         threshold=threshold,
         min_items=min_items,

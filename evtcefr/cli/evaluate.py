@@ -37,6 +37,12 @@ def evaluate(
     balanced: Annotated[
         bool, Option("--balanced", help="Evaluate as many rows of each label as the rarest has.")
     ] = False,
+    scores: Annotated[
+        bool,
+        Option(
+            "--scores", help="The reference is a rubric's numbers, even though they are whole and under 7."
+        ),
+    ] = False,
     threshold: options.Threshold = None,
     long: options.Long = None,
     precision: options.Precision = "auto",
@@ -66,6 +72,7 @@ def evaluate(
         by=by or (),
         rater_columns=rater_columns or (),
         balanced=balanced,
+        scores=scores,
         threshold=threshold,
         long=long,
         precision=precision,

@@ -11,7 +11,17 @@ Model = Annotated[
     Option(
         "--model",
         metavar="M",
-        help="A ready model (evt, cefr, cefr-reading), a run or model folder, its URI, or a Hub id.",
+        help=(
+            "A ready model (evt, evt-fast, cefr, cefr-reading), a run or model folder, its URI, or a Hub id."
+        ),
+    ),
+]
+ModelUnlessImplied = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="M",
+        help="A ready model, a model folder or a Hub id. With --explain, by default evt.",
     ),
 ]
 TextColumn = Annotated[

@@ -22,16 +22,46 @@ def progress(
         Literal["dmy", "mdy", "ymd"] | None,
         Option("--date-order", help="The order of day, month and year, if the dates leave it open."),
     ] = None,
+    wave_column: Annotated[
+        str | None,
+        Option(
+            "--wave-column", metavar="COLUMN", help="Waves in place of dates: 1 to 4, pre and post, or terms."
+        ),
+    ] = None,
+    wave_order: Annotated[
+        str | None,
+        Option(
+            "--wave-order",
+            metavar="A,B,C",
+            help="The waves from first to last, if their names leave it open.",
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option("--by", metavar="COLUMN", help="Compare these groups' gains. Can be repeated."),
+    ] = None,
+    name_pattern: Annotated[
+        str | None,
+        Option(
+            "--name-pattern",
+            metavar="PATTERN",
+            help='Take who and when from the names of files: "{learner}/{date}".',
+        ),
+    ] = None,
     format: options.Format = "csv",
     **reading: Unpack[options.ReadingLabels],
 ) -> None:
-    """Follow learners' CEFR levels over time."""
+    """Give each learner's gain in CEFR level, and compare groups on it."""
     evtcefr.progress(
         source,
         out=out,
         learner_column=learner_column,
         date_column=date_column,
         date_order=date_order,
+        wave_column=wave_column,
+        wave_order=wave_order or (),
+        by=by or (),
+        name_pattern=name_pattern,
         format=format,
         **reading,
     ).show()

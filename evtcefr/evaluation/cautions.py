@@ -4,36 +4,42 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.evaluation.comparison import Comparison
-from evtcefr.evaluation.figures import Evaluation, Leakage
+from evtcefr.evaluation.figures import Evaluation, Leakage, ScoreEvaluation
 from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.ratings import Ratings
 from evtcefr.inference.columns import were_seen
+from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
+from evtcefr.metrics.subgroups import FEWEST_ROWS
 from evtcefr.model_store.seen import Seen
 from evtcefr.reports.wording import count
+from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
+from evtcefr.tables.reading import read_table
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.task import Task
 
-_ENOUGH_GROUPS = _ENOUGH_ROWS = 30
+_ENOUGH_GROUPS = 30
 
 
-def leakage(rows: Rows, comparison: Comparison, ratings: Ratings, origin: Origin) -> Leakage:
+def leakage(
+    rows: Rows, comparison: Comparison, positions: Integers, labels: Integers, origin: Origin
+) -> Leakage:
     """How many evaluated rows training saw (None if unknown), and the columns that give labels away."""
     seen = origin.seen
     names = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
     asked = [] if comparison.group_column is None else [comparison.group_column]
     suspects = [name for name in (*asked, *prompt_columns(names)) if name not in _label_columns(comparison)]
     recorded = [name for name in names if seen and name.casefold() in seen.groups]
-    groups = rows.select([comparison.label_column, *suspects, *recorded, *asked]).take(ratings.positions)
+    groups = rows.select([comparison.label_column, *suspects, *recorded, *asked]).take(positions)
 
     def seen_rows(name: str) -> int | None:
         found = seen.has_groups(name, groups[name]) if seen else None
         return None if found is None else int(found.sum())
 
-    shares = {name: group_determines_label(ratings.sample.reference, groups[name]) for name in suspects}
+    shares = {name: group_determines_label(labels, groups[name]) for name in suspects}
     return Leakage(
-        seen_texts=_seen_texts(rows, comparison, ratings, seen),
-        calibration_texts=_seen_texts(rows, comparison, ratings, origin.calibrated_on),
+        seen_texts=_seen_texts(rows, comparison, positions, seen),
+        calibration_texts=_seen_texts(rows, comparison, positions, origin.calibrated_on),
         seen_groups={name: seen_rows(name) for name in dict.fromkeys([*asked, *recorded])},
         determined_by={name: share for name, share in shares.items() if share is not None},
     )
@@ -43,28 +49,49 @@ def _label_columns(comparison: Comparison) -> tuple[str, ...]:
     return comparison.label_column, comparison.predicted_column, *comparison.raters
 
 
-def _seen_texts(rows: Rows, comparison: Comparison, ratings: Ratings, seen: Seen | None) -> int | None:
+def _seen_texts(rows: Rows, comparison: Comparison, positions: Integers, seen: Seen | None) -> int | None:
     if seen is None or comparison.text_column is None:
         return None
-    found = np.zeros(len(ratings.outcomes), dtype=bool)
-    for these, batch in rows.batches():
-        found[these] = were_seen(seen, comparison.task, batch, comparison.text_column, comparison.stem_column)
-    return int(found[ratings.positions].sum())
+    found = [
+        were_seen(seen, comparison.task, batch, comparison.text_column, comparison.stem_column)
+        for _, batch in rows.batches()
+    ]
+    return int(np.concatenate(found)[positions].sum())
 
 
-def cautions(task: Task, figures: Evaluation) -> list[str]:
+def is_starter_data(rows: Rows, comparison: Comparison) -> bool:
+    """Whether most of the first texts are the package's own model-written ones."""
+    if comparison.text_column is None:
+        return False
+    texts = [
+        text.strip() for text in rows.sample[comparison.text_column].to_pylist() if isinstance(text, str)
+    ]
+    files = [comparison.task.folder / "example.csv", *(comparison.task.folder / "starter").glob("*/*")]
+    own = {
+        text.strip()
+        for file in files
+        if file.is_file()
+        for text in read_table(Input(locate(file), unit=comparison.task.unit, text_column="text"))[
+            "text"
+        ].to_pylist()
+    }
+    return sum(text in own for text in texts) > len(texts) / 2
+
+
+def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     """Warnings in full sentences, from the rest of metrics.json."""
     found, leaks, intervals = [], figures.leakage, figures.intervals
     evaluated = count(figures.n, f"evaluated {task.unit}")
+    if figures.n < FEWEST_ROWS:
+        found.append(
+            f"These figures rest on only {evaluated}, and may be far from the truth. Do not report them."
+            + " `evtcefr adapt` cross-validates over all of your ratings."
+            * bool(task.ordinal and figures.data.split)
+        )
     if figures.data.split == "validation":
         found.append(
             "This is the validation split, which also chose the checkpoint or was watched in training. "
             f"Expect lower agreement on new {task.unit}s."
-        )
-    if figures.n < _ENOUGH_ROWS and figures.data.split:
-        found.append(
-            f"These figures rest on only {evaluated}, and may be far from the truth. Do not report them."
-            + " `evtcefr adapt` cross-validates over all of your ratings." * task.ordinal
         )
     if leaks.seen_texts:
         found.append(

@@ -12,6 +12,7 @@ from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.outputs import WORK_FOLDER, assess, guard_of
 from evtcefr.evaluation.ratings import read_given
 from evtcefr.evaluation.result import Assessment
+from evtcefr.evaluation.rubric import holds_scores, read_scores
 from evtcefr.inference.columns import LabelSettings, added_fields
 from evtcefr.inference.precision import Precision
 from evtcefr.labeling.command import label_input
@@ -21,6 +22,7 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import read_seen
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables import columns
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import input_files
 from evtcefr.tables.rows import CORPUS_ROWS, Rows
@@ -31,7 +33,7 @@ from evtcefr.tasks.task import Long, Task
 
 
 def evaluate(
-    source: PathLike | Location,
+    source: Readable,
     *,
     out: PathLike | Location,
     model: PathLike | Location | None = None,
@@ -45,6 +47,7 @@ def evaluate(
     rater_columns: str | Sequence[str] = (),
     balanced: bool = False,
     level_base: int | None = None,
+    scores: bool = False,
     sheet: str | None = None,
     threshold: float | None = None,
     long: Long | None = None,
@@ -71,6 +74,8 @@ def evaluate(
         rater_columns: Columns of raters' labels, each compared with the others and with the predictions.
         balanced: Evaluate as many rows of each label as the rarest has.
         level_base: For levels given as numbers, the number that means A1.
+        scores: Read the reference as a rubric's numbers. Any but whole numbers from 0 to 6 are read so
+            anyway.
         resamples, seed: Those of the bootstrap. The seed also chooses the `balanced` rows.
         ray: Whether Ray Data does the labeling. By default it does for a corpus, and in a Ray job.
         stem_column, sheet, threshold, long, precision, prefix, verbose: As for `label`.
@@ -83,7 +88,7 @@ def evaluate(
         UserError: If a column or label is unknown, or `out` holds files that are not an evaluation's.
     """
     refuse_relative(out)
-    bootstrap, source, out = Bootstrap(resamples, seed), locate(source), locate(out)
+    bootstrap, source, out = Bootstrap(resamples, seed), locate_source(source), locate(out)
     for_a_model = {"threshold": threshold, "long": long, "prefix": prefix, "ray": ray or None}
     _check_mode(
         model, predicted_column, for_a_model | {"precision": None if precision == "auto" else precision}
@@ -116,10 +121,16 @@ def evaluate(
             predicted = _new_label_column(names, chosen_task, prefix, source)
         else:
             (predicted,) = each_named(predicted_column, "--predicted-column")
+        reference = find_label_column(chosen_task, rows.sample, asked, apart_from=predicted)
+        if scores and not chosen_task.ordinal:
+            raise UserError(
+                f"--scores is for a rubric's numbers, and {chosen_task.title} have no order. Leave it out."
+            )
+        may_be_scores = chosen_task.ordinal and level_base is None
         comparison = Comparison(
             chosen_task,
             source=source.name,
-            label_column=find_label_column(chosen_task, rows.sample, asked, apart_from=predicted),
+            label_column=reference,
             predicted_column=predicted,
             text_column=_text_column(rows, asked, needed=info is not None),
             stem_column=columns.optional_column(names, stem_column, flag="--stem-column", source=source.name),
@@ -131,13 +142,19 @@ def evaluate(
             level_base=level_base,
             balanced=balanced,
             bootstrap=bootstrap,
+            is_scored=scores
+            or (may_be_scores and holds_scores(chosen_task, rows.select([reference])[reference])),
+            given=asked,
         )
         rows.check_plain([comparison.text_column, comparison.stem_column])
         if info is None:
             return assess(rows, comparison, Origin.read(source, predicted), out, output)
 
         # Whatever can be refused is refused before the model runs.
-        (given, _), work = read_given(rows, comparison), out / WORK_FOLDER
+        given, work = (
+            (read_scores if comparison.is_scored else read_given)(rows, comparison)[0],
+            out / WORK_FOLDER,
+        )
         # A job's driver is on the head node, which is not meant to run models.
         through_ray = (in_ray_job() or len(given) > CORPUS_ROWS) if ray is None else ray
         with _cleared_away(work, unless_interrupted=through_ray):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from evtcefr.errors import UserError
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.raters import MOST_RATERS
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks.task import Task
 
 
@@ -24,6 +25,9 @@ class Comparison:
     level_base: int | None = None
     balanced: bool = False
     bootstrap: Bootstrap = field(default_factory=Bootstrap)
+    is_scored: bool = False
+    """Whether the reference is a rubric's numbers, and not labels."""
+    given: Input | None = None
     split: str | None = None
     users_label_column: str | None = None
     """What the user's own file calls `label_column`, if the rows were copied from there."""
@@ -33,6 +37,11 @@ class Comparison:
             raise UserError(
                 f'Column "{self.label_column}" would be compared with itself. Name the reference labels with '
                 "--label-column."
+            )
+        if self.is_scored and (self.rater_columns or self.balanced or self.level_base is not None):
+            raise UserError(
+                "Numeric scores are not levels, so --rater-column, --balanced and --level-base do not "
+                "apply to them."
             )
         if len(self.raters) > MOST_RATERS:
             raise UserError(f"{len(self.raters)} raters make too many pairs. Name at most {MOST_RATERS}.")

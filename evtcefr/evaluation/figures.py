@@ -1,9 +1,15 @@
 """The contents of metrics.json, which docs/evaluation.md describes. It holds no text of the input."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+
+from evtcefr.evaluation.baseline import Baseline
+from evtcefr.evaluation.comparison import Comparison
 from evtcefr.metrics.agreement import Agreement
+from evtcefr.metrics.bootstrap import CONFIDENCE, Measured
+from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.raters import RaterPair
 from evtcefr.metrics.scores import Bin, SetCoverage, ThresholdStep
 from evtcefr.metrics.subgroups import Subgroup
@@ -32,6 +38,19 @@ class Data:
     level_base: int | None
     balanced: bool
 
+    @classmethod
+    def of(cls, asked: Comparison) -> Self:
+        label_column = asked.users_label_column or asked.label_column
+        return cls(
+            asked.source,
+            asked.split,
+            label_column,
+            asked.predicted_column,
+            asked.text_column,
+            asked.level_base,
+            asked.balanced,
+        )
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -42,6 +61,11 @@ class Intervals:
     group_column: str | None
     groups: int | None
     ungrouped: int | None
+
+    @classmethod
+    def of(cls, method: str, resamples: int, asked: Comparison, groups: Integers | None) -> Self:
+        counts = (None, None) if groups is None else (len(np.unique(groups)), int((groups < 0).sum()))
+        return cls(method, CONFIDENCE, resamples, asked.bootstrap.seed, asked.group_column, *counts)
 
 
 @dataclass(frozen=True)
@@ -63,6 +87,7 @@ class Evaluation(Agreement):
     flags: list[str]
     limits: dict[str, float]
     subgroups: dict[str, list[Subgroup]] | None = optional()
+    baseline: Baseline | None = optional()
     raters: dict[str, list[RaterPair]] | None = optional()
     calibration: list[Bin] | None = optional()
     sets: SetCoverage | None = optional()
@@ -76,5 +101,29 @@ class Evaluation(Agreement):
     leakage: Leakage
     warnings: list[str] = field(default_factory=list)
     methods: str = ""
+    """Empty for figures that are not for a paper."""
     sha256: dict[str, str] = field(default_factory=dict)
-    """Of the table of predictions, so that a later evaluation does not replace one that was edited."""
+    """Of the tables, so that a later evaluation does not replace one that was edited."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreEvaluation(Measured):
+    """Against a rubric's numeric scores, which need not be levels."""
+
+    format: str = FORMAT
+    format_version: int = 1
+    task: str
+    reference: str = "scores"
+    subgroups: dict[str, list[Subgroup]] | None = optional()
+    baseline: Baseline | None = optional()
+    levels: list[dict[str, Any]]
+    """For each predicted level, how many texts have it, and their mean reference score."""
+    rows: RowCounts
+    data: Data
+    model: ModelSummary | None
+    intervals: Intervals
+    versions: dict[str, str]
+    leakage: Leakage
+    warnings: list[str] = field(default_factory=list)
+    methods: str = ""
+    sha256: dict[str, str] = field(default_factory=dict)

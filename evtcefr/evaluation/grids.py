@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from evtcefr.evaluation.baseline import Baseline
 from evtcefr.evaluation.figures import Evaluation
 from evtcefr.metrics.bootstrap import Estimate, Measured
 from evtcefr.metrics.raters import RaterPair
@@ -10,6 +11,8 @@ from evtcefr.metrics.scores import Bin, ThresholdStep
 from evtcefr.metrics.subgroups import Subgroup
 from evtcefr.reports.wording import HEADINGS
 from evtcefr.tasks.task import Task
+
+_OF_ORDERED_SUBGROUPS = ("qwk", "accuracy", "pearson_r", "smd", "dsm")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Row:
     flags: Sequence[str] = ()
     """The statistics that are past their limits."""
     stressed: bool = False
+    verdict: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Grid:
     def headings(self) -> list[str]:
         named = [self.renamed.get(name, HEADINGS[name]) for name in self.names]
         return [self.corner, *self.count_headings, *named]
+
+    @property
+    def has_verdicts(self) -> bool:
+        return any(row.verdict for row in self.rows)
 
     @property
     def reasons(self) -> list[str]:
@@ -68,8 +76,22 @@ def scenarios(task: Task, figures: Evaluation) -> Grid:
 
 
 def subgroups(column: str, found: Sequence[Subgroup]) -> Grid:
-    rows = [Row(each.name or "(empty)", [each.n], each.metrics, each.flags) for each in found]
-    return Grid(column, ["n"], list(rows[0].metrics), rows)
+    rows = [
+        Row(each.name or "(empty)", [each.n], each.metrics, each.flags, verdict=each.verdict or "")
+        for each in found
+    ]
+    names = [
+        name for name in rows[0].metrics if "qwk" not in rows[0].metrics or name in _OF_ORDERED_SUBGROUPS
+    ]
+    return Grid(column, ["n"], names, rows)
+
+
+def baseline(found: Baseline, n: int) -> Grid:
+    rows = [
+        Row("Predictions", [n], found["predicted"], stressed=True),
+        Row("Length alone", [n], found["length"]),
+    ]
+    return Grid("Predictor", ["n"], list(found["length"]), rows)
 
 
 def raters(found: Mapping[str, Sequence[RaterPair]]) -> Grid:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evtcefr.evaluation.cautions import cautions, leakage
+from evtcefr.evaluation.baseline import against_length, word_counts
+from evtcefr.evaluation.cautions import cautions, is_starter_data, leakage
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.figures import Data, Evaluation, Intervals, RowCounts
 from evtcefr.evaluation.methods import methods_paragraph
@@ -13,11 +14,11 @@ from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.ratings import Outcome, Ratings
 from evtcefr.inference.columns import added_fields
 from evtcefr.metrics.agreement import agreement
-from evtcefr.metrics.bootstrap import CONFIDENCE
 from evtcefr.metrics.raters import rater_agreement
 from evtcefr.metrics.scores import calibration, set_coverage, threshold_sweep
 from evtcefr.metrics.subgroups import LIMITS, by_subgroup, flags
 from evtcefr.model_store.calibration import Calibration
+from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
 from evtcefr.versions import library_versions
@@ -35,35 +36,23 @@ def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: 
         task=task.name,
         flags=flags(overall.metrics),
         limits=LIMITS if task.ordinal else {},
-        subgroups=subgroups and {name: by_subgroup(sample, subgroups[name]) for name in comparison.by},
+        subgroups=subgroups
+        and {name: by_subgroup(sample, subgroups[name], len(comparison.by)) for name in comparison.by},
         raters=rater_agreement(sample, ratings.raters, comparison.predicted_column)
         if ratings.raters
         else None,
         rows=RowCounts(len(ratings.outcomes), left_out[0], left_out[1], left_out[2], ratings.flags),
-        data=Data(
-            comparison.source,
-            comparison.split,
-            comparison.users_label_column or comparison.label_column,
-            comparison.predicted_column,
-            comparison.text_column,
-            comparison.level_base,
-            comparison.balanced,
-        ),
+        data=Data.of(comparison),
         model=origin.model,
         settings=origin.settings,
-        intervals=Intervals(
-            "BCa",
-            CONFIDENCE,
-            comparison.bootstrap.resamples,
-            comparison.bootstrap.seed,
-            comparison.group_column,
-            groups=None if groups is None else len(np.unique(groups)),
-            ungrouped=None if groups is None else int((groups < 0).sum()),
-        ),
+        intervals=Intervals.of("BCa", comparison.bootstrap.resamples, comparison, groups),
         versions=library_versions("numpy", "scipy"),
-        leakage=leakage(rows, comparison, ratings, origin),
+        leakage=leakage(rows, comparison, ratings.positions, sample.reference, origin),
     )
     figures, doubts = _with_scores(figures, ratings, rows.schema.names)
+    if task.ordinal and comparison.text_column is not None:
+        words = word_counts(rows, comparison.text_column)[ratings.positions]
+        figures = replace(figures, baseline=against_length(sample, overall.metrics, ratings.scores, words))
 
     if origin.model and origin.seen is None:
         log.info("Leakage was not checked: that needs --model with a model that evtcefr trained.")
@@ -71,7 +60,12 @@ def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: 
     for warning in warnings:
         log.warning("%s", warning)
     notice = [origin.model.notice] if origin.model and origin.model.notice else []
-    return replace(figures, warnings=notice + warnings, methods=methods_paragraph(task, figures))
+    methods = (
+        methods_paragraph(task, figures)
+        if is_for_papers(origin.model) and not is_starter_data(rows, comparison)
+        else ""
+    )
+    return replace(figures, warnings=notice + warnings, methods=methods)
 
 
 def _with_scores(figures: Evaluation, ratings: Ratings, names: list[str]) -> tuple[Evaluation, list[str]]:

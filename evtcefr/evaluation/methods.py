@@ -3,42 +3,102 @@
 It says "reference labels" throughout: nothing in a file tells who or what made them.
 """
 
-from evtcefr.evaluation.figures import Evaluation
-from evtcefr.metrics.bootstrap import Measured
-from evtcefr.reports import wording
-from evtcefr.reports.wording import count, listing, number
+from evtcefr.evaluation.figures import Evaluation, ScoreEvaluation
+from evtcefr.metrics.bootstrap import Estimate, Measured
+from evtcefr.reports.paper import SOFTWARE, Paper, apa, model_sentences, stated
+from evtcefr.reports.wording import TITLES, count, listing
 from evtcefr.tasks.task import Task
 
-
-def methods_paragraph(task: Task, figures: Evaluation) -> str:
-    parts = (
-        _design,
-        _exclusions,
-        _ordinal_results if task.ordinal else _nominal_results,
-        _raters,
-        _intervals,
-        _caveats,
-    )
-    return " ".join(sentence for part in parts for sentence in part(task, figures))
+_MAY_PASS_ONE = ("mae", "smd", "dsm")
+_MAIN = ("kappa", "krippendorff_alpha", "accuracy", "macro_f1")
+_MAIN_FOR_LEVELS = ("qwk", "accuracy", "adjacent_accuracy", "mae", "pearson_r", "smd")
 
 
-def _design(task: Task, figures: Evaluation) -> list[str]:
-    data, model, threshold = figures.data, figures.model, figures.settings.get("threshold")
-    rows = count(figures.n, task.unit) + (f" of the {data.split} split" if data.split else "")
-    version = f"evtcefr {figures.versions['evtcefr']}"
-    if model is None:
-        return [
-            f"We compared the {task.label_noun} labels in “{data.predicted_column}” with the reference "
-            f"labels in “{data.label_column}” on {rows}, using {version}."
+def methods_paragraph(task: Task, figures: Evaluation | ScoreEvaluation) -> str:
+    if isinstance(figures, ScoreEvaluation):
+        results = [
+            f"Spearman's rank correlation was {_stated(figures, 'spearman')}, and Pearson's r "
+            f"{_stated(figures, 'pearson_r')}."
         ]
-    rule = "" if threshold is None else f", at a decision threshold of {threshold:g},"
+    else:
+        results = [
+            *(_ordinal_results if task.ordinal else _nominal_results)(task, figures),
+            *_raters(task, figures),
+        ]
+    if figures.baseline:
+        name, title = (
+            ("qwk", "quadratic weighted κ")
+            if isinstance(figures, Evaluation)
+            else ("spearman", "rank correlation")
+        )
+        results.append(
+            f"The number of words alone reached a {title} of {stated(figures.baseline['length'][name])}."
+        )
+    return " ".join(
+        [
+            *_design(task, figures),
+            *_exclusions(task, figures),
+            *results,
+            *_intervals(task, figures),
+            *_caveats(task, figures),
+        ]
+    )
+
+
+def paper_of(task: Task, figures: Evaluation | ScoreEvaluation) -> Paper | None:
+    if not figures.methods:
+        return None
+
+    def cells(name: str, estimate: Estimate | None) -> list[str]:
+        estimate = estimate or Estimate(None)
+        value, low, high = (
+            apa(each, within_one=name not in _MAY_PASS_ONE)
+            for each in (estimate.value, estimate.low, estimate.high)
+        )
+        return [value, "—" if estimate.low is None else f"[{low}, {high}]"]
+
+    names = (
+        figures.metrics
+        if isinstance(figures, ScoreEvaluation)
+        else _MAIN_FOR_LEVELS
+        if task.ordinal
+        else _MAIN
+    )
+    shown, length = {name: figures.metrics[name] for name in names}, (figures.baseline or {}).get("length")
+    shown |= (figures.baseline or {}).get("predicted", {})
+    kind = "Scores" if isinstance(figures, ScoreEvaluation) else "Labels"
+    return Paper(
+        f"Agreement of {'the Classifier' if figures.model else 'the Second Set of Labels'} With the "
+        f"Reference {kind}",
+        ["Statistic", "Value", "95% CI", *["Length alone", "95% CI"] * bool(length)],
+        [
+            [TITLES[name], *cells(name, each), *(cells(name, length.get(name)) if length else [])]
+            for name, each in shown.items()
+        ],
+        f"N = {count(figures.n, task.unit)}. CI = bootstrap confidence interval."
+        + " Length alone = the number of words as the only predictor." * bool(length),
+        figures.methods,
+        advice=f"Say beside it who gave the reference {kind.lower()}, and how.",
+    )
+
+
+def _design(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
+    data, kind = figures.data, "scores" if isinstance(figures, ScoreEvaluation) else "labels"
+    rows = count(figures.n, task.unit) + (f" of the {data.split} split" if data.split else "")
+    if figures.model is None:
+        return [
+            f"Each {task.unit} had been assigned {task.scheme}. We compared these labels with reference "
+            f"{kind} on {rows}, using {SOFTWARE}."
+        ]
+    threshold = figures.settings.get("threshold") if isinstance(figures, Evaluation) else None
+    own = "expected levels" if kind == "scores" else "labels"
     return [
-        f"We compared the {task.label_noun} labels given by the classifier {model.name}{rule} with "
-        f"reference labels on {rows}, using {version}."
+        model_sentences(task, figures.model, threshold),
+        f"We compared its {own} with reference {kind} on {rows}.",
     ]
 
 
-def _exclusions(task: Task, figures: Evaluation) -> list[str]:
+def _exclusions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     rows = figures.rows
     reasons = [
         (rows.no_reference, "without a reference label"),
@@ -50,9 +110,7 @@ def _exclusions(task: Task, figures: Evaluation) -> list[str]:
 
 
 def _stated(figures: Measured, name: str) -> str:
-    estimate = figures.metrics[name]
-    interval = wording.interval(estimate, name)
-    return number(estimate.value, name) + (f" (95% CI {interval})" if interval else "")
+    return stated(figures.metrics[name], within_one=name not in _MAY_PASS_ONE)
 
 
 def _nominal_results(task: Task, figures: Evaluation) -> list[str]:
@@ -98,22 +156,21 @@ def _raters(task: Task, figures: Evaluation) -> list[str]:
     ]
 
 
-def _intervals(task: Task, figures: Evaluation) -> list[str]:
+def _intervals(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     intervals = figures.intervals
     units = f"{task.unit}s"
     if intervals.groups:
         units = f"whole groups ({count(intervals.groups, 'group')}, by “{intervals.group_column}”)"
+    method = "bias-corrected and accelerated (BCa)" if intervals.method == "BCa" else intervals.method
     return [
-        "Intervals are bias-corrected and accelerated (BCa) bootstrap intervals from "
+        f"Intervals are {method} bootstrap intervals from "
         f"{intervals.resamples:,} resamples of {units}, with seed {intervals.seed}."
     ]
 
 
-def _caveats(task: Task, figures: Evaluation) -> list[str]:
+def _caveats(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     """What a paper would mislead by leaving out."""
     leakage, sentences = figures.leakage, []
-    if figures.model and figures.model.notice:
-        sentences.append(figures.model.notice)
     if figures.data.split == "validation":
         sentences.append("This split also chose the checkpoint or was watched in training.")
     if leakage.seen_texts:

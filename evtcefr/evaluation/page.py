@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from evtcefr.evaluation import grids
-from evtcefr.evaluation.figures import Evaluation, Leakage
-from evtcefr.evaluation.summary import compared, of_sets, past_limits
+from evtcefr.evaluation.figures import Evaluation, Leakage, ScoreEvaluation
+from evtcefr.evaluation.methods import paper_of
+from evtcefr.evaluation.summary import ON_SUBGROUPS, compared, of_sets, past_limits
 from evtcefr.metrics.agreement import LabelFigures
 from evtcefr.metrics.bootstrap import Estimate, Measured
 from evtcefr.reports import charts
 from evtcefr.reports.html import render_page
-from evtcefr.reports.wording import TITLES, count
+from evtcefr.reports.wording import HEADINGS, count
 from evtcefr.tasks.task import Task
 
 # For these, 0 is best; every other overall statistic is best at 1, and they can share an axis.
@@ -21,7 +22,7 @@ class Mistake(NamedTuple):
     """A row on which the two sides disagree."""
 
     row: int
-    """Counted from 1."""
+    """As the user's spreadsheet numbers it."""
     reference: str
     predicted: str
     confidence: float | None
@@ -45,18 +46,36 @@ def evaluation_report(task: Task, figures: Evaluation, mistakes: Sequence[Mistak
         grids=grids,
         charts=_charts(task, figures),
         record=_record(task, figures),
+        paper=paper_of(task, figures),
+        on_subgroups=ON_SUBGROUPS,
+    )
+
+
+def score_report(task: Task, figures: ScoreEvaluation) -> bytes:
+    return render_page(
+        "rubric.html",
+        task=task,
+        figures=figures,
+        notices=figures.warnings,
+        compared=compared(task, figures),
+        grids=grids,
+        record=_record(task, figures),
+        paper=paper_of(task, figures),
+        on_subgroups=ON_SUBGROUPS,
     )
 
 
 def _charts(task: Task, figures: Evaluation) -> dict[str, str]:
     def series(rows: Sequence[Measured | LabelFigures], *names: str) -> dict[str, list[Estimate]]:
-        return {TITLES[name]: [row.metrics[name] for row in rows] for name in names}
+        return {HEADINGS[name]: [row.metrics[name] for row in rows] for name in names}
 
-    overall = {TITLES[name]: each for name, each in figures.metrics.items() if name not in _OFF_THE_SCALE}
+    overall = {HEADINGS[name]: each for name, each in figures.metrics.items() if name not in _OFF_THE_SCALE}
     labels = list(figures.per_label.values())
     drawn = {
         "overall": charts.intervals(list(overall), {"": list(overall.values())}),
-        "labels": charts.intervals(task.labels, series(labels, "precision", "recall", "f1"), wide=True),
+        "labels": charts.intervals(
+            list(map(task.name_of, task.labels)), series(labels, "precision", "recall", "f1")
+        ),
     }
     if figures.calibration:
         drawn["calibration"] = charts.calibration(
@@ -74,7 +93,7 @@ def _charts(task: Task, figures: Evaluation) -> dict[str, str]:
     return drawn
 
 
-def _record(task: Task, figures: Evaluation) -> dict[str, str]:
+def _record(task: Task, figures: Evaluation | ScoreEvaluation) -> dict[str, str]:
     """What was counted, checked and used. A line that does not apply is left out."""
     rows, model = figures.rows, figures.model
     lines = {
@@ -86,7 +105,7 @@ def _record(task: Task, figures: Evaluation) -> dict[str, str]:
         "Left out for balance": figures.data.balanced and f"{rows.balanced_out:,}",
         "Flags": _pairs({flag: f"{n:,}" for flag, n in rows.flags.items()}),
         "Model": model and f"{model.name} (fingerprint {model.fingerprint})",
-        "Settings": _pairs(figures.settings),
+        "Settings": isinstance(figures, Evaluation) and _pairs(figures.settings),
         "Also in the training data": model and _seen(task, figures.leakage),
         "Versions": _pairs(figures.versions),
     }

@@ -41,6 +41,17 @@ class Ratings:
     """NaN where a cell holds no probability; None if there are no such columns."""
     flags: dict[str, int]
 
+    @property
+    def scores(self) -> Floats:
+        """For ordered labels, the expected ones where there are probabilities."""
+        labels = self.sample.predicted.astype(np.float64)
+        expected = (
+            labels
+            if self.probabilities is None
+            else self.probabilities @ np.arange(self.probabilities.shape[1])
+        )
+        return np.where(np.isnan(expected), labels, expected)
+
 
 def read_given(rows: Rows, comparison: Comparison) -> tuple[pa.Table, dict[str, Integers]]:
     """The columns that do not come from a model, checked, and the label indices of reference and raters."""
@@ -57,13 +68,17 @@ def read_given(rows: Rows, comparison: Comparison) -> tuple[pa.Table, dict[str, 
             f'{comparison.source} has no label in column "{comparison.label_column}". Name the column of '
             "reference labels with --label-column."
         )
+    check_subgroups(table, comparison)
+    return table, labels
+
+
+def check_subgroups(table: pa.Table, comparison: Comparison) -> None:
     for name in comparison.by:
         if (subgroups := len(encode(table[name])[1])) > MOST_SUBGROUPS:
             raise UserError(
                 f'Column "{name}" has {subgroups:,} different values, and --by takes at most '
                 f"{MOST_SUBGROUPS}. For what rows cluster by, such as the learner, use --group-column."
             )
-    return table, labels
 
 
 def read_ratings(rows: Rows, comparison: Comparison) -> Ratings:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evtcefr import terminal
-from evtcefr.evaluation.figures import Evaluation
+from evtcefr.evaluation.figures import Evaluation, ScoreEvaluation
 from evtcefr.evaluation.summary import markdown_summary, print_summary
 from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.reports.html import in_a_frame
+from evtcefr.reports.wording import listing
 from evtcefr.storage.locations import Location
 from evtcefr.tasks.task import Task
 
@@ -25,7 +27,7 @@ class Assessment:
     document: dict[str, Any] = field(repr=False)
     report: Location
     predictions: Location
-    _figures: Evaluation = field(repr=False)
+    _figures: Evaluation | ScoreEvaluation = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -36,8 +38,11 @@ class Assessment:
         """Print the summary, and where the outputs are."""
         print_summary(self.task, self._figures)
         terminal.say(f"\nReport: {self.report}")
-        terminal.say(f"Beside it are metrics.json and {self.predictions.name}.")
+        terminal.say(f"Beside it are {listing(['metrics.json', *self._figures.sha256])}.")
+
+    def _repr_html_(self) -> str:
+        return in_a_frame(self.report.read_bytes())
 
     def markdown(self) -> str:
         """A block for a model card, without a heading."""
-        return markdown_summary(self._figures)
+        return markdown_summary(self.task, self._figures)

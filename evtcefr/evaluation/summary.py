@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from evtcefr import terminal
 from evtcefr.evaluation import grids
-from evtcefr.evaluation.figures import Evaluation
+from evtcefr.evaluation.figures import Evaluation, ScoreEvaluation
+from evtcefr.metrics.bootstrap import Measured
 from evtcefr.metrics.scores import SetCoverage
+from evtcefr.metrics.subgroups import LIMITS
 from evtcefr.reports.wording import (
     HEADINGS,
     TITLES,
@@ -21,9 +23,14 @@ from evtcefr.tasks.task import Task
 
 _HEADER = ("Statistic", "Value", "95% interval")
 _MOST_STATISTICS_ACROSS = 4
+ON_SUBGROUPS = (
+    "DSM is a subgroup's mean prediction less its mean reference, in standard deviations. A subgroup "
+    f"differs if a figure is past its usual limit, which is {LIMITS['dsm']:.2f} for DSM, and further from "
+    "everybody's than chance explains."
+)
 
 
-def compared(task: Task, figures: Evaluation) -> str:
+def compared(task: Task, figures: Evaluation | ScoreEvaluation) -> str:
     """What was compared with what, in one sentence."""
     data, rows = figures.data, figures.rows
     first = f"The model {figures.model.name}" if figures.model else f"“{data.predicted_column}”"
@@ -49,14 +56,14 @@ def of_sets(task: Task, sets: SetCoverage) -> str:
     )
 
 
-def _overall(figures: Evaluation) -> list[tuple[str, str, str]]:
+def _overall(figures: Measured) -> list[tuple[str, str, str]]:
     return [
         (TITLES[name], number(each.value, name), interval(each, name) or "none")
         for name, each in figures.metrics.items()
     ]
 
 
-def _reasons(figures: Evaluation) -> list[str]:
+def _reasons(figures: Measured) -> list[str]:
     names: dict[str, list[str]] = {}
     for name, each in figures.metrics.items():
         if each.reason:
@@ -64,13 +71,31 @@ def _reasons(figures: Evaluation) -> list[str]:
     return [f"{listing(these)}: {reason}" for reason, these in names.items()]
 
 
-def print_summary(task: Task, figures: Evaluation) -> None:
+def print_summary(task: Task, figures: Evaluation | ScoreEvaluation) -> None:
     """The main figures with their intervals; the other tables' values, as far as 80 columns allow."""
     terminal.say(compared(task, figures) + "\n")
     terminal.stdout.print(terminal.table(_HEADER, _overall(figures), left=(0, 2)))
+    if lines := _reasons(figures):
+        terminal.say("\n" + "\n".join(lines))
+    if figures.baseline:
+        _print_grid(grids.baseline(figures.baseline, figures.n))
+    if isinstance(figures, Evaluation):
+        _print_labels(task, figures)
+    for column, subgroups in (figures.subgroups or {}).items():
+        grid = grids.subgroups(column, subgroups)
+        _print_grid(
+            replace(grid, names=[name for name in grid.names if name != "accuracy" or not task.ordinal])
+        )
+    if figures.subgroups and task.ordinal:
+        terminal.say(f"\n{ON_SUBGROUPS}")
+    if isinstance(figures, Evaluation) and figures.raters:
+        _print_grid(grids.raters(figures.raters))
+    if figures.model and figures.model.notice:
+        terminal.say("\n" + figures.model.notice)
+
+
+def _print_labels(task: Task, figures: Evaluation) -> None:
     terminal.say()
-    for line in _reasons(figures):
-        terminal.say(line)
     if figures.landis_koch and not task.ordinal:
         terminal.say(f"By Landis and Koch's wording, agreement is {figures.landis_koch}.")
     if figures.flags:
@@ -78,22 +103,12 @@ def print_summary(task: Task, figures: Evaluation) -> None:
     if figures.sets:
         terminal.say(of_sets(task, figures.sets))
     terminal.say(f"Stuart-Maxwell test of equal label shares: {stuart_maxwell(figures.stuart_maxwell)}.")
-
     labels = grids.per_label(task, figures)
     _print_grid(
         replace(labels, names=[name for name in labels.names if name in ("precision", "recall", "f1")])
     )
     if figures.scenarios:
         _print_grid(grids.scenarios(task, figures))
-    for column, subgroups in (figures.subgroups or {}).items():
-        grid = grids.subgroups(column, subgroups)
-        _print_grid(replace(grid, names=("qwk", "pearson_r", "smd", "dsm")) if task.ordinal else grid)
-        if any(row.flags for row in grid.rows):
-            terminal.say(f"* marks {past_limits(list(figures.limits), figures.limits)}.")
-    if figures.raters:
-        _print_grid(grids.raters(figures.raters))
-    if figures.model and figures.model.notice:
-        terminal.say("\n" + figures.model.notice)
 
 
 def _print_grid(grid: grids.Grid) -> None:
@@ -103,17 +118,23 @@ def _print_grid(grid: grids.Grid) -> None:
         return ("* " if name in row.flags else "") + number(row.metrics[name].value, name)
 
     rows = [
-        [row.title, *(f"{n:,}" for n in row.counts), *(cell(row, name) for name in grid.names)]
+        [
+            row.title,
+            *(f"{n:,}" for n in row.counts),
+            *(cell(row, name) for name in grid.names),
+            *[row.verdict] * grid.has_verdicts,
+        ]
         for row in grid.rows
     ]
     terminal.say()
-    terminal.stdout.print(terminal.table(grid.headings, rows))
+    terminal.stdout.print(terminal.table([*grid.headings, *["Verdict"] * grid.has_verdicts], rows))
 
 
-def markdown_summary(figures: Evaluation) -> str:
+def markdown_summary(task: Task, figures: Evaluation | ScoreEvaluation) -> str:
     """The methods paragraph, which holds the caveats, and a table of the main figures. It has no heading."""
     table = ["| " + " | ".join(row) + " |" for row in (_HEADER, (":--", "--:", ":--"), *_overall(figures))]
-    return "\n\n".join([_as_text(figures.methods), "\n".join(table), *_reasons(figures)]) + "\n"
+    lead = figures.methods or " ".join([compared(task, figures), *figures.warnings])
+    return "\n\n".join([_as_text(lead), "\n".join(table), *_reasons(figures)]) + "\n"
 
 
 def _as_text(paragraph: str) -> str:

@@ -11,9 +11,54 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.model_store.model_info import ModelInfo
-from evtcefr.tasks.task import Long
+from evtcefr.tasks.task import Long, Task
+from evtcefr.terminal import html_table
 
 MAX_CHARACTERS = 100_000
+
+
+@dataclass(frozen=True)
+class WeightedWord:
+    word: str
+    weight: float
+    """How far the label's lead falls without this word, in logits. Below 0, the word speaks against it."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A model-written, model-labelled item of the starter data."""
+
+    text: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why an item got its label.
+
+    Attributes:
+        words: Its first 60 words in order, each with its weight.
+        references: The starter items that are nearest to it in wording.
+        clauses: If it is double-barrelled, two of its clauses that measure different constructs.
+    """
+
+    words: tuple[WeightedWord, ...]
+    references: tuple[Reference, ...]
+    clauses: tuple[Clause, ...]
+
+    @property
+    def key_words(self) -> list[str]:
+        """Up to three that weigh most, the heaviest first."""
+        heaviest = sorted(self.words, key=lambda each: -each.weight)[:3]
+        return [
+            each.word.strip(".,;:?!") for each in heaviest if each.weight >= max(heaviest[0].weight / 4, 1e-3)
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +73,7 @@ class Prediction:
         score: For CEFR, the expected level, from 0 (A1) to 5 (C2).
         set: From a calibrated model, the labels that cannot be ruled out.
         range: For CEFR, that set as "B1–B2", or as "B1".
+        explanation: For EVT, if it was asked for.
     """
 
     label: str | None
@@ -37,6 +83,17 @@ class Prediction:
     score: float | None = None
     set: tuple[str, ...] | None = None
     range: str | None = None
+    explanation: Explanation | None = None
+
+
+class Predictions(list[Prediction]):
+    """A list, which Jupyter shows as a table."""
+
+    def _repr_html_(self) -> str:
+        rows = (
+            [each.label, each.confidence and round(each.confidence, 3), " ".join(each.flags)] for each in self
+        )
+        return html_table(["label", "confidence", "flags"], rows, len(self))
 
 
 @dataclass(frozen=True)
@@ -120,6 +177,14 @@ def named_marks(names: Sequence[str], marks: NDArray[np.bool_], join: Callable[[
 
 def range_of(levels: Sequence[str]) -> str:
     return levels[0] if len(levels) == 1 else f"{levels[0]}–{levels[-1]}"
+
+
+def check_explainable(task: Task, asked: bool) -> None:
+    if asked and task.unit != "item":
+        raise UserError(
+            f"Only items are explained word by word. For {task.name.upper()}, `evtcefr rate` gives "
+            "measures of a text, and `evtcefr align` its hardest sentences."
+        )
 
 
 def check_long(long: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,17 +15,31 @@ from torch import Tensor
 from evtcefr.encoders.batch import Batch, lengths_of, longest_first
 from evtcefr.encoders.tokens import Tokenizer, Windows
 from evtcefr.errors import RunError, UserError
+from evtcefr.inference import explanations
 from evtcefr.inference.budget import BATCH_TOKENS, TokenBudget
+from evtcefr.inference.columns import LabelSettings, added_fields, label_batch
 from evtcefr.inference.devices import resolve_device
 from evtcefr.inference.int8 import quantize
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import Precision, float_type, resolve_precision
-from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores, check_long, named_marks
+from evtcefr.inference.prediction import (
+    MAX_CHARACTERS,
+    Prediction,
+    Predictions,
+    Scores,
+    check_explainable,
+    check_long,
+    named_marks,
+)
 from evtcefr.inference.projections import prepare
 from evtcefr.inference.turns import Turns
 from evtcefr.model_store.model_folder import load_for_inference
 from evtcefr.model_store.model_info import ModelInfo, describe_model
-from evtcefr.storage.locations import Location, PathLike
+from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.tables.columns import optional_column
+from evtcefr.tables.frames import FRAME_NAME, F, as_table, is_frame, with_columns
+from evtcefr.tables.inputs import Input
+from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Long
 
@@ -78,14 +93,21 @@ class Predictor:
         self._turns = Turns()
 
     def predict(
-        self, texts: Iterable[str | None], *, threshold: float | None = None, long: Long | None = None
+        self,
+        texts: Iterable[str | None],
+        *,
+        threshold: float | None = None,
+        long: Long | None = None,
+        explain: bool = False,
     ) -> list[Prediction]:
         """Label texts. Pass many at once: they are sorted into even batches, and repeats are computed once.
 
         Args:
-            texts: Any iterable of strings. A missing or blank one gets no label, and the flag "empty".
+            texts: Any iterable of strings, or a data frame with an obvious column of them. A missing or blank
+                one gets no label, and the flag "empty".
             threshold: For EVT, the score below which the label is OTHER. By default the model's.
             long: Whether a text beyond the token limit is read whole, in "windows", or cut by "truncate".
+            explain: For EVT, say why each item got its label. This costs about one more pass for each word.
 
         Returns:
             A prediction for each text, in order.
@@ -94,11 +116,69 @@ class Predictor:
             UserError: If `texts` is one string or holds other things, or an option does not suit the model.
         """
         self.info.task.check_threshold(threshold)
-        scores = self.score(texts, long=long)
+        check_explainable(self.info.task, explain)
+        if is_frame(texts):
+            table = as_table(texts)
+            texts = table[self._text_column(table, None, None)]
+        strings = _as_strings(texts)
+        scores = self.score(strings, long=long)
         if self.int8_check.caution and not self._has_cautioned:
             self._has_cautioned = True
             log.warning("%s", self.int8_check.caution)
-        return scores.predictions(self.info, threshold)
+        found = Predictions(scores.predictions(self.info, threshold))
+        if explain:
+            rows = np.flatnonzero(scores.classified)
+            for row, why in zip(
+                rows, explanations.explain(self, strings.take(rows).to_pylist(), threshold), strict=True
+            ):
+                found[row] = replace(found[row], explanation=why)
+        return found
+
+    def label(
+        self,
+        frame: F,
+        *,
+        text_column: str | None = None,
+        stem_column: str | None = None,
+        threshold: float | None = None,
+        long: Long | None = None,
+        prefix: str | None = None,
+    ) -> F:
+        """Add the label, its probabilities and its flags to a pandas, Polars or Arrow table.
+
+        >>> evtcefr.load("evt").label(items)["evt_label"]
+
+        Args:
+            frame: It is left as it is.
+            text_column, stem_column, threshold, long, prefix: As for `evtcefr.label`.
+
+        Returns:
+            A table of the same kind, with the same rows and index, and the added columns last.
+
+        Raises:
+            UserError: If the column of texts is unclear, or the table has the added columns already.
+        """
+        table, task = as_table(frame), self.info.task
+        task.check_threshold(threshold)
+        stem = optional_column(
+            table.column_names, stem_column, flag="stem_column", source=f"The {FRAME_NAME}"
+        )
+        settings = LabelSettings(self._text_column(table, text_column, stem), stem, threshold, long, prefix)
+        added = [
+            field.name for field in added_fields(task, prefix, calibrated=self.info.calibration is not None)
+        ]
+        if taken := [name for name in added if name in table.column_names]:
+            raise UserError(
+                f'The {FRAME_NAME} has a column "{taken[0]}" already. Name the new ones with prefix=.'
+            )
+        return with_columns(frame, label_batch(self, table, settings).select(added))
+
+    def _text_column(self, table: pa.Table, text_column: str | None, stem_column: str | None) -> str:
+        asked = Input(locate(f"The {FRAME_NAME}"), None, text_column, stem_column, unit=self.info.task.unit)
+        try:
+            return find_text_column(table, asked)
+        except UserError as error:
+            raise UserError(str(error).replace("--text-column", "label(frame, text_column=…)")) from None
 
     def score(self, texts: Iterable[str | None], *, long: Long | None = None) -> Scores:
         """The network's own probabilities, before any calibration. A repeated text is computed once."""

@@ -19,6 +19,7 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.storage.guard import Guard, mixing
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import manifest_beside, manifest_of, written_earlier
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import WRITERS
@@ -26,7 +27,7 @@ from evtcefr.tasks.task import Long
 
 
 def label(
-    source: PathLike | Location,
+    source: Readable,
     *,
     model: PathLike | Location,
     out: PathLike | Location,
@@ -50,7 +51,7 @@ def label(
     >>> evtcefr.label("essays.csv", model="cefr", out="rated.xlsx").labels
 
     Args:
-        source: A file, a folder or a glob; local, on s3:// or on hf://.
+        source: A data frame; or a file, a folder or a glob: local, on s3:// or on hf://.
         model: A ready model's name, a run or model folder, the URI of either, or a Hub id.
         out: A .csv, .tsv, .xlsx, .jsonl or .parquet file, in input order. A name with no suffix, or that ends
             in a slash, is a folder of Parquet parts, which Ray Data fills and the same call can resume.
@@ -77,7 +78,7 @@ def label(
         RunError: If the work fails. A folder keeps its finished parts.
     """
     refuse_relative(out)
-    given = Input(locate(source), sheet, text_column, stem_column, **layout)
+    given = Input(locate_source(source), sheet, text_column, stem_column, **layout)
     asked = LabelSettings(threshold=threshold, long=long, prefix=prefix)
     pool = PoolSettings(min_actors, max_actors, gpus_per_actor, cpus_per_actor)
     destination = locate(out)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ from evtcefr.tables.readers import blaming, open_file
 from evtcefr.tables.reading import for_each
 from evtcefr.tables.text_column import find_text_column, first_rows
 from evtcefr.terminal import ProgressBar
+
+log = logging.getLogger(__name__)
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null())
 # A row with no text still takes some work, and so does carrying the other columns along.
@@ -104,6 +107,10 @@ def check_corpus(
     stem = given.stem_column
     if stem is not None:
         stem = columns.named_column(merged.names, stem, flag="--stem-column", source=source)
+    if stem is None and info.task.unit == "item" and "stem" in merged.names and text != "stem":
+        log.warning(
+            'Items are read without the column "stem". To put each after its stem, add --stem-column stem.'
+        )
     if stem == text:
         raise UserError(f'Column "{text}" cannot be both the texts and their stems. Leave --stem-column out.')
     for name in filter(None, (text, stem)):

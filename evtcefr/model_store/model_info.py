@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from evtcefr.errors import UserError
 from evtcefr.model_store.hub import download_model
@@ -76,7 +77,14 @@ class ModelInfo(ModelSettings):
             asdict(self.calibration) if self.calibration else None,
             self.provenance.starter_data_only,
             self.notice,
+            self._encoder(),
         )
+
+    def _encoder(self) -> dict[str, Any] | None:
+        file = self.folder / "config.json"
+        config = file.read_json() if file.exists() else {}
+        found = {"type": config.get("model_type"), "layers": config.get("num_hidden_layers")}
+        return found if all(found.values()) else None
 
     def local_folder(self) -> Path:
         return local_copy(self.folder, key=self.fingerprint)

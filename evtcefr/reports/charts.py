@@ -7,7 +7,6 @@ import base64
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, timedelta
 from typing import Any
 
 import matplotlib
@@ -19,6 +18,7 @@ from numpy.typing import NDArray
 
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.metrics.scores import Bin
+from evtcefr.terminal import shortened
 
 _COLOURS = ("#1d5a96", "#c8641b", "#2b8a72")
 _MARKERS = "osD"
@@ -26,7 +26,7 @@ _INK, _MUTED, _GREY, _RULE = "#1c2530", "#5a6675", "#b4bdc9", "#e1e6ec"
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 9,
+    "font.size": 10,
     "text.color": _INK,
     "text.parse_math": False,
     "text.usetex": False,
@@ -41,12 +41,13 @@ _STYLE: dict[Any, Any] = {
     **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
 }
-# Inches.
-_HALF_WIDTH, _FULL_WIDTH, _BELOW, _ABOVE, _RIGHT = 4.4, 9.0, 0.5, 0.3, 0.15
+# Inches. One width serves a phone, where the type then has 11 pixels, and half of a page.
+_WIDTH, _BELOW, _ABOVE, _RIGHT = 4.4, 0.5, 0.3, 0.15
+_A_LETTER, _LONGEST_NAME = 0.085, 22
 
 
 @contextmanager
-def _chart(width: float, height: float, *, left: float) -> Iterator[Axes]:
+def _chart(height: float, *, left: float, width: float = _WIDTH) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE):
         inside = left / width, _BELOW / height, 1 - (left + _RIGHT) / width, 1 - (_BELOW + _ABOVE) / height
         yield Figure(figsize=(width, height)).add_axes(inside)
@@ -54,7 +55,16 @@ def _chart(width: float, height: float, *, left: float) -> Iterator[Axes]:
 
 def _image(axes: Axes) -> str:
     if len(axes.get_legend_handles_labels()[0]) > 1:
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2, borderpad=0)
+        axes.legend(
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=4,
+            borderaxespad=0.2,
+            borderpad=0,
+            columnspacing=0.8,
+            handlelength=1,
+            handletextpad=0.3,
+        )
     svg = io.BytesIO()
     assert isinstance(axes.figure, Figure)
     axes.figure.savefig(svg, format="svg", metadata={"Date": None})
@@ -66,12 +76,21 @@ def _ends(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
     return np.array([(each.value, each.low, each.high) for each in estimates], dtype=float).T
 
 
+def _row_names(names: Sequence[str]) -> tuple[list[str], float]:
+    """Names that fit beside a chart, and the margin that they need."""
+    names = [shortened(name, _LONGEST_NAME) for name in names]
+    return names, 0.2 + max(
+        (_A_LETTER * len(name) * (1.2 if name.isupper() else 1) for name in names), default=0
+    )
+
+
 def intervals(
-    rows: Sequence[str], series: Mapping[str, Sequence[Estimate]], *, wide: bool = False, most: float = 1
+    rows: Sequence[str], series: Mapping[str, Sequence[Estimate]], *, most: float | None = 1
 ) -> str:
-    """A dot and its interval for each row of each of up to three series, on a scale that ends at `most`."""
+    """A dot and its interval for each row of each of up to three series, on a scale from 0 to `most`."""
     height = _BELOW + _ABOVE + len(rows) * (0.2 + 0.08 * len(series))
-    with _chart(_FULL_WIDTH if wide else _HALF_WIDTH, height, left=1.45) as axes:
+    rows, left = _row_names(rows)
+    with _chart(height, left=left) as axes:
         for index, (name, estimates) in enumerate(series.items()):
             value, low, high = _ends(estimates)
             y = np.arange(len(rows)) + 0.24 * (index - (len(series) - 1) / 2)
@@ -79,14 +98,19 @@ def intervals(
             axes.plot(value, y, _MARKERS[index], color=_COLOURS[index], label=name)
         axes.set_yticks(range(len(rows)), rows)
         axes.grid(False, axis="y")
-        axes.set(xlim=(min(axes.get_xlim()[0], -0.02 * most), 1.02 * most), ylim=(len(rows) - 0.5, -0.5))
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        if most is None:
+            axes.axvline(0, color=_MUTED, linewidth=0.8)
+        else:
+            axes.set_xlim(min(axes.get_xlim()[0], -0.02 * most), 1.02 * most)
+        axes.locator_params(axis="x", nbins=5)
         axes.set_xlabel("Value and 95% interval")
         return _image(axes)
 
 
 def calibration(bins: Sequence[Bin], *, x_title: str, y_title: str) -> str:
     """Each bin's accuracy and its interval, against the bin's mean probability."""
-    with _chart(_HALF_WIDTH, _HALF_WIDTH - 0.2, left=0.6) as axes:
+    with _chart(_WIDTH - 0.2, left=0.6) as axes:
         x = [each.mean for each in bins]
         value, low, high = _ends([each.metrics["accuracy"] for each in bins])
         axes.plot([0, 1], [0, 1], "--", color=_MUTED, linewidth=0.8, label="Ideal")
@@ -100,7 +124,7 @@ def curves(
     x: Sequence[float], series: Mapping[str, Sequence[Estimate]], *, x_title: str, mark: float | None
 ) -> str:
     """A line and a band of intervals for each of up to three series, and a rule at `mark`."""
-    with _chart(_FULL_WIDTH, 3.0, left=0.4) as axes:
+    with _chart(3.0, left=0.45) as axes:
         for index, (name, estimates) in enumerate(series.items()):
             value, low, high = _ends(estimates)
             axes.fill_between(x, low, high, color=_COLOURS[index], alpha=0.12, linewidth=0)
@@ -111,39 +135,46 @@ def curves(
         return _image(axes)
 
 
-def bars(names: Sequence[str], counts: Sequence[int], stressed: Sequence[bool], *, y_title: str) -> str:
+def bars(names: Sequence[str], counts: Sequence[int], stressed: Sequence[bool], *, title: str) -> str:
     """A count for each name, in grey unless it is `stressed`."""
-    with _chart(_FULL_WIDTH, 2.6, left=0.8) as axes:
-        drawn = axes.bar(names, counts, 0.6, color=[_COLOURS[0] if each else _GREY for each in stressed])
-        axes.bar_label(drawn, fmt="{:,.0f}", padding=2)
-        axes.grid(False, axis="x")
-        axes.locator_params(axis="y", integer=True)
-        axes.set_ylabel(y_title)
+    names, left = _row_names(names)
+    with _chart(_BELOW + _ABOVE + 0.3 * len(names), left=left) as axes:
+        drawn = axes.barh(
+            range(len(names)), counts, 0.65, color=[_COLOURS[0] if each else _GREY for each in stressed]
+        )
+        axes.bar_label(drawn, fmt="{:,.0f}", padding=3)
+        axes.set_yticks(range(len(names)), names)
+        axes.grid(False, axis="y")
+        axes.locator_params(axis="x", integer=True, nbins=5)
+        axes.set(xlabel=title, xlim=(0, 1.22 * max(*counts, 1)), ylim=(len(names) - 0.5, -0.5))
         return _image(axes)
 
 
-Series = tuple[Sequence[date], Sequence[float]]
+Series = tuple[Sequence[int], Sequence[float]]
+"""Times and levels. A time is the number of a wave, or of a day since 1970."""
 
 
 def over_time(
     levels: Sequence[str],
-    span: tuple[date, date],
+    span: tuple[int, int],
     points: Series,
     *,
-    trend: Series | None = None,
+    waves: Sequence[str] | None,
     behind: Sequence[Series] = (),
-    wide: bool = False,
+    is_small: bool = False,
 ) -> str:
-    """Levels on dates within `span`, with a straight `trend`, and others' levels in grey `behind` them."""
-    with _chart(*((_FULL_WIDTH, 3.4) if wide else (2.5, 2.1)), left=0.35) as axes:
-        for dates, values in behind:
-            axes.plot(np.array(dates), values, color=_GREY, linewidth=0.6, alpha=0.7)
-        axes.plot(np.array(points[0]), points[1], "o-", color=_COLOURS[0], linewidth=1.6 if wide else 0.8)
-        if trend is not None:
-            axes.plot(np.array(trend[0]), trend[1], "--", color=_COLOURS[1], linewidth=1.4)
-        room = timedelta(days=1 + (span[1] - span[0]).days // 25)
+    """Levels at times within `span`, with others' levels in grey `behind` them."""
+    with _chart(2.0 if is_small else 3.2, left=0.4, width=2.6 if is_small else _WIDTH) as axes:
+        for times, values in behind:
+            axes.plot(times, values, color=_GREY, linewidth=0.6, alpha=0.7)
+        axes.plot(*points, "o-", color=_COLOURS[0], linewidth=0.8 if is_small else 1.6)
+        room = (0.2 if waves else 1) + (span[1] - span[0]) / 25
         axes.set(xlim=(span[0] - room, span[1] + room), ylim=(-0.25, len(levels) - 0.75))
         axes.set_yticks(range(len(levels)), levels)
-        ticks = AutoDateLocator(minticks=2, maxticks=12 if wide else 5)
-        axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
+        if waves:
+            named = np.unique(np.linspace(0, len(waves) - 1, 2 if is_small else 4).round().astype(int))
+            axes.set_xticks(named, [shortened(waves[index], 11) for index in named])
+        else:
+            ticks = AutoDateLocator(minticks=2, maxticks=4 if is_small else 6)
+            axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
         return _image(axes)

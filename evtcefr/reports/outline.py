@@ -1,19 +1,22 @@
 """The outline of an analysis's report, which the page and the terminal each draw in their own way."""
 
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
 from evtcefr import terminal
-from evtcefr.reports.html import render_page
+from evtcefr.reports.html import in_a_frame, render_page
+from evtcefr.reports.paper import Paper
 
 Tables = Mapping[str, pa.Table]
 Row = Mapping[str, Any]
 """A row of a table, by column name."""
 
-_ROWS_ON_A_PAGE, _ROWS_IN_A_TERMINAL = 100, 12
+ROWS_ON_A_PAGE, _ROWS_IN_A_TERMINAL = 1000, 12
 _CHARACTERS_OF_PROSE, _CHARACTERS_OF_A_NAME = 400, 200
 
 
@@ -21,6 +24,31 @@ class Tile(NamedTuple):
     title: str
     value: str
     detail: str = ""
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A text in pieces, of which every second one is highlighted."""
+
+    pieces: Sequence[str]
+
+    @classmethod
+    def words(cls, text: str, words: Iterable[str]) -> Self:
+        """`text` with these whole words highlighted."""
+        text, wanted = (
+            terminal.shortened(text, _CHARACTERS_OF_PROSE),
+            "|".join(map(re.escape, filter(None, words))),
+        )
+        return cls(re.split(rf"(?<!\w)({wanted})(?!\w)", text) if wanted else [text])
+
+    @classmethod
+    def spans(cls, text: str, spans: Iterable[tuple[int, int]]) -> Self:
+        """`text` with these stretches highlighted. They must not overlap."""
+        ends = [0, *(end for span in sorted(spans) for end in span), len(text)]
+        return cls([text[start:stop] for start, stop in itertools.pairwise(ends)])
+
+    def __str__(self) -> str:
+        return "".join(self.pieces)
 
 
 @dataclass(frozen=True)
@@ -32,29 +60,39 @@ class Listing:
     total: int = 0
     """How many rows there are, if these are only the first."""
     words: Sequence[int] = (0,)
-    prose: int | None = None
-    """The one of `words` that takes what width is left."""
+    prose: Sequence[int] = ()
+    """Those of `words` that share what width is left."""
     shaded: Sequence[int] = ()
     """Counts, as a heat map: each is shaded by its size within its row."""
+    marked: Sequence[int] = ()
+    """Columns in which any entry needs attention."""
+    is_grid: bool = False
+    """Whether it only makes sense as a grid, and so is not stacked on a phone."""
+    stressed: Collection[int] = ()
+    """The rows that need attention."""
 
     @classmethod
     def of(
-        cls, table: pa.Table, header: Sequence[str], cells: Callable[[Row], Sequence[Any]], **kinds: Any
+        cls,
+        table: pa.Table,
+        header: Sequence[str],
+        cells: Callable[[Row], Sequence[Any]],
+        *,
+        attention: Callable[[Row], object] = lambda _: False,
+        **kinds: Any,
     ) -> Self:
         """The first rows of `table`. An empty cell shows a dash, and a long one its beginning."""
 
         def shown(index: int, cell: Any) -> Any:
-            most = _CHARACTERS_OF_PROSE if index == kinds.get("prose") else _CHARACTERS_OF_A_NAME
-            return (
-                "–"
-                if cell in (None, "")
-                else terminal.shortened(cell, most)
-                if isinstance(cell, str)
-                else cell
-            )
+            most = _CHARACTERS_OF_PROSE if index in kinds.get("prose", ()) else _CHARACTERS_OF_A_NAME
+            cell = terminal.shortened(cell, most) if isinstance(cell, str) else cell
+            return "–" if cell in (None, "") else cell
 
-        rows = map(cells, table.slice(0, _ROWS_ON_A_PAGE).to_pylist())
-        return cls(header, [[shown(*each) for each in enumerate(row)] for row in rows], len(table), **kinds)
+        first = table.slice(0, ROWS_ON_A_PAGE).to_pylist()
+        rows = [[shown(*each) for each in enumerate(cells(row))] for row in first]
+        return cls(
+            header, rows, len(table), stressed={i for i, row in enumerate(first) if attention(row)}, **kinds
+        )
 
     def most_in(self, row: Sequence[Any]) -> int:
         return max(row[index] for index in self.shaded)
@@ -72,6 +110,8 @@ class Section:
     """The columns of `listing` that the terminal shows."""
     panels: Mapping[str, str] = field(default_factory=dict)
     """Small charts of one kind, by their captions."""
+    passages: Sequence[tuple[str, Marked]] = ()
+    """Whole texts, each under its caption."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +123,13 @@ class Page:
     sections: Sequence[Section]
     notices: Sequence[str] = ()
     """What holds for every report of this kind, and must not be missed."""
+    paper: Paper | None = None
 
     def html(self, warnings: Sequence[str], facts: Mapping[str, str]) -> bytes:
         return render_page("findings.html", page=self, notices=[*warnings, *self.notices], facts=facts)
+
+    def for_a_notebook(self, warnings: Sequence[str]) -> str:
+        return in_a_frame(self.html(warnings, {}))
 
     def show(self) -> None:
         terminal.say(self.lead + "\n" * bool(self.tiles))

@@ -8,12 +8,23 @@ if TYPE_CHECKING:
     from evtcefr.metrics.bootstrap import Estimate
 
 CAUTION = "This tool assists human judgement. It is not for high-stakes decisions about a person on its own."
+NOT_A_CHANCE = (
+    "A score says how strongly the model leans to a label. It is not the chance that the label is right."
+)
+FLAGS = {
+    "empty": "There is no text.",
+    "too_long": "This is too long to be read.",
+    "short": "This is too short for the result to mean much.",
+    "not_english": "This does not look like English, so the result means little.",
+    "windowed": "This is long, and was read in parts.",
+    "truncated": "Only the beginning was read.",
+}
 TITLES = {
-    "kappa": "Cohen's κ",
-    "linear_kappa": "Linear weighted κ",
-    "qwk": "Quadratic weighted κ",
-    "krippendorff_alpha": "Krippendorff's α",
-    "ordinal_alpha": "Ordinal α",
+    "kappa": "Cohen's kappa",
+    "linear_kappa": "Linear weighted kappa",
+    "qwk": "Quadratic weighted kappa (QWK)",
+    "krippendorff_alpha": "Krippendorff's alpha",
+    "ordinal_alpha": "Ordinal alpha",
     "pabak": "PABAK",
     "accuracy": "Accuracy",
     "adjacent_accuracy": "Adjacent accuracy",
@@ -23,6 +34,7 @@ TITLES = {
     "weighted_f1": "Weighted F1",
     "cramers_v": "Cramér's V",
     "pearson_r": "Pearson's r",
+    "spearman": "Rank correlation (Spearman)",
     "smd": "Standardised mean difference",
     "dsm": "Subgroup difference",
     "precision": "Precision",
@@ -32,13 +44,14 @@ TITLES = {
     "excess": "Over / under",
 }
 HEADINGS = TITLES | {
-    "kappa": "κ",
-    "linear_kappa": "Linear κ",
+    "kappa": "Kappa",
+    "linear_kappa": "Linear kappa",
     "qwk": "QWK",
-    "krippendorff_alpha": "α",
+    "krippendorff_alpha": "Alpha",
     "adjacent_accuracy": "Adjacent",
     "mae": "MAE",
     "pearson_r": "r",
+    "spearman": "Spearman",
     "smd": "SMD",
     "dsm": "DSM",
 }
@@ -88,3 +101,13 @@ def ranged(value: float | None, low: float | None, high: float | None, form: str
     """Such as "12.5% [9.1%, 16.0%]"; a dash if there is no value."""
     shown = [format(each, form).replace("-", "−") for each in (value, low, high) if each is not None]
     return "–" if not shown else shown[0] + (f" [{shown[1]}, {shown[2]}]" if shown[1:] else "")
+
+
+def flags_in_words(flags: str | None) -> str:
+    """Flags that are joined by semicolons, as sentences."""
+    return " ".join(FLAGS.get(flag, flag) for flag in (flags or "").split(";") if flag)
+
+
+def signed(value: float | None, low: float | None = None, high: float | None = None) -> str:
+    """Such as "+0.40 [+0.21, +0.59]"."""
+    return ranged(value, low, high, "+z.2f")

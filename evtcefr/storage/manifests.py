@@ -30,6 +30,8 @@ class ModelSummary:
     calibration: dict[str, Any] | None
     starter_data_only: bool
     notice: str | None
+    encoder: dict[str, Any] | None = None
+    """Its "type", such as mpnet, and its number of "layers"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +89,8 @@ class Manifest:
     """The coded sheets, if `audit merge` wrote these rows."""
     kept_by_an_analysis: bool | None = optional()
     """Whether an analysis made these labels, so that the next one may replace them."""
+    extracted: bool | None = optional()
+    """Whether `items` wrote these rows, which have no labels yet."""
     sha256: str | None = optional()
     """Of the one file that this stands beside, as it was written."""
 

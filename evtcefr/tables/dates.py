@@ -45,7 +45,7 @@ def parse_dates(
     if written and all(_is_school_year(spellings[index]) for index in written):
         raise UserError(
             f'Column "{column}" seems to hold school years, such as {quoted(written[0])}. Give each row a '
-            "whole date, such as 2025-03-31."
+            "whole date, such as 2025-03-31, or use --wave-column."
         )
     readings = []
     for index, spelling in enumerate(spellings):
@@ -54,7 +54,7 @@ def parse_dates(
             cause = "is a number, not a date" if _NUMBER.fullmatch(spelling) else "is not a date"
             raise UserError(
                 f'In column "{column}", {quoted(index)} {cause}. Format the column as dates, such as '
-                "2025-03-31, or name another with --date-column."
+                "2025-03-31, or name another with --date-column. For waves or terms, use --wave-column."
             )
     misfits = {
         each: next((index for index, found in enumerate(readings) if each not in found), None)

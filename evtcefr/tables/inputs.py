@@ -87,6 +87,10 @@ class InputFile:
     """The input that this file is part of, with its options."""
     partition: dict[str, pa.Scalar] = field(default_factory=dict)
     """The values that folders named ``key=value`` give to all of its rows."""
+    is_questionnaire: bool = False
+    """Whether its items are to be found, and given the columns that all questionnaires have."""
+    found: dict[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
+    """What was slow to find in it."""
 
     def __str__(self) -> str:
         return str(self.location)

@@ -23,6 +23,8 @@ MAX_REPEATED_BYTES = 256 * MIB
 """What a workbook's shared texts add to a sheet, beyond one copy of each."""
 MAX_JSON_DEPTH = 100
 MAX_DOCUMENT_BYTES = 64 * MIB
+MAX_PDF_PAGES = 200
+MAX_ITEMS_IN_A_FILE = 100_000
 MAX_EXPANSION = 200
 """How many times its size a compressed file may unpack to, once it is past `_ALWAYS_UNPACKED`."""
 _ALWAYS_UNPACKED = 32 * MIB

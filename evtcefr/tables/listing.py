@@ -25,9 +25,23 @@ _ABOUT_THE_DATA = re.compile(
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def list_files(asked: Input, *, leave_out: Location | None = None) -> list[InputFile]:
+def list_files(
+    asked: Input, *, leave_out: Location | None = None, as_questionnaires: bool = False
+) -> list[InputFile]:
     """The input's files in order of name, apart from the file or folder `leave_out`."""
     files = _files_of(asked, leave_out)
+    if as_questionnaires or _are_questionnaires(files, asked):
+        if asked.unit == "text":
+            raise UserError(
+                f"{asked.location} has SPSS or Stata files, of which only items can be read. Export CSV."
+            )
+        files = [replace(lone_file(file), is_questionnaire=True) for file in files]
+    elif files[0].location == asked.location:
+        files = [lone_file(files[0])]
+    else:
+        files = _with_partitions(
+            files if asked.input_format == "lines" else _as_essays(files, asked.location) or files
+        )
     if asked.sheet is not None and all(file.format != "workbook" for file in files):
         raise UserError(f"{asked.location} is not a workbook and has no sheets. Leave --sheet out.")
     formats = {file.format for file in files}
@@ -38,12 +52,19 @@ def list_files(asked: Input, *, leave_out: Location | None = None) -> list[Input
     return files
 
 
+def _are_questionnaires(files: list[InputFile], asked: Input) -> bool:
+    """For an EVT model a document is a questionnaire, unless it only describes a Parquet corpus beside it."""
+    formats = {file.format for file in files}
+    has_documents = "essay" in formats and "parquet" not in formats and asked.input_format != "essay"
+    return "variables" in formats or (asked.unit == "item" and has_documents)
+
+
 def input_files(out: Location, *sources: Input) -> list[Location]:
     """For the output guard: the files of `sources`, none of which may be a folder that holds `out`."""
     for source in sources:
         if out.is_within(source.location):
             raise mixing(out, source.location)
-    return [file.location for source in sources for file in list_files(source)]
+    return [file.location for source in sources for file in _files_of(source, None)]
 
 
 def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
@@ -56,7 +77,7 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
                 f"{source} is not of a kind that can be read. The kinds are {SUFFIXES}. "
                 "If it is one of them under another name, add --input-format."
             )
-        return [lone_file(InputFile(source, source.name, format_name, asked))]
+        return [InputFile(source, source.name, format_name, asked)]
 
     root, pattern = (source, ["**"]) if kind == arrow_fs.FileType.Directory else _split_glob(source)
     with blaming(source):
@@ -73,9 +94,7 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
         raise UserError(f"Found no file to read in {source}. The kinds that can be read are {SUFFIXES}.")
     if others := [name for name, kind in formats.items() if not kind]:
         warn(f"Leaving out {len(others)} file(s) of a kind that cannot be read: {listed(others)}.")
-    if asked.input_format == "lines":
-        return _with_partitions(files)
-    return _as_essays(files, source) or _with_partitions(files)
+    return files
 
 
 def _split_glob(source: Location) -> tuple[Location, list[str]]:
@@ -106,7 +125,7 @@ def _is_data(name: str) -> bool:
     """False for hidden files, Office's lock files, writers' markers and notes about the data."""
     *folders, last = name.split("/")
     hidden = any(part.startswith((".", "_")) and "=" not in part for part in folders)
-    marker = last.startswith("_") and not last.lower().endswith((".txt", ".docx"))
+    marker = last.startswith("_") and not last.lower().endswith((".txt", ".docx", ".pdf"))
     aside = last.startswith((".", "~$")) or last.endswith(FILE_MANIFEST_SUFFIX)
     return not (hidden or marker or aside or _ABOUT_THE_DATA.fullmatch(last))
 
@@ -121,13 +140,21 @@ def _refuse_unfinished(manifest_file: Location) -> None:
 
 def _as_essays(files: list[InputFile], source: Location) -> list[InputFile]:
     essays = [replace(file, format="essay") for file in files if file.format in ("lines", "essay")]
+    if 0 < len(essays) < len(files) and all(file.location.suffix == ".pdf" for file in essays):
+        return _beside_tables(files, essays)
     if essays and len(essays) < len(files):
         table = next(file for file in files if file.format not in ("lines", "essay"))
         raise UserError(
             f"{source} holds both essays ({essays[0].name}) and tables ({table.name}). Choose with a pattern "
             f'in quotes, such as "{source}/**/*{essays[0].location.suffix}".'
         )
-    return _with_partitions(essays)
+    return essays
+
+
+def _beside_tables(files: list[InputFile], pdfs: list[InputFile]) -> list[InputFile]:
+    """A PDF among tables is their documentation."""
+    warn(f"Leaving out {len(pdfs)} PDF file(s) beside the tables: {listed([file.name for file in pdfs])}.")
+    return [file for file in files if file.format != "essay"]
 
 
 def _with_partitions(files: list[InputFile]) -> list[InputFile]:

@@ -23,10 +23,11 @@ from evtcefr.tables.formats.qualtrics_export import items_if_qualtrics
 from evtcefr.tables.formats.records import read_json, read_json_lines
 from evtcefr.tables.formats.redcap import items_if_redcap
 from evtcefr.tables.formats.responses import Opened
-from evtcefr.tables.formats.workbook import read_workbook
+from evtcefr.tables.formats.workbook import SeveralSheets, read_workbook
 from evtcefr.tables.inputs import INPUT_FORMATS, Input, InputFile
 from evtcefr.tables.limits import CODECS
-from evtcefr.tables.notes import note
+from evtcefr.tables.notes import note, warn
+from evtcefr.tables.questionnaires.reader import SCHEMA, items_of
 from evtcefr.tables.text import TextFile
 
 _TEXT_FORMATS = {
@@ -35,9 +36,9 @@ _TEXT_FORMATS = {
 }  # fmt: skip
 _BINARY_FORMATS = {
     ".parquet": "parquet", ".pq": "parquet", ".xlsx": "workbook", ".xlsm": "workbook", ".xls": "workbook",
-    ".docx": "essay",
+    ".docx": "essay", ".pdf": "essay", ".sav": "variables", ".zsav": "variables", ".dta": "variables",
 }  # fmt: skip
-SUFFIXES = ".parquet, .csv, .tsv, .xlsx, .jsonl, .json, .txt, .docx, .qsf and .xml"
+SUFFIXES = ".parquet, .csv, .tsv, .xlsx, .jsonl, .json, .txt, .docx, .pdf, .sav, .dta, .qsf and .xml"
 _READERS: dict[str, Callable[[InputFile], pa.RecordBatchReader]] = {
     "parquet": lambda file: read_parquet(file.location),
     "delimited": lambda file: _as_its_tool_means(read_delimited(file), file),
@@ -87,9 +88,38 @@ def _as_its_tool_means(table: pa.RecordBatchReader, file: InputFile) -> pa.Recor
     return opened.rows_from(0)
 
 
+def find_items(file: InputFile) -> pa.Table:
+    """A questionnaire's items, or a `UserError` that says why it has none."""
+    with blaming(file):
+        if "items" not in file.found:  # a command opens each file several times, and a PDF is slow to read
+            file.found["items"] = items_of(file, _as_table)
+        return file.found["items"]
+
+
+def _read_questionnaire(file: InputFile) -> pa.RecordBatchReader:
+    """In a folder, a file that gives no item is named with its cause, and the others go on."""
+    try:
+        return find_items(file).to_reader()
+    except UserError as error:
+        if file.location == file.asked.location:
+            raise
+        warn(f"{error} Going on without it.")
+        return SCHEMA.empty_table().to_reader()
+
+
+def _as_table(file: InputFile) -> pa.RecordBatchReader:
+    return _READERS[file.format](file)
+
+
 def open_file(file: InputFile) -> pa.RecordBatchReader:
     with blaming(file):
-        table = _READERS[file.format](file)
+        try:
+            table = _read_questionnaire(file) if file.is_questionnaire else _READERS[file.format](file)
+        except SeveralSheets:
+            if file.asked.unit != "item":
+                raise
+            warn(f"Reading each sheet of {file} as an instrument. --sheet chooses one of them.")
+            table = _read_questionnaire(file)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with blaming(file):

@@ -26,7 +26,7 @@ _ABOUT_THE_TEXT = (
 )  # fmt: skip
 
 
-def find_text_column(sample: pa.Table, asked: Input) -> str:
+def find_text_column(sample: pa.Table, asked: Input, *, quietly: bool = False) -> str:
     """The column that was asked for, or else the one that clearly holds the texts of the first rows."""
     names = sample.column_names
     if asked.text_column is not None:
@@ -41,9 +41,9 @@ def find_text_column(sample: pa.Table, asked: Input) -> str:
     if len(trusted) == 1:
         if trusted[0] in contents and contents[trusted[0]].is_codes:
             warn(f'Column "{trusted[0]}" seems to hold codes or numbers. --text-column names another.')
-        return _taking(trusted[0], doubts)
+        return trusted[0] if quietly else _taking(trusted[0], doubts)
     if not trusted and len(others) == 1 and _is_safe_guess(others[0], doubts, names, asked):
-        return _taking(others[0], doubts)
+        return others[0] if quietly else _taking(others[0], doubts)
 
     problem = f"several possible text columns ({listed(trusted)})" if trusted else "no obvious text column"
     reasons = "".join(f' Column "{name}" {doubt}.' for name, doubt in doubts.items() if doubt)

@@ -78,7 +78,7 @@ def parse_labels(
         raise UserError(
             f'Column "{column}" gives levels as numbers, and both 0–{len(task.labels) - 1} and '
             f"1–{len(task.labels)} are in use. Say which number is {task.labels[0]} with --level-base 0 "
-            "or --level-base 1."
+            "or --level-base 1. To evaluate against a rubric's scores, add --scores."
         )
     listed = ", ".join(f'"{spelling[:24]}" ({rows:,}×)' for spelling, rows in unknown.most_common(5))
     more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""

@@ -21,6 +21,8 @@ Long = Literal["windows", "truncate"]
 Wording = Callable[[str, str | None], str]
 """From a text and its stem, if it has one, to one text."""
 WORDING_VERSION = 2
+CLOSE_CALL = 0.1
+"""Two labels whose scores differ by less than this cannot be told apart."""
 
 
 def after_stem(text: str, stem: str | None = None) -> str:
@@ -41,6 +43,10 @@ class Task(ABC):
     """Every label, in the order of the model card's confusion matrix."""
     abbreviations: Mapping[str, str] = {}
     """A short form of each label that has one."""
+    meanings: Mapping[str, tuple[str, str]] = {}
+    """Each label's name in words, and what it means."""
+    scheme: str = "a label"
+    """What a paper says that each text was assigned."""
     synonyms: Mapping[str, str] = {}
     """Further spellings, each with the label that it means."""
     none_label: str | None = None
@@ -88,6 +94,18 @@ class Task(ABC):
         """The `wording` from which release 0.1.0 made its runs and its training hashes."""
         return after_stem(text, stem)
 
+    def clauses(self, text: str) -> list[tuple[str, str]]:
+        """Each way to read a text as two that could have different labels."""
+        return []
+
+    def name_of(self, label: str) -> str:
+        """What a report calls a label: "Utility value", or "B1"."""
+        return self.meanings[label][0] if label in self.meanings and not self.ordinal else label
+
+    def names_of(self, labels: str) -> str:
+        """The same for labels that are joined by semicolons."""
+        return ", ".join(self.name_of(label) for label in labels.split(";") if label)
+
     def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int] | None:
         """A copy of a training text that is made to fool a model, with the label that it deserves."""
         return None
@@ -132,6 +150,16 @@ class Task(ABC):
             reached = highest.astype(np.float64) >= (self.threshold if threshold is None else threshold)
             labels = np.where(reached, labels, self.labels.index(self.none_label))
         return labels, self.confidences(probabilities, labels)
+
+    def are_close_calls(
+        self, probabilities: NDArray[np.floating], threshold: float | None = None
+    ) -> NDArray[np.bool_]:
+        """Whether the two best labels lie within `CLOSE_CALL`. The threshold is the none label's score."""
+        if self.none_label is not None:
+            level = self.threshold if threshold is None else threshold
+            probabilities = np.column_stack([probabilities, np.full(len(probabilities), level)])
+        second, best = np.sort(probabilities, axis=1)[:, -2:].T
+        return best - second < CLOSE_CALL
 
     def confidences(
         self, probabilities: NDArray[np.floating], labels: NDArray[np.int64]

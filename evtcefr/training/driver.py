@@ -18,6 +18,7 @@ from evtcefr.model_store.seen import read_seen
 from evtcefr.model_store.settings import SETTINGS_FILE
 from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import PathLike, locate
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import write_table
@@ -56,7 +57,7 @@ def train(
     recipe: PathLike,
     *,
     out: PathLike,
-    data: PathLike | None = None,
+    data: Readable | None = None,
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     device: Literal["auto", "cpu", "cuda", "cuda:0"] = "auto",
@@ -125,7 +126,7 @@ def train(
             label_column or "label",
         )
     given = Input(
-        locate(data),
+        locate_source(data),
         sheet,
         text_column,
         stem_column,

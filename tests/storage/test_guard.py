@@ -192,7 +192,7 @@ def test_sigterm_leaves_no_rows_behind(evt_model, tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "audit estimate items.csv --coded a.csv --coded b.csv",
+        "audit sample items.csv --size 5 --size 9",
         "progress items.csv --learner-column student --group-column cond",
         "label items.csv --model evt --model=cefr",
         "evaluate items.csv --text-column a --text-column b",

@@ -23,7 +23,8 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.ready import latest
 from evtcefr.model_store.seen import Seen, hashes, read_seen
 from evtcefr.reports.wording import count, number
-from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
@@ -39,7 +40,7 @@ _STATISTICS = (statistics.qwk, statistics.accuracy, statistics.adjacent_accuracy
 
 
 def adapt(
-    source: PathLike | Location,
+    source: Readable,
     *,
     out: PathLike | Location,
     model: PathLike | Location | None = None,
@@ -76,7 +77,7 @@ def adapt(
         UserError: If there are too few usable ratings, `model` is not a CEFR model, or `out` is not empty.
     """
     check_precision(precision)
-    source, info = locate(source), describe_model(latest(CEFR.name) if model is None else model)
+    source, info = locate_source(source), describe_model(latest(CEFR.name) if model is None else model)
     if info.task is not CEFR:
         raise UserError(
             f"{info.name} gives {info.task.title}, which have no scale to move. To fit it to your own "

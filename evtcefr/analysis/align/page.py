@@ -1,11 +1,16 @@
 """The report of ``evtcefr align``."""
 
+from collections.abc import Mapping
+
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.analysis.align.result import Alignment
 from evtcefr.reports import charts
-from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
-from evtcefr.reports.wording import count, percent
+from evtcefr.reports.outline import Listing, Marked, Page, Row, Section, Tables, Tile
+from evtcefr.reports.wording import count, flags_in_words, percent
+from evtcefr.tasks.cefr.levels import described_level
+from evtcefr.terminal import shortened
 
 _NOTICE = (
     "A model only approximates how hard a text is to read: it knows nothing of the topic, pictures or task. "
@@ -14,78 +19,85 @@ _NOTICE = (
 )
 
 
-def alignment_page(result: Alignment, tables: Tables) -> Page:
-    levels, rated = result.levels, sum(result.verdicts.values())
+def alignment_page(result: Alignment, tables: Tables, passages: Mapping[int, Marked]) -> Page:
+    levels, rated, texts = result.levels, sum(result.verdicts.values()), tables["texts"]
     target = "–".join(dict.fromkeys([result.target[0], result.target[-1]]))
     tiles = [
         Tile("Target", target, count(rated, "text")),
-        *(Tile(name.capitalize(), f"{n:,}", percent(n / rated)) for name, n in result.verdicts.items()),
+        *(
+            Tile(name.capitalize(), f"{n:,}", percent(n / rated if rated else None))
+            for name, n in result.verdicts.items()
+        ),
     ]
     chart = charts.bars(
-        list(levels), list(levels.values()), [level in result.target for level in levels], y_title="Texts"
+        list(levels), list(levels.values()), [level in result.target for level in levels], title="Texts"
     )
     sections = [
         Section("Levels", "The target is in blue.", charts={"The number of texts at each level": chart}),
-        *(
-            _texts(verdict, target, tables)
-            for verdict in ("above", "below", "at")
-            if result.verdicts[verdict]
-        ),
+        *(_texts(verdict, target, texts) for verdict in ("above", "below", "at") if result.verdicts[verdict]),
     ]
+    if passages:
+        rows = texts.slice(0, len(passages)).to_pylist()
+        why = Section(
+            "What makes them hard",
+            f"In the {count(len(rows), 'hardest text')}, the marked sentences are those that the model "
+            "rates highest when it reads each alone. Simplify those first, and rate the text again.",
+            passages=[(f"{_name(row)}: {_level(row)}", passages[row["row"]]) for row in rows],
+        )
+        sections.insert(2, why)
     if "paragraphs" in tables:
-        of_which = (
-            "all texts" if result.paragraphs_of == rated else f"the {result.paragraphs_of:,} hardest texts"
+        sections.append(_paragraphs(result, tables["paragraphs"], rated))
+    if len(unrated := texts.filter(pc.field("verdict").is_null())):
+        listing = Listing.of(
+            unrated,
+            ["Text", "Why", "Opening"],
+            lambda row: [_name(row), flags_in_words(row.get("flags")), row["opening"]],
+            words=range(3),
+            prose=(1, 2),
         )
-        sections.append(
-            Section(
-                "The hardest paragraphs",
-                f"Each paragraph of {of_which} was rated on its own, apart from those flagged short or "
-                "not_english. Length sways a model of learners' writing, so with one, compare a paragraph "
-                "with other paragraphs and not with its whole text.",
-                listing=Listing.of(
-                    tables["paragraphs"],
-                    ["Text", "Paragraph", "Level", "Score", "Wording"],
-                    lambda row: [
-                        _name(row),
-                        row["paragraph"],
-                        row["level"],
-                        f"{row['score']:.2f}",
-                        row["text"],
-                    ],
-                    words=(0, 4),
-                    prose=4,
-                ),
-                in_terminal=(0, 1, 2, 3),
-            )
-        )
+        sections.append(Section("Not rated", "These are in none of the counts.", listing=listing))
     lead = f"The texts in {result.basis.source}, against a target of {target}."
     return Page("Alignment", "Texts against a target level", lead, tiles, sections, [_NOTICE])
 
 
 def _name(row: Row) -> str:
-    return row["name"] or f"row {row['row']:,}"
+    return shortened(row["name"] or f"row {row['sheet_row']:,}", 200)
 
 
-def _texts(verdict: str, target: str, tables: Tables) -> Section:
-    texts = tables["texts"].filter(pc.field("verdict") == verdict)
-    if verdict == "below":
-        texts = texts.sort_by("score")
+def _level(row: Row) -> str:
+    return described_level(row["level"], row["score"])
+
+
+def _texts(verdict: str, target: str, texts: pa.Table) -> Section:
+    texts = texts.filter(pc.field("verdict") == verdict)
     ranged = ["range"] if "range" in texts.column_names else []
     return Section(
         f"{verdict.capitalize()} {target}",
-        f"The {'easiest' if verdict == 'below' else 'hardest'} first. A score runs from 0 (A1) to 5 (C2).",
+        f"The {'easiest' if verdict == 'below' else 'hardest'} first. “Low” and “high” are the outer "
+        "thirds of a level.",
         listing=Listing.of(
-            texts,
-            ["Text", "Level", *map(str.capitalize, ranged), "Score", "Flags", "Opening"],
-            lambda row: [
-                _name(row),
-                *(row[name] for name in ("level", *ranged)),
-                f"{row['score']:.2f}",
-                row.get("flags"),
-                row["opening"],
-            ],
-            words=(0, 3 + len(ranged), 4 + len(ranged)),
-            prose=4 + len(ranged),
+            texts[::-1] if verdict == "below" else texts,
+            ["Text", "Level", *map(str.capitalize, ranged), "Opening"],
+            lambda row: [_name(row), _level(row), *(row[name] for name in ranged), row["opening"]],
+            words=range(4),
+            prose=(2 + len(ranged),),
         ),
-        in_terminal=() if verdict == "at" else range(3 + len(ranged)),
+        in_terminal=() if verdict == "at" else range(2 + len(ranged)),
+    )
+
+
+def _paragraphs(result: Alignment, paragraphs: pa.Table, rated: int) -> Section:
+    of_which = "all texts" if result.paragraphs_of == rated else f"the {result.paragraphs_of:,} hardest texts"
+    return Section(
+        "The hardest paragraphs",
+        f"Each paragraph of {of_which} was rated on its own, apart from those too short or not in English. "
+        "Compare a paragraph with other paragraphs, and not with its whole text.",
+        listing=Listing.of(
+            paragraphs,
+            ["Text", "Paragraph", "Level", "Wording"],
+            lambda row: [_name(row), row["paragraph"], _level(row), row["text"]],
+            words=(0, 2, 3),
+            prose=(3,),
+        ),
+        in_terminal=(0, 1, 2),
     )

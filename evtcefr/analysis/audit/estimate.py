@@ -1,17 +1,21 @@
 """``evtcefr audit estimate``: each label's share of a corpus, corrected by a coded random sample."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
 from scipy.stats import hypergeom
 
+from evtcefr.analysis.audit.codes import agreed_codes
 from evtcefr.analysis.audit.independence import BEYOND_CHANCE, check_not_trained_on
 from evtcefr.analysis.audit.pages import estimate_page
+from evtcefr.analysis.audit.paper import estimate_paper
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.ppi import corrected_share, sample_share
 from evtcefr.analysis.audit.results import Estimated
-from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet, refuse_doubtful_sheet
+from evtcefr.analysis.audit.sheet import CodedSheet, locate_sheets, read_sheet, refuse_doubtful_sheet
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.source import Reading, Source
@@ -19,21 +23,25 @@ from evtcefr.errors import UserError
 from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.sample import Sample
-from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.reports.wording import listing
+from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables.frames import Readable
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
+from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import Task
 
 FEWEST_CODED = 20
 
 
 def audit_estimate(
-    source: PathLike | Location,
+    source: Readable,
     *,
-    coded: PathLike | Location,
+    coded: Readable | Sequence[Readable],
     out: PathLike | Location,
     coded_sheet: str | None = None,
     label_column: str | None = None,
+    finite_population: bool = False,
     format: Format = "csv",
     **reading: Unpack[Reading],
 ) -> Findings:
@@ -43,9 +51,10 @@ def audit_estimate(
 
     Args:
         source: The corpus that `audit_sample` drew from.
-        coded: The sheet that it wrote, filled in.
+        coded: The sheet that it wrote, filled in. Or several coders' copies, and their settled disagreements.
         out: The folder for the report and the tables.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
+        finite_population: Give intervals for this corpus alone, which narrow as more of it is coded.
         format: Whether the tables are written as csv or xlsx.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
@@ -55,14 +64,19 @@ def audit_estimate(
     Raises:
         UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
     """
-    corpus, file = Source.at(source, None, **reading), locate(coded)
-    with writing_into(out, "audit estimate", ("shares",), format, corpus.given, Input(file)) as folder:
-        table = read_sheet(file, coded_sheet)
-        refuse_doubtful_sheet(Rows.of(table), file.name)
+    corpus, files = Source.at(source, None, **reading), locate_sheets(coded)
+    with writing_into(out, "audit estimate", ("shares",), format, corpus.given, *map(Input, files)) as folder:
+        given = [read_sheet(file, coded_sheet) for file in files]
+        for file, table in zip(files, given, strict=True):
+            refuse_doubtful_sheet(Rows.of(table), file.name)
 
         labelled = corpus.labelled(folder.labels)
         task, population = labelled.task, Population.of(labelled)
-        sheet = CodedSheet.read(file, table, labelled, population, label_column)
+        sheets = [
+            CodedSheet.read(*each, labelled, population, label_column)
+            for each in zip(files, given, strict=True)
+        ]
+        sheet = sheets[0] if len(sheets) == 1 else _as_one(sheets, len(population))
         members, codes = sheet.coded()
         predicted = labelled.predicted[population.positions]
         _check_random(sheet, population.draw(sheet.draw.size, sheet.draw.seed), predicted, labelled)
@@ -72,13 +86,14 @@ def audit_estimate(
             )
         check_not_trained_on(labelled, population, members)
 
-        if len(members) > len(population) / 10:
+        if len(members) > len(population) / 10 and not finite_population:
             labelled.warnings.append(
                 f"The sample is {len(members) / len(population):.0%} of the corpus. The intervals hold for "
-                "texts like these at large, and are wider than this corpus alone would need."
+                "texts like these at large, and are wider than this corpus alone would need. For this corpus "
+                "alone, add --finite-population."
             )
 
-        tables = {"shares": _share_table(task, predicted, members, codes)}
+        tables = {"shares": _share_table(task, predicted, members, codes, finite_population)}
         found = agreement(Sample(task, codes, predicted[members]))
         result = Estimated(
             labelled.basis(),
@@ -89,8 +104,19 @@ def audit_estimate(
             seed=sheet.draw.seed,
             agreement=found.metrics,
             confusion=found.confusion,
+            coders=sum(not each.settles for each in sheets),
+            finite_population=finite_population,
         )
-        return folder.write(estimate_page(task, result, tables["shares"]), result, tables)
+        paper = estimate_paper(task, result, tables["shares"], labelled.threshold)
+        return folder.write(estimate_page(task, result, tables["shares"]), result, tables, paper)
+
+
+def _as_one(sheets: Sequence[CodedSheet], members: int) -> CodedSheet:
+    if len({each.draw.seed for each in sheets}) > 1:
+        raise UserError("These sheets are of different samples. Give one sample's, or draw a larger one.")
+    codes, largest = agreed_codes(sheets, members), max(sheets, key=lambda each: each.draw.size)
+    rows = np.flatnonzero(codes != MISSING)
+    return replace(largest, name=listing([each.name for each in sheets]), members=rows, labels=codes[rows])
 
 
 def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, labelled: Labelled) -> None:
@@ -123,10 +149,14 @@ def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, label
     )
 
 
-def _share_table(task: Task, predicted: Integers, members: Integers, codes: Integers) -> pa.Table:
+def _share_table(
+    task: Task, predicted: Integers, members: Integers, codes: Integers, is_finite: bool
+) -> pa.Table:
     rows, elsewhere = [], np.delete(predicted, members)
     for index, label in enumerate(task.labels):
-        corrected = corrected_share(codes == index, predicted[members] == index, elsewhere == index)
+        corrected = corrected_share(
+            codes == index, predicted[members] == index, elsewhere == index, is_finite=is_finite
+        )
         alone, counted = sample_share(codes == index), int((predicted == index).sum())
         rows.append(
             {"label": label, "share": corrected.value, "low": corrected.low, "high": corrected.high}

@@ -1,6 +1,5 @@
 """``evtcefr audit merge``: the corpus with a final label for each row, and whether a coder gave it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
@@ -8,28 +7,29 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.audit.one_file import writing_one_file
+from evtcefr.analysis.audit.codes import agreed_codes
 from evtcefr.analysis.audit.pages import merge_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Merged
-from evtcefr.analysis.audit.sheet import CodedSheet, read_sheet
+from evtcefr.analysis.audit.sheet import CodedSheet, locate_sheets, read_sheet
 from evtcefr.analysis.findings import Findings, publish
 from evtcefr.analysis.labelled import CODER, MODEL, Labelled, label_names
+from evtcefr.analysis.one_file import writing_one_file
 from evtcefr.analysis.source import Reading, Source
-from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.wording import count
-from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.locations import Location, PathLike
 from evtcefr.storage.manifests import Manifest, Settings, manifest_beside, now
+from evtcefr.tables.frames import Readable
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
 
 
 def audit_merge(
-    source: PathLike | Location,
+    source: Readable,
     *,
-    coded: PathLike | Location | Sequence[PathLike | Location],
+    coded: Readable | Sequence[Readable],
     out: PathLike | Location,
     coded_sheet: str | None = None,
     label_column: str | None = None,
@@ -41,7 +41,7 @@ def audit_merge(
 
     Args:
         source: The corpus that `audit_sample` drew from.
-        coded: One or more of its sheets, filled in.
+        coded: One or more of its sheets, filled in. Where two coders differ, add the settled disagreements.
         out: A .csv, .tsv, .xlsx, .jsonl or .parquet file.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
@@ -50,11 +50,13 @@ def audit_merge(
         Findings with the table "counts".
 
     Raises:
-        UserError: If a sheet is from another corpus, or two sheets disagree.
+        UserError: If a sheet is from another corpus, or two sheets disagree and none settles it.
     """
-    files = list(map(locate, [coded] if isinstance(coded, str | os.PathLike | Location) else coded))
+    files = locate_sheets(coded)
     corpus = Source.at(source, None, **reading)
-    with writing_one_file(out, "audit merge", corpus.given, *map(Input, files)) as outputs:
+    with writing_one_file(
+        out, "audit merge", corpus.given, *map(Input, files), is_own=lambda found: found.merged
+    ) as outputs:
         tables = [read_sheet(file, coded_sheet) for file in files]
 
         labelled = corpus.labelled(outputs.labels)
@@ -111,20 +113,17 @@ def audit_merge(
 
 def _codes_of(sheets: Sequence[CodedSheet], population: Population, labelled: Labelled) -> Integers:
     """Each member's code, or `MISSING`. A doubtful text was drawn once, and its code goes to all copies."""
-    codes, from_copy = np.full((2, len(population)), MISSING)
+    codes, from_copy = agreed_codes(sheets, len(population)), np.full(len(population), MISSING)
     for sheet in sheets:
-        members, labels = sheet.coded()
-        if len(clashes := np.flatnonzero((codes[members] != MISSING) & (codes[members] != labels))):
-            row = np.flatnonzero(sheet.members == members[clashes[0]])[0] + 1
-            raise UserError(
-                f"{sheet.name} disagrees with another sheet on {count(len(clashes), 'row')}, the first its "
-                f"data row {row:,}. Settle on one code, or leave the cell empty in one sheet."
-            )
-        codes[members] = labels
+        members = sheet.coded()[0]
         if sheet.draw.kind == "doubtful":
-            from_copy[members] = labels
-        if uncoded := sheet.draw.size - len(members):
+            from_copy[members] = codes[members]
+        if (uncoded := sheet.draw.size - len(members)) and not sheet.settles:
             labelled.warnings.append(
                 f"{sheet.name} leaves {count(uncoded, 'row')} uncoded, and so to the model."
             )
+    if all(sheet.settles for sheet in sheets):
+        labelled.warnings.append(
+            "Only settled rows were given. For those on which the coders agree, add their sheets."
+        )
     return np.where(codes == MISSING, from_copy[population.members(population.texts)], codes)

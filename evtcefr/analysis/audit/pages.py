@@ -4,7 +4,8 @@ import shlex
 
 import pyarrow as pa
 
-from evtcefr.analysis.audit.results import Drawn, Estimated, Merged
+from evtcefr.analysis.audit.results import Compared, Drawn, Estimated, Merged
+from evtcefr.analysis.audit.sheet import CODERS
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tile
@@ -32,7 +33,17 @@ def sample_page(task: Task, result: Drawn) -> Page:
                 else "The most doubtful rows come first. This sheet is no random sample, and gives no shares."
             ),
             f"When it is coded, give --coded {shlex.quote(result.sheet)} to “evtcefr audit {then}.",
-        )
+        ),
+        Section(
+            "Codebook",
+            "An Excel sheet has this in its second tab too.",
+            listing=Listing(
+                ["Label", "Name", "Meaning"],
+                [[label, *each] for label, each in task.meanings.items()],
+                words=(0, 1, 2),
+                prose=(2,),
+            ),
+        ),
     ]
     drawn = f"A random sample (seed {result.seed}) of the" if is_random else "The most doubtful"
     lead = f"{drawn} {units} in {result.basis.source}, without the model's answers."
@@ -57,7 +68,7 @@ def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
     }
     most = max(row[name] for row in rows for name in ("high", "sample_high", "raw_share"))
     biased = [
-        f"too {'low' if row['raw_share'] < row['low'] else 'high'} for {row['label']}"
+        f"too {'low' if row['raw_share'] < row['low'] else 'high'} for {task.name_of(row['label'])}"
         for row in rows
         if not row["low"] <= row["raw_share"] <= row["high"]
     ]
@@ -67,7 +78,7 @@ def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
             "Shares",
             "A corrected share estimates what the coder would find in the whole corpus. It takes the model's "
             "count, and corrects it by the errors seen in the sample (prediction-powered inference, PPI++). "
-            "Brackets hold 95% intervals. Each share is estimated on its own, so they add up to about 100%.",
+            "Brackets hold 95% intervals.",
             f"The raw count is {listing(biased)}."
             if biased
             else "Every raw share lies within its corrected interval.",
@@ -75,7 +86,7 @@ def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
                 shares,
                 [noun, "Corrected share", "Raw count", "Raw share", "Sample alone"],
                 lambda row: [
-                    row["label"],
+                    task.name_of(row["label"]),
                     ranged(row["share"], row["low"], row["high"]),
                     f"{row['raw_count']:,}",
                     percent(row["raw_share"]),
@@ -84,7 +95,7 @@ def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
             ),
             {
                 "The shares of the table, with their intervals": charts.intervals(
-                    task.labels, series, wide=True, most=most
+                    list(map(task.name_of, task.labels)), series, most=most
                 )
             },
             in_terminal=(0, 1, 3, 4),
@@ -95,13 +106,68 @@ def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
             "BCa bootstrap intervals. Poor agreement widens the corrected intervals, and does not bias them.",
             listing=Listing(
                 ["Coder", *short],
-                [[label, *row] for label, row in zip(task.labels, result.confusion.matrix, strict=True)],
+                [
+                    [
+                        f"{task.name_of(label)} ({task.abbreviations[label]})"
+                        if task.abbreviations
+                        else label,
+                        *row,
+                    ]
+                    for label, row in zip(task.labels, result.confusion.matrix, strict=True)
+                ],
                 shaded=range(1, len(short) + 1),
+                is_grid=True,
             ),
         ),
     ]
     lead = f"The labels of {result.basis.source}, corrected by the random sample in {result.sheet}."
-    return Page("Audit", f"The share of each {task.label_noun}", lead, tiles, sections)
+    total = percent(sum(row["share"] for row in rows))
+    notice = (
+        f"The corrected shares sum to {total}. They need not sum to 100%, since each is corrected on its "
+        f"own, by as much as the model is of use for that {task.label_noun}."
+    )
+    return Page("Audit", f"The share of each {task.label_noun}", lead, tiles, sections, [notice])
+
+
+def comparison_page(task: Task, result: Compared, disagreements: pa.Table, file: str) -> Page:
+    name = "qwk" if task.ordinal else "kappa"
+    tiles = [Tile("Coded by both", f"{result.coded:,}"), Tile("To settle", f"{result.disagreements:,}")]
+    rows = [
+        [
+            f"{pair.first} and {pair.second.lower()}",
+            *(
+                ranged(each.value, each.low, each.high, form)
+                for each, form in ((pair.metrics[name], ".2f"), (pair.metrics["accuracy"], ".0%"))
+            ),
+        ]
+        for pair in result.pairs
+    ]
+    sections = [
+        Section(
+            "Agreement",
+            f"Coder 1 is {result.sheets[0]}, and coder 2 is {result.sheets[1]}. Brackets hold 95% intervals.",
+            listing=Listing(["Pair", TITLES[name], "Same label"], rows),
+            in_terminal=range(3),
+        ),
+        Section(
+            "Disagreements",
+            "The sheet does not show the model's labels, so they cannot sway the outcome.",
+            f'Settle these in the column "label" of {file}. Then give it as a third --coded, after both '
+            "coders' sheets, to “evtcefr audit merge” or “evtcefr audit estimate”."
+            if result.disagreements
+            else "The coders agree on every row.",
+            Listing.of(
+                disagreements,
+                [task.unit.capitalize(), "Coder 1", "Coder 2"],
+                lambda row: [row["text"], *(task.name_of(row[each]) for each in CODERS)],
+                words=(0, 1, 2),
+                prose=(0,),
+            ),
+        ),
+    ]
+    return Page(
+        "Audit", "Two coders and the model", f"The codes of {listing(result.sheets)}.", tiles, sections
+    )
 
 
 def merge_page(task: Task, result: Merged, counts: pa.Table) -> Page:
@@ -122,7 +188,10 @@ def merge_page(task: Task, result: Merged, counts: pa.Table) -> Page:
         listing=Listing.of(
             counts,
             [task.label_noun.capitalize(), "By the model", "Final", "Final, from a coder"],
-            lambda row: [row["label"], *(f"{row[name]:,}" for name in ("model", "final", "by_coder"))],
+            lambda row: [
+                task.name_of(row["label"]),
+                *(f"{row[name]:,}" for name in ("model", "final", "by_coder")),
+            ],
         ),
         in_terminal=range(4),
     )

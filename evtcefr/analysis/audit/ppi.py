@@ -13,13 +13,18 @@ _Z = ndtri((1 + CONFIDENCE) / 2)
 _IMAGINED = np.array([[0, 1, 1], [1, 0, 1], [0, 0, 0.5], [1, 1, 0.5]]).T
 
 
-def corrected_share(coder: Marks, model: Marks, model_elsewhere: Marks) -> Estimate:
+def corrected_share(
+    coder: Marks, model: Marks, model_elsewhere: Marks, *, is_finite: bool = False
+) -> Estimate:
     """PPI++ (Angelopoulos, Duchi and Zrnic 2023): λ · mean(model_elsewhere) + mean(coder − λ · model).
 
     Each argument marks the rows that have the label: the first two in the sample, the third in the rest. λ,
     from 0 to 1, minimises the variance. The paper's normal interval is too narrow where the sample holds few
     disagreements, and has no width where it holds none. So, after Agresti and Min (2005), it is joined with
     the interval of the sample plus three imagined rows. The difference vanishes as the sample grows.
+
+    If the corpus `is_finite`, the share is its own: the model's count is then known exactly, and the variance
+    of the errors shrinks with the share of the rows that were not coded.
     """
     n, rest = len(coder), len(model_elsewhere)
     elsewhere = float(model_elsewhere.mean()) if rest else 0.0
@@ -27,18 +32,28 @@ def corrected_share(coder: Marks, model: Marks, model_elsewhere: Marks) -> Estim
     spread = share * (1 - share) * (n + rest) / (n + rest - 1)
     covariance = np.mean(coder & model) - coder.mean() * model.mean()
     weight = np.clip(covariance / ((1 + n / rest) * spread), 0, 1) if rest and spread > 0 else 0.0
+    if is_finite and spread > 0:
+        weight = np.clip(covariance / spread, 0, 1)
 
     def interval(by_coder: np.ndarray, by_model: np.ndarray, rows: np.ndarray) -> tuple[float, float, float]:
         errors = by_coder - weight * by_model
         mean = np.average(errors, weights=rows)
         variance = np.average((errors - mean) ** 2, weights=rows) / rows.sum()
-        variance += weight**2 * elsewhere * (1 - elsewhere) / max(rest, 1)
-        centre, reach = weight * elsewhere + mean, _Z * np.sqrt(variance)
-        return centre, centre - reach, centre + reach
+        if is_finite:
+            centre, variance = weight * share + mean, variance * rest / (n + rest)
+        else:
+            centre = weight * elsewhere + mean
+            variance += weight**2 * elsewhere * (1 - elsewhere) / max(rest, 1)
+        return centre, centre - _Z * np.sqrt(variance), centre + _Z * np.sqrt(variance)
 
     observed = np.array([coder, model, np.ones(n)])
     value, low, high = interval(*observed)
     _, padded_low, padded_high = interval(*np.hstack([observed, _IMAGINED]))
+    if is_finite:  # the rows that were coded are certain
+        least = coder.sum() / (n + rest)
+        value, low, high, padded_low, padded_high = np.clip(
+            [value, low, high, padded_low, padded_high], least, least + rest / (n + rest)
+        )
     value, low, high = np.clip([value, min(low, padded_low), max(high, padded_high)], 0, 1).tolist()
     return Estimate(value, low, high)
 

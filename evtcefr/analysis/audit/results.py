@@ -1,4 +1,4 @@
-"""What the three ``evtcefr audit`` commands find."""
+"""What the ``evtcefr audit`` commands find."""
 
 from dataclasses import dataclass
 
@@ -27,6 +27,25 @@ class Estimated(Result):
     seed: int
     agreement: dict[str, Estimate]
     confusion: Matrix
+    coders: int
+    finite_population: bool
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Compared(Result):
+    sheets: list[str]
+    kind: str
+    coded: int
+    """The rows that both coded."""
+    disagreements: int
+    pairs: list[Pair]
 
 
 @dataclass(frozen=True)

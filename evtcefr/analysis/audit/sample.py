@@ -6,13 +6,13 @@ from typing import Unpack
 import numpy as np
 
 from evtcefr.analysis.audit.independence import check_not_trained_on
-from evtcefr.analysis.audit.one_file import writing_one_file
 from evtcefr.analysis.audit.pages import sample_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Drawn
-from evtcefr.analysis.audit.sheet import OWN_COLUMNS, Draw, blank_sheet
+from evtcefr.analysis.audit.sheet import CODERS, OWN_COLUMNS, Draw, blank_sheet
 from evtcefr.analysis.findings import Findings, publish
 from evtcefr.analysis.labelled import Labelled
+from evtcefr.analysis.one_file import writing_one_file
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
@@ -20,6 +20,7 @@ from evtcefr.model_store.calibration import shortfalls
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables import columns
+from evtcefr.tables.frames import Readable
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
 
@@ -27,7 +28,7 @@ MOST_ROWS = 100_000
 
 
 def audit_sample(
-    source: PathLike | Location,
+    source: Readable,
     *,
     out: PathLike | Location,
     size: int = 200,
@@ -59,7 +60,7 @@ def audit_sample(
     if not 0 <= seed < 2**32:
         raise UserError(f"--seed must be from 0 to {2**32 - 1}, and cannot be {seed}.")
     corpus = Source.at(source, None, **reading)
-    with writing_one_file(out, "audit sample", corpus.given) as outputs:
+    with writing_one_file(out, "audit sample", corpus.given, is_own=None) as outputs:
         kept = _kept_columns(corpus, [keep_columns] if isinstance(keep_columns, str) else keep_columns)
 
         labelled = corpus.labelled(outputs.labels)
@@ -108,7 +109,7 @@ def _kept_columns(corpus: Source, requested: Sequence[str]) -> list[str]:
         columns.named_column(corpus.names, name, flag="--keep-column", source=corpus.location.name)
         for name in requested
     ]
-    if taken := [name for name in kept if columns.fold(name) in map(columns.fold, OWN_COLUMNS)]:
+    if taken := [name for name in kept if columns.fold(name) in map(columns.fold, (*OWN_COLUMNS, *CODERS))]:
         raise UserError(f'The sheet has a column "{taken[0]}" of its own. Leave that --keep-column out.')
     return list(dict.fromkeys(kept))
 

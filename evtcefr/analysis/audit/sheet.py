@@ -1,9 +1,10 @@
 """The sheet that a coder fills in. Each row says which draw it is from, so any format or order will do."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,8 @@ from evtcefr.model_store.seen import hashes
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location
 from evtcefr.tables import columns
-from evtcefr.tables.formats.workbook_writer import CHOICES, WRAP
+from evtcefr.tables.formats.workbook_writer import CHOICES, CODEBOOK, WRAP
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.rows import Rows
@@ -28,6 +30,8 @@ from evtcefr.tasks.task import Task
 FORMAT_VERSION = 1
 ID_COLUMN = "audit_id"
 OWN_COLUMNS = ("text", "label", "note", ID_COLUMN)
+CODERS = ("first_coders_label", "second_coders_label")
+"""The columns by which a sheet of settled disagreements is known."""
 _ID = re.compile(r"v1-(random|doubtful)-n(\d{1,9})-seed(\d{1,10})-([0-9a-f]{12})-([0-9a-f]{16})")
 
 
@@ -54,8 +58,10 @@ def blank_sheet(task: Task, draw: Draw, ids: Hashes, texts: Sequence[str | None]
         pa.field(ID_COLUMN, pa.string()),
     ]
     empty = [None] * len(ids)
+    codebook = [["Label", "Name", "Meaning"], *([label, *each] for label, each in task.meanings.items())]
     return pa.table(
-        [texts, empty, empty, *kept.columns, list(map(draw.id_of, ids.tolist()))], schema=pa.schema(fields)
+        [texts, empty, empty, *kept.columns, list(map(draw.id_of, ids.tolist()))],
+        schema=pa.schema(fields, {CODEBOOK: json.dumps(codebook)}),
     )
 
 
@@ -68,6 +74,7 @@ class CodedSheet:
     labels: Integers
     """`MISSING` where it is uncoded."""
     label_column: str
+    settles: bool
 
     @classmethod
     def read(
@@ -103,7 +110,7 @@ class CodedSheet:
         _check_texts(table, name, hashes(labelled.texts_at(population.positions[members])), labelled)
         label_column = find_label_column(task, table, Input(file, label_column=label_column))
         labels = parse_labels(task, table[label_column], column=label_column)
-        return cls(name, draws[0], members, labels, label_column)
+        return cls(name, draws[0], members, labels, label_column, set(CODERS) <= set(table.column_names))
 
     def coded(self) -> tuple[Integers, Integers]:
         """The members that have a code, and their codes."""
@@ -112,6 +119,14 @@ class CodedSheet:
                 f'{self.name} has no coded row. Fill in its column "{self.label_column}", and save it.'
             )
         return self.members[self.labels != MISSING], self.labels[self.labels != MISSING]
+
+
+def locate_sheets(coded: Readable | Sequence[Readable]) -> list[Location]:
+    return (
+        list(map(locate_source, coded))
+        if isinstance(coded, list | tuple)
+        else [locate_source(cast(Readable, coded))]
+    )
 
 
 def read_sheet(file: Location, sheet: str | None) -> pa.Table:

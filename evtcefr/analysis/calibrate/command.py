@@ -23,7 +23,8 @@ from evtcefr.model_store.calibration import Calibration, Probabilities, logits_o
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.reports.wording import count
-from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tasks.labels import MISSING
 
@@ -33,7 +34,7 @@ _STEADY_TEXTS = 200
 
 
 def calibrate(
-    source: PathLike | Location,
+    source: Readable,
     *,
     model: PathLike | Location,
     out: PathLike | Location,
@@ -69,7 +70,7 @@ def calibrate(
     if not 0.5 <= coverage < 1:
         raise UserError(f"--coverage is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}.")
     check_precision(precision)
-    source, info = locate(source), describe_model(model)
+    source, info = locate_source(source), describe_model(model)
     task, name = info.task, source.name
     given = Input(
         source, sheet, text_column, stem_column, label_column, None, level_base, unit=task.unit, **layout

@@ -1,37 +1,45 @@
 """``evtcefr coverage``: which constructs an item pool measures, and whether those are the intended ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from evtcefr.analysis.coverage.doubtful import doubtful_items
 from evtcefr.analysis.coverage.page import coverage_page
+from evtcefr.analysis.coverage.paper import coverage_paper
 from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage
+from evtcefr.analysis.coverage.scales import Claim, claim_for, name_table, read_claims, scale_table
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import Labelled, label_names
+from evtcefr.analysis.own_columns import USUAL_INSTRUMENTS, usual_column
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
 from evtcefr.reports.wording import count
-from evtcefr.storage.locations import Location, PathLike
+from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables import columns
+from evtcefr.tables.frames import Readable, locate_source
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.task import CLOSE_CALL
 
-CLOSE_CALL = 0.1
-"""Two constructs whose scores differ by less than this cannot be told apart."""
-_USUAL_GROUPS = ("instrument", "questionnaire", "survey", "scale", "subscale")
 _VERDICTS = (OFF_TARGET, AMBIGUOUS, ON_TARGET)
 _CONSTRUCTS = np.array([EVT.labels.index(output) for output in EVT.outputs])
 
 
 def coverage(
-    source: PathLike | Location,
+    source: Readable,
     *,
     out: PathLike | Location,
     group_column: str | Sequence[str] = (),
+    scale_column: str | None = None,
+    claims: Readable | None = None,
     intended_column: str | None = None,
     threshold: float | None = None,
     min_items: int = 3,
@@ -46,6 +54,9 @@ def coverage(
         source: What `label` wrote, or any table of texts, which is then labelled first.
         out: The folder for the report and the tables.
         group_column: The instrument or subscale, or a list of both. By default the obvious one.
+        scale_column: Give each scale a row, with the construct that its name claims and the one that it
+            measures.
+        claims: The table "claims" of an earlier run, with your corrections.
         intended_column: The construct that each item is meant to measure.
         threshold: Decide the labels anew, from the stored probabilities.
         min_items: A construct with fewer items is called thin.
@@ -53,7 +64,8 @@ def coverage(
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
-        Findings with the table "coverage" and, given `intended_column`, "items".
+        Findings with the tables "coverage" and "doubtful"; given `intended_column`, "items"; and given
+        `scale_column`, "scales", "claims" and "names".
 
     Raises:
         UserError: If a column is unknown, or the labels are not EVT's.
@@ -61,45 +73,107 @@ def coverage(
     EVT.check_threshold(threshold)
     if min_items < 1:
         raise UserError("--min-items must be at least 1.")
-    items = Source.at(source, EVT, "evt", **reading)
-    with writing_into(out, "coverage", ("coverage", "items"), format, items.given) as folder:
-        groups = _group_columns(items, [group_column] if isinstance(group_column, str) else group_column)
-        intended_column = columns.optional_column(
-            items.names, intended_column, flag="--intended-column", source=items.location.name
+    if claims is not None and scale_column is None:
+        raise UserError("--claims says what each scale claims. Name the scales' column with --scale-column.")
+    items, corrected = (
+        Source.at(source, EVT, "evt", **reading),
+        None if claims is None else Input(locate_source(claims)),
+    )
+    # The user corrects the claims where they were written, and that file must then stay as it is.
+    keeps_claims = corrected is not None and corrected.location.is_within(locate(out))
+    names = ["coverage", "scales", *["claims"] * (not keeps_claims), "names", "items", "doubtful"]
+    with writing_into(out, "coverage", names, format, items.given, *filter(None, [corrected])) as folder:
+        named = partial(columns.optional_column, items.names, source=items.location.name)
+        scale_column = named(scale_column, flag="--scale-column")
+        intended_column = named(intended_column, flag="--intended-column")
+        groups = _group_columns(
+            items, [group_column] if isinstance(group_column, str) else group_column, scale_column
         )
-        given = items.rows.select([*groups, intended_column])
+        given = items.rows.select([*groups, scale_column, intended_column])
         intended = intended_column and parse_labels(EVT, given[intended_column], column=intended_column)
+        own_claims = read_claims(corrected) if corrected else {}
 
         labelled = items.labelled(folder.labels)
         labels = labelled.final(threshold)
-        if foreign := int((labelled.has_flag("not_english") & (labelled.coded == MISSING)).sum()):
+        threshold = labelled.threshold if threshold is None else threshold
+        reasons = {"not English": labelled.has_flag("not_english") & (labelled.coded == MISSING)}
+        if foreign := int(reasons["not English"].sum()):
             labelled.warnings.append(
                 f"The construct means little for {count(foreign, 'item')} that did not look like English."
             )
-        codes, names = _groups(given, groups, len(labels))
-        counts = np.zeros((len(names), len(EVT.labels)), dtype=np.int64)
-        np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)
-        tables = {"coverage": _coverage_table(names, counts, min_items)}
-        threshold = labelled.threshold if threshold is None else threshold
-        overall = _coverage_table(["all"], counts.sum(axis=0, keepdims=True), min_items).to_pylist()[0]
+        codes, group_names = _groups(given, groups, len(labels))
+        counts, row_groups, tables = (
+            _counts(codes, len(group_names), labels),
+            pa.array(group_names).take(codes),
+            {},
+        )
+        expected = np.ones(counts.shape, bool)
+        if scale_column is not None:
+            scales, is_claimed = _scales(given[scale_column], codes, group_names, labels, own_claims)
+            tables = {
+                "scales": scales,
+                "claims": scales.select(["group", "scale", "claimed"]),
+                "names": name_table(scales),
+            }
+            expected = np.zeros(counts.shape, bool)
+            np.logical_or.at(expected, codes, is_claimed)
+            reasons["not its scale's construct"] = (
+                is_claimed.any(axis=1) & ~is_claimed[np.arange(len(labels)), labels]
+            )
+        tables["coverage"] = _coverage_table(group_names, counts, min_items, expected)
+        overall = _coverage_table(
+            ["all"], counts.sum(axis=0, keepdims=True), min_items, np.True_
+        ).to_pylist()[0]
         verdicts = None
         if isinstance(intended, np.ndarray):
-            tables["items"] = _item_table(labelled, labels, intended, threshold, pa.array(names).take(codes))
+            tables["items"] = _item_table(labelled, labels, intended, threshold, row_groups, intended_column)
             verdicts = {
                 each: int((tables["items"]["verdict"].to_numpy() == each).sum()) for each in _VERDICTS
             }
+            reasons["not the intended construct"] = (intended != MISSING) & (intended != labels)
+        reasons["a close call"] = labelled.close_calls(threshold)
+        if labelled.has_texts:
+            rows, found = doubtful_items(labelled, labels, reasons, threshold, items.precision)
+            tables["doubtful"] = labelled.rows_table(rows, {"group": row_groups.take(rows), **found})
         close_call = CLOSE_CALL if verdicts else None
-        result = Coverage(labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts)
-        return folder.write(coverage_page(EVT, result, tables), result, tables)
+        result = Coverage(
+            labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts, scale_column
+        )
+        return folder.write(
+            coverage_page(EVT, result, tables), result, tables, coverage_paper(result, tables)
+        )
 
 
-def _group_columns(items: Source, requested: Sequence[str]) -> list[str]:
-    usual = [name for each in _USUAL_GROUPS for name in items.names if columns.fold(name) == each]
+def _group_columns(items: Source, requested: Sequence[str], scale_column: str | None) -> list[str]:
+    usual = usual_column([name for name in items.names if name != scale_column], USUAL_INSTRUMENTS)
     named = [
         columns.named_column(items.names, name, flag="--group-column", source=items.location.name)
         for name in requested
     ]
-    return list(dict.fromkeys(named)) or usual[:1]
+    return list(dict.fromkeys(named)) or ([usual] if usual else [])
+
+
+def _counts(codes: Integers, size: int, labels: Integers) -> Integers:
+    counts = np.zeros((size, len(EVT.labels)), dtype=np.int64)
+    np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)
+    return counts
+
+
+def _scales(
+    column: pa.ChunkedArray,
+    groups: Integers,
+    group_names: Sequence[str],
+    labels: Integers,
+    claims: Mapping[tuple[str, str], Claim],
+) -> tuple[pa.Table, NDArray[np.bool_]]:
+    """The scales, and (rows, labels): what each item's scale claims. An unnamed scale is its instrument."""
+    names, spellings = encode(column)
+    pairs, scale_of_row = np.unique(np.column_stack([groups, names]), axis=0, return_inverse=True)
+    counts = _counts(scale_of_row, len(pairs), labels)
+    keys = [(group_names[group], spellings[name] or group_names[group]) for group, name in pairs]
+    claimed = [claim_for(key, claims) for key in keys]
+    is_claimed = np.array([np.isin(EVT.labels, each) for each in claimed])
+    return scale_table(keys, claimed, counts), is_claimed[scale_of_row]
 
 
 def _groups(table: pa.Table, group_columns: Sequence[str], rows: int) -> tuple[Integers, list[str]]:
@@ -114,9 +188,13 @@ def _groups(table: pa.Table, group_columns: Sequence[str], rows: int) -> tuple[I
     ]
 
 
-def _coverage_table(names: Sequence[str], counts: Integers, min_items: int) -> pa.Table:
+def _coverage_table(
+    names: Sequence[str], counts: Integers, min_items: int, expected: NDArray[np.bool_] | np.bool_
+) -> pa.Table:
+    """A construct is missing or thin only where it is `expected`."""
+
     def named(chosen: np.ndarray) -> list[str]:
-        return [";".join(np.array(EVT.outputs)[row]) for row in chosen[:, _CONSTRUCTS]]
+        return [";".join(np.array(EVT.outputs)[row]) for row in (chosen & expected)[:, _CONSTRUCTS]]
 
     return pa.table(
         {"group": names, "items": counts.sum(axis=1)}
@@ -126,7 +204,12 @@ def _coverage_table(names: Sequence[str], counts: Integers, min_items: int) -> p
 
 
 def _item_table(
-    labelled: Labelled, labels: Integers, intended: Integers, threshold: float | None, groups: pa.Array
+    labelled: Labelled,
+    labels: Integers,
+    intended: Integers,
+    threshold: float | None,
+    groups: pa.Array,
+    column: str | None,
 ) -> pa.Table:
     """The items that have an intended label, worst first."""
     rows = np.flatnonzero((labels != MISSING) & (intended != MISSING))
@@ -157,9 +240,9 @@ def _item_table(
     rival = np.where(by_coder & (labels != intended), labels, rival)
     verdict = np.select([ambiguous, labels == intended], [1, 2], 0)
 
-    return pa.table(
+    return labelled.rows_table(
+        rows,
         {
-            "row": rows + 1,
             "group": groups.take(rows),
             "text": pa.array(labelled.texts_at(rows), pa.large_string()),
             "intended": label_names(EVT, intended),
@@ -167,5 +250,6 @@ def _item_table(
             "verdict": pa.array(_VERDICTS).take(verdict),
             "rival": label_names(EVT, rival),
             "margin": margin.round(4),
-        }
+        },
+        apart_from=[column],
     ).take(np.lexsort((margin, verdict)))

@@ -1,10 +1,13 @@
 """The report of ``evtcefr coverage``."""
 
+from collections import Counter
+
 import pyarrow.compute as pc
 
 from evtcefr.analysis.coverage.result import ON_TARGET, Coverage
+from evtcefr.analysis.coverage.scales import DIFFERS, MIXED, PURE
 from evtcefr.reports import charts
-from evtcefr.reports.outline import Listing, Page, Section, Tables, Tile
+from evtcefr.reports.outline import Listing, Marked, Page, Row, Section, Tables, Tile
 from evtcefr.reports.wording import count, listing, percent
 from evtcefr.tasks.task import Task
 
@@ -14,7 +17,9 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
     missing, thin = (list(filter(None, overall[kind].split(";"))) for kind in ("missing", "thin"))
     tiles = [
         Tile(
-            "Items", f"{overall['items']:,}", f"{overall[str(task.none_label)]:,} of them {task.none_label}"
+            "Items",
+            f"{overall['items']:,}",
+            f"{overall[str(task.none_label)]:,} of them measure something else",
         ),
         Tile(
             "Constructs covered",
@@ -23,13 +28,15 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
         ),
     ]
     gaps = [
-        f"{kind}: {listing(labels)}." for kind, labels in (("Missing", missing), ("Thin", thin)) if labels
+        f"{kind}: {listing([task.name_of(each).lower() for each in labels])}."
+        for kind, labels in (("Missing", missing), ("Thin", thin))
+        if labels
     ]
     chart = charts.bars(
-        task.labels,
+        list(map(task.name_of, task.labels)),
         [overall[label] for label in task.labels],
         [label in task.outputs for label in task.labels],
-        y_title="Items",
+        title="Items",
     )
     sections = [
         Section(
@@ -38,8 +45,12 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
             " ".join(gaps) or "No construct is missing or thin in the pool as a whole.",
             charts={"The number of items with each label": chart},
         ),
-        _by_group(task, result, tables),
+        *([_scales(task, tables), _names(task, tables)] if "scales" in tables else []),
+        *([_by_group(task, result, tables)] if result.group_columns else []),
     ]
+    if "doubtful" in tables:
+        tiles.append(Tile("Items to read", f"{len(tables['doubtful']):,}", "doubtful or double-barrelled"))
+        sections.append(_doubtful(task, tables))
     if result.verdicts:
         judged = len(tables["items"])
         tiles += [
@@ -47,7 +58,13 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
             for verdict, n in result.verdicts.items()
             if verdict != ON_TARGET
         ]
-        sections.append(_against_intent(result, tables))
+        sections.append(_against_intent(task, result, tables))
+    meanings = Listing(["Construct", "Meaning"], list(task.meanings.values()), words=(0, 1), prose=(1,))
+    sections.append(
+        Section(
+            "The constructs", "A reversed item counts for the construct that it denies.", listing=meanings
+        )
+    )
     used = "an unknown threshold" if result.threshold is None else f"a threshold of {result.threshold:g}"
     lead = f"The constructs of the items in {result.basis.source}, at {used}."
     notice = (
@@ -57,33 +74,115 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
 
 
 def _by_group(task: Task, result: Coverage, tables: Tables) -> Section:
-    def short(labels: str) -> str:
-        return " ".join(task.abbreviations[label] for label in labels.split(";") if label)
-
-    name = " / ".join(result.group_columns) or "group"
-    header = [name, "Items", *(task.abbreviations[label] for label in task.labels), "Missing", "Thin"]
-    key = ", ".join(f"{task.abbreviations[label]} is {label}" for label in task.labels)
+    name, groups = " / ".join(result.group_columns), tables["coverage"]
+    header = [
+        name.capitalize(),
+        "Missing",
+        "Thin",
+        "Items",
+        *(task.name_of(label).split()[0] for label in task.labels),
+    ]
+    claimed = " Only constructs that its scales claim can be missing or thin." * ("scales" in tables)
+    lacking = pc.not_equal(groups["missing"], "")
     return Section(
-        f"By {name}" if result.group_columns else "Counts",
-        f"Each row is shaded by its own largest count. {key}.",
+        f"By {name}",
+        f"Each row is shaded by its own largest count. Those that lack a construct come first.{claimed}",
         listing=Listing.of(
-            tables["coverage"],
+            groups.take(pc.sort_indices(pc.invert(lacking))),
             header,
             lambda row: [
                 row["group"],
+                *map(task.names_of, (row["missing"], row["thin"])),
                 f"{row['items']:,}",
                 *(row[label] for label in task.labels),
-                short(row["missing"]),
-                short(row["thin"]),
             ],
-            words=(0, len(header) - 2, len(header) - 1),
-            shaded=range(2, len(header) - 2),
+            words=(0, 1, 2),
+            shaded=range(4, len(header)),
+            marked=(1,),
         ),
-        in_terminal=[0, *range(2, len(header))],
+        in_terminal=(0, 1, 2, 3),
     )
 
 
-def _against_intent(result: Coverage, tables: Tables) -> Section:
+def _scales(task: Task, tables: Tables) -> Section:
+    verdicts = Counter(tables["scales"]["verdict"].to_pylist())
+    return Section(
+        "Scales",
+        "A scale's claim is guessed from its name: correct it in the claims table, and give that back with "
+        "--claims. Purity is the share of its items that have its commonest construct. A scale is as "
+        f"claimed if {PURE:.0%} of its items are, and mixed if fewer are but the claim is still the "
+        "commonest.",
+        f"Of {count(len(tables['scales']), 'scale')}: "
+        f"{listing([f'{n:,} {name}' for name, n in verdicts.items()])}.",
+        Listing.of(
+            tables["scales"],
+            ["Scale", "Instrument", "Its name claims", "Its items measure", "Verdict", "Purity", "Items"],
+            lambda row: [
+                row["scale"],
+                row["group"],
+                task.names_of(row["claimed"]),
+                task.name_of(row["measured"]),
+                row["verdict"],
+                f"{row['purity']:.0%}",
+                row["items"],
+            ],
+            words=range(5),
+            attention=lambda row: row["verdict"] in (DIFFERS, MIXED),
+        ),
+        in_terminal=(0, 1, 3, 4, 5),
+    )
+
+
+def _names(task: Task, tables: Tables) -> Section:
+    kinds = Counter(tables["names"]["kind"].to_pylist())
+    return Section(
+        "Jingle and jangle",
+        "Jingle is one name for scales that measure different constructs. Jangle is different names for "
+        "scales that measure the same. A scale counts only where most of its items agree.",
+        f"{count(kinds['jingle'], 'name')} with several constructs (jingle), and "
+        f"{count(kinds['jangle'], 'construct')} with several names (jangle).",
+        Listing.of(
+            tables["names"],
+            ["Name or construct", "Kind", "Scales"],
+            lambda row: [
+                task.name_of(row["shared"]) if row["kind"] == "jangle" else f"“{row['shared']}”",
+                row["kind"],
+                row["detail"],
+            ],
+            words=range(3),
+            prose=(2,),
+            attention=lambda row: row["kind"] == "jingle",
+        ),
+    )
+
+
+def _doubtful(task: Task, tables: Tables) -> Section:
+    def why(row: Row) -> str:
+        return row["reason"] + (f": {row['clauses']}" if row["clauses"] else "")
+
+    return Section(
+        "Items to read",
+        "An item is double-barrelled if its clauses measure different constructs. The marked words are "
+        "those without which the label would be weakest. The reference items are model-written, and "
+        "nearest in wording.",
+        listing=Listing.of(
+            tables["doubtful"],
+            ["Item", "From", "Construct", "Why it is here", "Nearest reference items"],
+            lambda row: [
+                Marked.words(row["text"], (row["key_words"] or "").split(", ")),
+                f"{row['group']}, row {row['sheet_row']:,}",
+                task.name_of(row["label"]),
+                why(row),
+                "\n".join((row["nearest_references"] or "").split(" | ")[:2]),
+            ],
+            words=range(5),
+            prose=(0, 3, 4),
+        ),
+        in_terminal=(0, 1, 2, 3),
+    )
+
+
+def _against_intent(task: Task, result: Coverage, tables: Tables) -> Section:
     items = tables["items"]
     verdicts = [f"{n:,} {name}" for name, n in reversed((result.verdicts or {}).items())]
     return Section(
@@ -91,18 +190,20 @@ def _against_intent(result: Coverage, tables: Tables) -> Section:
         "These items are not on target, the worst first. One is ambiguous if its intended construct and a "
         f"rival score highest and lie within {result.close_call:g} of each other, and else off target if "
         "it has another label. The margin is the intended label's score less the best other's; the threshold "
-        "stands in for the score of OTHER.",
+        "stands in for the score of Other.",
         f"Of {count(len(items), 'item')}: {listing(verdicts)}.",
         Listing.of(
             items.filter(pc.field("verdict") != ON_TARGET),
-            ["Row", "Verdict", "Intended", "Rival", "Margin", "Item"],
+            ["Item", "From", "Verdict", "Intended", "Rival", "Margin"],
             lambda row: [
-                *(row[name] for name in ("row", "verdict", "intended", "rival")),
-                f"{row['margin']:+z.2f}".replace("-", "−"),
                 row["text"],
+                f"{row['group']}, row {row['sheet_row']:,}",
+                row["verdict"],
+                *(task.name_of(row[name]) for name in ("intended", "rival")),
+                f"{row['margin']:+z.2f}".replace("-", "−"),
             ],
-            words=(1, 2, 3, 5),
-            prose=5,
+            words=range(5),
+            prose=(0,),
         ),
-        in_terminal=(0, 1, 2, 3),
+        in_terminal=(0, 2, 3, 4),
     )

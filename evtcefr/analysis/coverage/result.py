@@ -18,3 +18,4 @@ class Coverage(Result):
     """The coverage table's row for the whole pool."""
     close_call: float | None = optional()
     verdicts: dict[str, int] | None = optional()
+    scale_column: str | None = optional()

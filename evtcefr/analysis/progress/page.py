@@ -1,121 +1,198 @@
 """The report of ``evtcefr progress``."""
 
-from collections import Counter
-from collections.abc import Collection
-from datetime import date
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.progress.result import DAYS_A_YEAR, Progress
+from evtcefr.analysis.progress.points import Points
+from evtcefr.analysis.progress.result import FELL, FEWEST_DAYS_FOR_A_RATE, ROSE, Progress
+from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.metrics.confusion import Integers
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
-from evtcefr.reports.wording import count, ranged
-from evtcefr.tasks.task import Task
+from evtcefr.reports.wording import count, signed
+from evtcefr.tasks.cefr.levels import LEVELS, described
 from evtcefr.terminal import shortened
 
-_MOST_PANELS, _MOST_LINES = 24, 60
+_MOST_PANELS, _MOST_LINES = 12, 60
+_NOTICE = (
+    "A change of task or length can move a text's level too, and the intervals do not include the "
+    "model's own errors where those change over time. Compare like with like."
+)
 
 
-def progress_page(task: Task, result: Progress, tables: Tables) -> Page:
-    learners, cohort = tables["learners"], result.cohort
-    days = tables["levels"]["date"].to_numpy()
-    span = days.min().item(), days.max().item()
-    directions = Counter(learners["direction"].to_pylist())
-    slope, _, interval = _slope(cohort).partition(" ")
+def progress_page(result: Progress, tables: Tables, points: Points) -> Page:
+    gain, days = result.gain, points.times.astype("datetime64[D]")
     tiles = [
         Tile("Learners", f"{result.learners:,}", count(result.texts, "text")),
-        Tile("Cohort, levels a year", slope, interval and f"95% CI {interval}"),
+        Tile(
+            "Mean gain, in levels",
+            signed(gain["gain"]),
+            "" if gain["low"] is None else f"95% CI [{signed(gain['low'])}, {signed(gain['high'])}]",
+        ),
         *(
-            Tile(each.capitalize(), f"{directions[each]:,}", "interval clear of 0")
-            for each in ("rising", "falling")
+            Tile(each.capitalize(), f"{result.changes.get(each, 0):,}", "by more than the model's error")
+            for each in (ROSE, FELL)
         ),
     ]
-    shown = _first_series(learners, tables["levels"])
-    months = [date.fromisoformat(f"{month}-15") for month in tables["cohort"]["month"].to_pylist()]
-    overview = charts.over_time(
-        task.labels,
-        (min(span[0], months[0]), max(span[1], months[-1])),
-        (months, tables["cohort"]["score"].to_pylist()),
-        trend=_line(cohort, days, tables["levels"]["score"].to_numpy()),
-        behind=[series for _, series in shown],
-        wide=True,
-    )
+    changes = tables["learners"]["change"].to_numpy()
+    order = np.lexsort((-points.gains, changes != FELL, changes != ROSE))
     sections = [
-        Section(
-            "The cohort",
-            "Blue is the mean of the learners who wrote in each month, so it also moves when some join or "
-            "leave. The dashed trend does not: it is the slope within learners, with a 95% interval from "
-            f"leaving out one learner at a time. In grey are {_first(len(shown), len(learners))} learners.",
-            f"Over {count(cohort['learners'], 'learner')} with two dates or more, the level changes by "
-            f"{_slope(cohort)} a year."
-            if cohort["levels_per_year"] is not None
-            else f"A trend for the cohort needs {result.fewest_learners} learners with two dates each.",
-            charts={"The cohort's mean level in each month": overview},
-        ),
-        Section(
-            "Each learner's trend",
-            f"A score runs from 0 ({task.labels[0]}) to {len(task.labels) - 1} ({task.labels[-1]}), and a "
-            f"day's texts are averaged. A trend needs {result.fewest_dates} dates, and is rising or "
-            "falling only if its 95% interval leaves out 0. By chance, that happens to one in twenty steady "
-            "learners.",
-            f"Trends: {'; '.join(f'{name}, {n:,}' for name, n in directions.most_common())}.",
-            Listing.of(
-                learners,
-                ["Learner", "Texts", "From", "To", "First score", "Last score", "Levels a year", "Trend"],
-                lambda row: [
-                    *(row[name] for name in ("learner", "texts", "first_date", "last_date")),
-                    f"{row['first_score']:.2f}",
-                    f"{row['last_score']:.2f}",
-                    _slope(row),
-                    row["direction"],
-                ],
-                words=(0, 7),
-            ),
-            in_terminal=(0, 1, 5, 6, 7),
-        ),
+        _cohort(result, tables["cohort"], points),
+        *(_groups(tables) if "groups" in tables else ()),
+        _learners(result, tables["learners"], points, order),
         Section(
             "Each learner's levels",
-            f"These are {_first(len(shown[:_MOST_PANELS]), len(learners))} learners. Dashes mark a trend.",
+            "These are the first learners of the table.",
             panels={
-                shortened(row["learner"], 200): charts.over_time(
-                    task.labels, span, series, trend=_line(row, *series)
+                shortened(points.names[learner], 200): charts.over_time(
+                    LEVELS, _span(points), _series(points, learner), waves=result.waves, is_small=True
                 )
-                for row, series in shown[:_MOST_PANELS]
+                for learner in order[:_MOST_PANELS]
             },
         ),
     ]
-    lead = f"The levels of the texts in {result.basis.source}, from {span[0]} to {span[1]}."
-    notice = (
-        "A change of task or length can move a text's level too, and the intervals do not include the "
-        "model's own errors where those change over time. Compare like with like."
+    period = (
+        f"over the waves {' → '.join(result.waves)}" if result.waves else f"from {days.min()} to {days.max()}"
     )
-    return Page("Progress", "Learners' levels over time", lead, tiles, sections, [notice])
+    lead = f"The levels of the texts in {result.basis.source}, {period}."
+    return Page("Progress", "Learners' levels over time", lead, tiles, sections, [_NOTICE])
 
 
-def _first(shown: int, total: int) -> str:
-    return "all the" if shown == total else f"the first {shown}"
+def _span(points: Points) -> tuple[int, int]:
+    return int(points.times.min()), int(points.times.max())
 
 
-def _slope(row: Row) -> str:
-    return ranged(row["levels_per_year"], row["low"], row["high"], "+z.2f")
+def _series(points: Points, learner: int) -> charts.Series:
+    own = slice(points.first[learner], points.last[learner] + 1)
+    return points.times[own].tolist(), points.places[own].tolist()
 
 
-def _first_series(learners: pa.Table, levels: pa.Table) -> list[tuple[Row, charts.Series]]:
-    """The first learners' rows, each with its dates and scores, which `levels` holds in the same order."""
-    found, start = [], 0
-    for row in learners.slice(0, _MOST_LINES).to_pylist():
-        own = levels.slice(start, row["dates"])
-        found.append((row, (own["date"].to_pylist(), own["score"].to_pylist())))
-        start += row["dates"]
-    return found
+def _rate(row: Row) -> str:
+    return signed(row["levels_per_year"], row["low"], row["high"])
 
 
-def _line(row: Row, dates: Collection[date], scores: Collection[float]) -> charts.Series | None:
-    """The ends of the line that has the slope in `row`, and passes through the mean of these points."""
-    if row["levels_per_year"] is None:
-        return None
-    days = np.asarray(dates, dtype="datetime64[D]")
-    ends = np.array([days.min(), days.max()])
-    years = (ends.astype(np.int64) - days.astype(np.int64).mean()) / DAYS_A_YEAR
-    return ends.tolist(), (np.asarray(scores).mean() + row["levels_per_year"] * years).tolist()
+def _cohort(result: Progress, cohort: pa.Table, points: Points) -> Section:
+    if result.waves:
+        times = list(map(result.waves.index, cohort["wave"].to_pylist()))
+    else:
+        middles = np.array([f"{month}-15" for month in cohort["month"].to_pylist()], dtype="datetime64[D]")
+        times = middles.astype(np.int64).clip(*_span(points)).tolist()
+    some = np.unique(np.linspace(0, result.learners - 1, _MOST_LINES).round().astype(int))
+    chart = charts.over_time(
+        LEVELS,
+        _span(points),
+        (times, cohort["score"].to_pylist()),
+        waves=result.waves,
+        behind=[_series(points, each) for each in some],
+    )
+    followed, finding = (
+        points.last > points.first,
+        "No learner has texts from two times, so there is no gain to report.",
+    )
+    if followed.any():
+        start, end = (described(points.places[each[followed]].mean()) for each in (points.first, points.last))
+        finding = (
+            f"On average, the {count(int(followed.sum()), 'learner')} who wrote twice or more went from "
+            f"{start} to {end}."
+        )
+    rate = (
+        f" A yearly rate needs {result.fewest_learners} learners who were followed for "
+        f"{FEWEST_DAYS_FOR_A_RATE} days." * (not result.waves)
+    )
+    if result.cohort["levels_per_year"] is not None:
+        finding += f" That is {_rate(result.cohort)} levels a year."
+        rate = (
+            " The yearly rate is the slope within learners, and its 95% interval comes from leaving out "
+            "one at a time."
+        )
+    return Section(
+        "The cohort",
+        f"Blue is the mean of the learners who wrote in each {'wave' if result.waves else 'month'}, so it "
+        "also moves when some join or leave. Gains do not. In grey are "
+        f"{count(len(some), 'learner')}.{rate}",
+        finding,
+        charts={"The cohort's mean level over time": chart},
+    )
+
+
+def _groups(tables: Tables) -> Iterator[Section]:
+    def verdict(row: Row) -> str:
+        if row["low"] is None:
+            return "too few to tell"
+        return (
+            "no clear difference"
+            if row["low"] <= 0 <= row["high"]
+            else f"{row['second' if row['low'] > 0 else 'first']} gained more"
+        )
+
+    groups = tables["groups"].to_pylist()
+    chart = charts.intervals(
+        [row["group"] or "(empty)" for row in groups],
+        {"": [Estimate(row["gain"], row["low"], row["high"]) for row in groups]},
+        most=None,
+    )
+    yield Section(
+        "Each group's gain",
+        "The mean of its learners' gains in levels, with a 95% interval.",
+        listing=Listing.of(
+            tables["groups"],
+            ["Group", "Learners", "Gain"],
+            lambda row: [
+                f"{row['by']}: {row['group'] or '(empty)'}",
+                row["learners"],
+                signed(row["gain"], row["low"], row["high"]),
+            ],
+        ),
+        charts={"Each group's mean gain": chart},
+        in_terminal=range(3),
+    )
+    yield Section(
+        "Differences between groups",
+        "In levels, with Welch's 95% interval. Each pair is judged on its own, so among many pairs some "
+        "will differ by chance. A difference shows an effect only if learners were assigned at random, one "
+        "by one.",
+        listing=Listing.of(
+            tables["differences"],
+            ["Groups", "Difference in gain", "Verdict"],
+            lambda row: [
+                f"{row['second']} less {row['first']}",
+                signed(row["difference"], row["low"], row["high"]),
+                verdict(row),
+            ],
+            words=(0, 2),
+            prose=(2,),
+        ),
+        in_terminal=range(3),
+    )
+
+
+def _learners(result: Progress, learners: pa.Table, points: Points, order: Integers) -> Section:
+    has_rates = "levels_per_year" in learners.column_names and learners["levels_per_year"].null_count < len(
+        learners
+    )
+    return Section(
+        "Each learner's gain",
+        f"A gain is the last level less the first, and texts of one {'wave' if result.waves else 'day'} "
+        "are averaged. Those who rose or fell come first. The model's score of one text is off by about "
+        f"{result.error:.2f} of a level; several texts at each time make a smaller gain clear. In the "
+        f"tables' files: {result.score_key}",
+        f"From one text to another, a learner must gain {result.reliable_gain:.1f} levels to exceed the "
+        "model's own error.",
+        Listing.of(
+            learners.append_column("_number", pa.array(range(len(learners)))).take(order),
+            ["Learner", "First", "Last", "Gain", "Change", "Texts", *["Levels a year"] * has_rates],
+            lambda row: [
+                row["learner"],
+                *(described(points.places[each[row["_number"]]]) for each in (points.first, points.last)),
+                signed(row["gain"]),
+                row["change"],
+                row["texts"],
+                *([_rate(row)] if has_rates else []),
+            ],
+            words=(0, 1, 2, 4),
+            attention=lambda row: row["change"] == FELL,
+        ),
+        in_terminal=range(5),
+    )

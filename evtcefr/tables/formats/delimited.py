@@ -79,6 +79,13 @@ def read_delimited(file: InputFile) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(schema, batches())
 
 
+def delimited_row_numbers(file: InputFile) -> Iterator[int]:
+    text = TextFile(file)
+    dialect = _dialect_of_r(text) or _dialect(text)
+    header = find_header(_sample(text, dialect), file)
+    return (row.number for row in _rows(text, dialect) if row.number > header)
+
+
 def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator[_Row]:
     """Each row that holds something."""
     lines = text.lines()

@@ -1,4 +1,4 @@
-"""Plain text and Word files: a text a line, or an essay a file."""
+"""Plain text, Word and PDF files: a text a line, or an essay a file."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ import pyarrow as pa
 from evtcefr.errors import UserError
 from evtcefr.tables.cells import text_table
 from evtcefr.tables.content import is_code
+from evtcefr.tables.formats.pdf import pdf_text
 from evtcefr.tables.formats.word import WordFile
 from evtcefr.tables.header import SAMPLE_ROWS, could_be_names, names_texts
 from evtcefr.tables.inputs import InputFile
@@ -36,6 +37,8 @@ def read_essay(file: InputFile) -> pa.RecordBatchReader:
     def row() -> Iterator[dict[str, str]]:
         if file.location.suffix == ".docx" or file.asked.input_format == "docx":
             text = WordFile(file.location).text()
+        elif file.location.suffix == ".pdf":
+            text = pdf_text(file.location)
         else:
             text = TextFile(file).read(MAX_RECORD_CHARACTERS)
             if file.asked.input_format is None and is_table(text.split("\n", 2 * SAMPLE_ROWS)):

@@ -30,6 +30,12 @@ from evtcefr.tables.limits import (
 )
 from evtcefr.tables.notes import note
 
+_LABELS = ("label", "evt", "construct", "gold")
+
+
+class SeveralSheets(UserError):
+    """Each sheet may be an instrument. Labelled ones may instead be splits or versions, and are not this."""
+
 
 @dataclass(frozen=True)
 class _Sheet:
@@ -45,15 +51,7 @@ class _Sheet:
 
 
 def read_workbook(file: InputFile) -> pa.RecordBatchReader:
-    content = read_whole(file.location, MAX_WORKBOOK_BYTES)
-    if zipfile.is_zipfile(io.BytesIO(content)):
-        check_size(file.location, check_archive(file.location, content, MAX_WORKBOOK_BYTES))
-    with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-        sheet = (
-            _only_table(book, file)
-            if file.asked.sheet is None
-            else _named_sheet(book, file.asked.sheet, file)
-        )
+    sheet = _chosen_sheet(file)
     _fill_merged_cells(sheet)
     header = header_of(sheet.rows, sheet.header_row, file)
     body = [row for number, row in sheet.rows.items() if number > sheet.header_row]
@@ -68,6 +66,38 @@ def read_workbook(file: InputFile) -> pa.RecordBatchReader:
 
     batches = in_batches(body, lambda row: sum(len(cell) for cell in row if isinstance(cell, str)))
     return pa.RecordBatchReader.from_batches(schema, map(batch_of, batches))
+
+
+def workbook_row_numbers(file: InputFile) -> list[int]:
+    sheet = _chosen_sheet(file)
+    return [number for number in sheet.rows if number > sheet.header_row]
+
+
+def _chosen_sheet(file: InputFile) -> _Sheet:
+    with _opened(file) as book:
+        return (
+            _only_table(book, file)
+            if file.asked.sheet is None
+            else _named_sheet(book, file.asked.sheet, file)
+        )
+
+
+def sheet_names(file: InputFile) -> list[str]:
+    """Those of the visible sheets that hold something."""
+    with _opened(file) as book:
+        return [name for name in _visible(book) if book.get_sheet_by_name(name).height]
+
+
+def _opened(file: InputFile) -> CalamineWorkbook:
+    content = read_whole(file.location, MAX_WORKBOOK_BYTES)
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        check_size(file.location, check_archive(file.location, content, MAX_WORKBOOK_BYTES))
+    return CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    sheets = (sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
+    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
 
 def _value(cell: Any) -> Any:
@@ -103,11 +133,7 @@ def _named_sheet(book: CalamineWorkbook, requested: str, file: InputFile) -> _Sh
 
 def _only_table(book: CalamineWorkbook, file: InputFile) -> _Sheet:
     """The one visible sheet with a text column; failing that, with several columns, or with anything."""
-    visible = (
-        _load(book, sheet.name, file)
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    )
+    visible = (_load(book, name, file) for name in _visible(book))
     sheets = [sheet for sheet in visible if sheet.rows]
     if not sheets:
         raise UserError(f"{file} is empty: no visible sheet holds anything.")
@@ -117,7 +143,12 @@ def _only_table(book: CalamineWorkbook, file: InputFile) -> _Sheet:
         or sheets
     )
     if len(tables) > 1:
-        raise UserError(
+        kind = (
+            UserError
+            if any(fold(str(name)) in _LABELS for each in tables for name in each.header)
+            else SeveralSheets
+        )
+        raise kind(
             f"{file} has several sheets with a table: {listed([sheet.name for sheet in tables])}. "
             "Name one with --sheet."
         )

@@ -1,6 +1,7 @@
 """Writing an Excel workbook in which text stays text and numbers stay numbers."""
 
 import datetime as dt
+import json
 import math
 import shutil
 from decimal import Decimal
@@ -15,7 +16,7 @@ from evtcefr.storage.scratch import scratch_folder
 from evtcefr.tables.cells import as_text, values_of
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
-CHOICES, WRAP = b"evtcefr.choices", b"evtcefr.wrap"
+CHOICES, WRAP, CODEBOOK = b"evtcefr.choices", b"evtcefr.wrap", b"evtcefr.codebook"
 _DIGITS = 15
 _TIME_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss"}
 _REMEDY = "Write .csv or .parquet instead."
@@ -37,11 +38,16 @@ def check_fits_sheet(batch: pa.RecordBatch | pa.Table, rows_before: int) -> None
 
 
 def write_workbook(table: pa.RecordBatchReader, sink: pa.NativeFile) -> None:
-    """A column with `CHOICES` in its metadata gets a drop-down list, and one with `WRAP` wraps its text."""
+    """A column with `CHOICES` in its metadata gets a drop-down list, and one with `WRAP` wraps its text.
+
+    A table's `CODEBOOK`, rows of text in JSON, becomes a second sheet.
+    """
     with scratch_folder(FileCreateError) as scratch:
         path = scratch / "table.xlsx"
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         _fill(book, table)
+        if codebook := (table.schema.metadata or {}).get(CODEBOOK):
+            _add_codebook(book, json.loads(codebook))
         book.close()
         with writing_to("the output"), path.open("rb") as written:
             shutil.copyfileobj(written, sink)
@@ -69,8 +75,17 @@ def _fill(book: xlsxwriter.Workbook, table: pa.RecordBatchReader) -> None:
             for column, value in enumerate(values_in_row):
                 _write_cell(sheet, row, column, value, styles)
     for index, field in enumerate(table.schema):
-        if choices := _choices(field):
+        if row and (choices := _choices(field)):
             sheet.data_validation(1, index, row, index, {"validate": "list", "source": choices})
+
+
+def _add_codebook(book: xlsxwriter.Workbook, rows: list[list[str]]) -> None:
+    sheet = book.add_worksheet("Codebook")
+    sheet.set_column(0, 1, 22, book.add_format({"valign": "top"}))
+    sheet.set_column(2, 2, 80, book.add_format({"text_wrap": True, "valign": "top"}))
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    for number, row in enumerate(rows):
+        sheet.write_row(number, 0, row)
 
 
 def _choices(field: pa.Field) -> list[str]:

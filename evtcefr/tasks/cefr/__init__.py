@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
+from evtcefr.tasks.cefr.levels import LEVELS
 from evtcefr.tasks.language import are_not_english, begin_in_english
 from evtcefr.tasks.task import Task
 
@@ -27,7 +29,36 @@ class CefrTask(Task):
     title = "CEFR levels of English writing"
     unit = "text"
     label_noun = "level"
-    labels = ("A1", "A2", "B1", "B2", "C1", "C2")
+    labels = LEVELS
+    meanings = MappingProxyType(
+        {
+            "A1": (
+                "Beginner",
+                "Writes single words and short, simple sentences about themselves and things nearby.",
+            ),
+            "A2": (
+                "Elementary",
+                "Writes short texts on everyday matters, joining sentences with and, but or because.",
+            ),
+            "B1": (
+                "Intermediate",
+                "Writes connected text on familiar topics, and gives simple reasons and opinions.",
+            ),
+            "B2": (
+                "Upper intermediate",
+                "Writes clear, detailed text on many topics, and argues for or against a view.",
+            ),
+            "C1": (
+                "Advanced",
+                "Writes well-organised text on complex topics, with a wide and precise vocabulary.",
+            ),
+            "C2": ("Proficient", "Writes fluent, exact text on any topic, in a style that suits its reader."),
+        }
+    )
+    scheme = (
+        "a level from A1 to C2 of the Common European Framework of Reference for Languages (CEFR; Council of "
+        "Europe, 2020)"
+    )
     ordinal = True
     long = "windows"
     limits = (

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from evtcefr.tasks.evt.clauses import clauses_of
 from evtcefr.tasks.evt.decoys import behind_noise
 from evtcefr.tasks.evt.fragments import is_participial_fragment
 from evtcefr.tasks.evt.markings import without_markings_of_version_1
@@ -26,6 +27,38 @@ class EvtTask(Task):
     label_noun = "construct"
     labels = ("ATTAINMENT_VALUE", "COST", "EXPECTANCY", "INTRINSIC_VALUE", "OTHER", "UTILITY_VALUE")
     abbreviations = MappingProxyType(dict(zip(labels, ("AV", "CO", "EX", "IV", "OT", "UV"), strict=True)))
+    meanings = MappingProxyType(
+        {
+            "ATTAINMENT_VALUE": (
+                "Attainment value",
+                "Doing well at the task matters to who the person is, or wants to be.",
+            ),
+            "COST": (
+                "Cost",
+                "What the task takes: effort, time, other things given up, or emotional strain.",
+            ),
+            "EXPECTANCY": (
+                "Expectancy",
+                "How well the person expects to do, or how able they feel at the task.",
+            ),
+            "INTRINSIC_VALUE": (
+                "Intrinsic value",
+                "The task is interesting or enjoyable in itself, or is not.",
+            ),
+            "OTHER": (
+                "Other",
+                "None of the five constructs: goals, strategies, support, personality and the like.",
+            ),
+            "UTILITY_VALUE": (
+                "Utility value",
+                "The task is useful for something else, such as a career or daily life.",
+            ),
+        }
+    )
+    scheme = (
+        "to one of five constructs of situated expectancy-value theory (expectancy, intrinsic value, "
+        "attainment value, utility value, or cost; Eccles & Wigfield, 2020), or to none,"
+    )
     synonyms = MappingProxyType(
         {
             "attainment": "ATTAINMENT_VALUE",
@@ -66,6 +99,9 @@ class EvtTask(Task):
 
     def wording_of_version_1(self, text: str, stem: str | None = None) -> str:
         return after_stem(without_markings_of_version_1(text), stem and without_markings_of_version_1(stem))
+
+    def clauses(self, text: str) -> list[tuple[str, str]]:
+        return clauses_of(text)
 
     def decoy(self, text: str, label: int, rng: np.random.Generator) -> tuple[str, int]:
         return behind_noise(text, rng), label

@@ -2,10 +2,8 @@
 
 import re
 
-_REVERSED = (
-    r"(?:[(\[]\s?(?:r|rc|rs|rev\.?|reversed?(?:[ -](?:coded|scored|keyed|worded|item))?|[-−–])\s?[)\]]"
-    r"|®|(?<!\ba)\*)"  # Word turns a typed (R) into ®, and A* is a grade
-)
+from evtcefr.tables.questionnaires.phrases import REVERSE_MARK
+
 _NUMBER = r"(?:(?:item|question)\s?|[a-z]{1,5}_?)?\d{1,3}(?:[._]\d{1,2})?[a-z]?"
 _PRONOUN = r"(?:i|my|the|this|it|when|how|what|if|because|we|our)\b"
 # A word that begins a sentence, and so shows that what stands before it is not the sentence's subject.
@@ -23,7 +21,7 @@ _INITIAL = (
 )
 _BEFORE = re.compile(
     rf"""(?:
-        {_REVERSED}
+        {REVERSE_MARK}
         | [(\[](?:{_NUMBER}|{_CODE}|{_SURELY_A_CODE}|[a-z])[)\]]
         | {_SURELY_A_CODE}[.):]?(?=\s)
         | {_NUMBER}(?:[.):](?!\d)|\ [-–](?=\ [^\d]))
@@ -35,7 +33,7 @@ _BEFORE = re.compile(
     )\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
-_AFTER = re.compile(rf"(?:\s*{_REVERSED})+([.?!]?)$", re.IGNORECASE)
+_AFTER = re.compile(rf"(?:\s*{REVERSE_MARK})+([.?!]?)$", re.IGNORECASE)
 _LONGEST_MARK = 48
 
 
@@ -54,7 +52,7 @@ def without_reverse_mark(item: str) -> str:
 
 _BEFORE_IN_VERSION_1 = re.compile(
     rf"""(?:(?:
-        {_REVERSED}
+        {REVERSE_MARK}
         | [(\[](?:{_NUMBER}|[a-z])[)\]]
         | {_NUMBER}(?:[.):](?!\d)|\ [-–](?=\ [^\d]))
         | [a-z]\)|[a-h]\.(?=\s)

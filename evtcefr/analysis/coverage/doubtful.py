@@ -1,0 +1,68 @@
+"""The items that a person should read: each with the reason, and with what led the model to its label."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.analysis.labelled import Labelled, label_names
+from evtcefr.metrics.confusion import Integers
+from evtcefr.reports.wording import count
+from evtcefr.tasks import EVT
+from evtcefr.tasks.labels import MISSING
+
+log = logging.getLogger(__name__)
+
+DOUBLE_BARRELLED = "double-barrelled"
+MOST_EXPLAINED, MOST_CHECKED, MOST_LISTED = 50, 2000, 5000
+
+
+def doubtful_items(
+    labelled: Labelled,
+    labels: Integers,
+    reasons: Mapping[str, NDArray[np.bool_]],
+    threshold: float | None,
+    precision: str,
+) -> tuple[Integers, dict[str, pa.Array]]:
+    """Their rows, the gravest first, and their columns. Words and clauses need the model to be at hand."""
+    is_open = (labels != MISSING) & (labelled.coded == MISSING)
+    predictor, clauses = None, {}
+    if (info := labelled.find_model()) is not None:
+        from evtcefr.inference.explanations import double_barrelled, explain
+        from evtcefr.inference.predictor import Predictor
+
+        predictor, checked = Predictor(info, precision=precision), np.flatnonzero(is_open)[:MOST_CHECKED]
+        found = double_barrelled(predictor, [each or "" for each in labelled.texts_at(checked)], threshold)
+        clauses = {row: pair for row, pair in zip(checked.tolist(), found, strict=True) if pair}
+        if is_open.sum() > MOST_CHECKED:
+            labelled.warnings.append(
+                f"Only the first {count(MOST_CHECKED, 'item')} were checked for two clauses."
+            )
+    reasons = {DOUBLE_BARRELLED: np.isin(np.arange(len(labels)), list(clauses)), **reasons}
+    marks = np.column_stack(list(reasons.values())) & is_open[:, None]
+    rows = np.flatnonzero(marks.any(axis=1))
+    rows = rows[np.argsort(marks[rows].argmax(axis=1), kind="stable")][:MOST_LISTED]
+    texts = [each or "" for each in labelled.texts_at(rows)]
+    why = explain(predictor, texts[:MOST_EXPLAINED], threshold) if predictor else []
+    unexplained = [None] * (len(rows) - len(why))
+    columns = {
+        "text": texts,
+        "reason": ["; ".join(np.array(list(reasons))[marks[row]]) for row in rows],
+        "clauses": [
+            " + ".join(f"{each.text} ({EVT.name_of(each.label)})" for each in clauses.get(row, ())) or None
+            for row in rows
+        ],
+        "key_words": [*(", ".join(each.key_words) for each in why), *unexplained],
+        "nearest_references": [
+            *(
+                " | ".join(f"{one.text} ({EVT.name_of(one.label)})" for one in each.references)
+                for each in why
+            ),
+            *unexplained,
+        ],
+    }
+    return rows, {"label": label_names(EVT, labels[rows])} | {
+        name: pa.array(each, pa.string()) for name, each in columns.items()
+    }

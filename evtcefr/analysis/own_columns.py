@@ -1,0 +1,50 @@
+"""The user's own columns, such as ids, which every table of rows keeps."""
+
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evtcefr.inference.columns import added_fields
+from evtcefr.tables.columns import fold
+from evtcefr.tables.rows import Rows
+from evtcefr.tasks import TASKS
+
+USUAL_LEARNERS = (
+    "learner_id",
+    "learner",
+    "student_id",
+    "student",
+    "participant_id",
+    "participant",
+    "pupil",
+    "author",
+)
+USUAL_INSTRUMENTS = ("instrument", "questionnaire", "survey", "scale", "subscale")
+
+
+def usual_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
+    """The column with the first of the `usual` names that is there."""
+    return next((name for each in usual for name in names if fold(name) == fold(each)), None)
+
+
+def own_columns(
+    rows: Rows, taken: Collection[str], *, apart_from: Collection[str | None], at: NDArray | None = None
+) -> dict[str, pa.ChunkedArray]:
+    """All but a model's columns, of all rows or those `at` some places. A `taken` name gets "input_"."""
+    prefixes = {
+        name.removesuffix("_confidence") for name in rows.schema.names if name.endswith("_confidence")
+    }
+    added = {
+        field.name
+        for task in TASKS.values()
+        for prefix in {task.name, *prefixes}
+        for field in added_fields(task, prefix, calibrated=True)
+    }
+    plain = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
+    names, folded = (
+        [name for name in plain if name not in added and name not in apart_from],
+        set(map(fold, taken)),
+    )
+    table = rows.select(names) if at is None else rows.take(at, names)
+    return {f"input_{name}" if fold(name) in folded else name: table[name] for name in names}

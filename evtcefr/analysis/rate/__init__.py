@@ -1,0 +1,1 @@
+"""``evtcefr rate``: a class's essays."""

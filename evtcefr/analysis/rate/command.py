@@ -1,0 +1,184 @@
+"""``evtcefr rate``: a class's spread, a row for each student, and a page to hand to each."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evtcefr.analysis.findings import Findings, Format, writing_into
+from evtcefr.analysis.labelled import Labelled, label_names
+from evtcefr.analysis.own_columns import USUAL_LEARNERS, usual_column
+from evtcefr.analysis.rate.page import STUDENT_PAGES, class_page, student_pages
+from evtcefr.analysis.rate.result import ClassRating
+from evtcefr.analysis.source import Reading, Source
+from evtcefr.errors import UserError
+from evtcefr.metrics.groups import encode
+from evtcefr.reports.wording import count
+from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables import columns
+from evtcefr.tables.frames import Readable
+from evtcefr.tasks import CEFR
+from evtcefr.tasks.cefr import levels
+from evtcefr.tasks.cefr.measures import Measures, measures_of
+from evtcefr.tasks.labels import MISSING
+
+MOST_TEXTS = 20_000
+_USUAL_NAMES = ("student_name", "name", "full_name", *USUAL_LEARNERS, "file", "text_id", "id")
+
+
+def rate(
+    source: Readable,
+    *,
+    out: PathLike | Location,
+    name_column: str | None = None,
+    format: Format = "csv",
+    **reading: Unpack[Reading],
+) -> Findings:
+    """Rate a class's essays: the class's spread, a row for each student, and a page to print for each.
+
+    >>> evtcefr.rate("essays/", out="class").tables["students"]
+
+    Args:
+        source: A table or a folder of essays, or what `label` wrote.
+        out: The folder for the report, the tables and students.html.
+        name_column: Who wrote each text. By default the student's name or id, or the file's name.
+        format: Whether the tables are written as csv or xlsx.
+        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+
+    Returns:
+        Findings with the table "students" and, if a student has several essays, "texts".
+
+    Raises:
+        UserError: If a column is unknown, or there are more than 20,000 texts.
+    """
+    essays = Source.at(source, CEFR, "cefr", **reading)
+    with writing_into(
+        out, "rate", ("students", "texts"), format, essays.given, further=[STUDENT_PAGES]
+    ) as folder:
+        named = name_column or usual_column(essays.names, _USUAL_NAMES)
+        name_column = columns.optional_column(
+            essays.names, named, flag="--name-column", source=essays.location.name
+        )
+        _check_size(essays)
+        labelled = essays.labelled(folder.labels)
+        error = levels.error_of(labelled.own_probabilities_if_stored)
+        texts = _text_table(labelled, name_column, error)
+        students = _student_table(texts, error)
+        tables = {"students": students}
+        if len(students) < len(texts):
+            tables["texts"] = texts
+            labelled.warnings.append(
+                f'Texts with the same "{name_column}" count as one student\'s, whose level is their mean. '
+                "If two students share a name, choose another column with --name-column."
+            )
+        rated = students.filter(pc.field("level").is_valid())
+        if unrated := len(students) - len(rated):
+            labelled.warnings.append(
+                f"There is no level for {count(unrated, 'student')}, whose text is missing, too short or "
+                "not in English."
+            )
+        found = sorted(rated["level"].to_pylist())
+        result = ClassRating(
+            labelled.basis(),
+            len(students),
+            {level: found.count(level) for level in CEFR.labels},
+            found[(len(found) - 1) // 2] if found else None,
+            {name: pc.quantile(rated[name])[0].as_py() for name in Measures._fields},
+            error,
+            levels.KEY,
+        )
+        folder.further[STUDENT_PAGES] = student_pages(result, students)
+        return folder.write(class_page(result, students), result, tables)
+
+
+def _check_size(essays: Source) -> None:
+    if any(rows.stop > MOST_TEXTS for rows, _ in essays.rows.batches()):
+        raise UserError(
+            f"{essays.location.name} has more than {MOST_TEXTS:,} texts. Use `evtcefr label` for a corpus."
+        )
+
+
+def _names(labelled: Labelled, column: str | None) -> list[str]:
+    """A text without a name is called by its row, and a file by its name without the suffix."""
+    rows = [f"row {row:,}" for row in labelled.sheet_rows]
+    if column is None:
+        return rows
+    given = [
+        (name or "").strip() for name in labelled.rows.select([column])[column].cast(pa.string()).to_pylist()
+    ]
+    given = [posixpath.splitext(name)[0] for name in given] if column == "file" else given
+    return [name or row for name, row in zip(given, rows, strict=True)]
+
+
+def _text_table(labelled: Labelled, name_column: str | None, error: float) -> pa.Table:
+    labels = np.where(labelled.unratable(), MISSING, labelled.final())
+    places, is_rated = np.nan_to_num(labelled.places()), labels != MISSING
+
+    def if_rated(values: Sequence[object] | np.ndarray) -> pa.Array:
+        return pc.if_else(is_rated, pa.array(values), None)
+
+    calibrated, flags = labelled.added("range"), labelled.added("flags")
+    ranges = (
+        levels.plausible_ranges(places, error)
+        if calibrated is None
+        else calibrated.cast(pa.string()).to_pylist()
+    )
+    measures = [measures_of(text or "") for batch in labelled.text_batches() for text in batch]
+    words, variety, sentence_length = zip(*measures, strict=True)
+    return labelled.rows_table(
+        np.arange(len(labels)),
+        {
+            "student": _names(labelled, name_column),
+            "level": label_names(CEFR, labels),
+            "standing": if_rated(list(map(levels.described, places))),
+            "range": if_rated(ranges),
+            "close_call": if_rated(labelled.close_calls()),
+            "flags": pa.nulls(len(labels), pa.string()) if flags is None else flags.cast(pa.string()),
+            "words": words,
+            "variety": pc.round(pa.array(variety, pa.float64()), 1),
+            "sentence_length": pc.round(pa.array(sentence_length, pa.float64()), 1),
+            "score": if_rated(labelled.levels().round(4)),
+        },
+        apart_from=[name_column],
+    )
+
+
+def _student_table(texts: pa.Table, error: float) -> pa.Table:
+    """A student with several texts gets the mean of those that were rated."""
+    students, names = encode(texts["student"])
+    if len(names) == len(texts):
+        return texts
+    own: dict[int, list[dict]] = {}
+    for student, row in zip(students.tolist(), texts.to_pylist(), strict=True):
+        own.setdefault(student, []).append(row)
+    merged = []
+    for rows in own.values():
+        rated = [row for row in rows if row["level"]]
+        # Any other column keeps its value only if all of the student's texts share it.
+        row = {name: value for name, value in rows[0].items() if all(each[name] == value for each in rows)}
+        row |= rated[0] if len(rated) == 1 else {}
+        if len(rated) > 1:
+            place = np.mean(
+                [levels.placed(CEFR.labels.index(each["level"]), each["score"]) for each in rated]
+            )
+            row |= {
+                "level": CEFR.labels[levels.level_at(place)],
+                "standing": levels.described(float(place)),
+                "close_call": False,
+            }
+            row["range"] = levels.plausible_ranges(np.array([place]), error)[0]
+            for name, digits in (("score", 4), ("words", None), ("variety", 1), ("sentence_length", 1)):
+                values = [each[name] for each in rated if each[name] is not None]
+                row[name] = round(sum(values) / len(values), digits) if values else None
+        flags = dict.fromkeys(
+            flag for each in rated or rows for flag in (each["flags"] or "").split(";") if flag
+        )
+        merged.append(
+            row
+            | {name: rows[0][name] for name in ("row", "sheet_row", "student")}
+            | {"flags": ";".join(flags)}
+        )
+    return pa.Table.from_pylist(merged, texts.schema)

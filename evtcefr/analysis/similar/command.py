@@ -1,0 +1,166 @@
+"""``evtcefr similar``: items that say nearly the same, within and between instruments."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evtcefr.analysis.findings import Findings, Format, writing_into
+from evtcefr.analysis.own_columns import USUAL_INSTRUMENTS, own_columns, usual_column
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.similar.cosines import similarities
+from evtcefr.analysis.similar.page import similarity_page
+from evtcefr.analysis.similar.result import Similarity
+from evtcefr.errors import UserError
+from evtcefr.inference.columns import texts_of
+from evtcefr.metrics.confusion import Integers
+from evtcefr.metrics.groups import encode
+from evtcefr.model_store.hub import MINILM
+from evtcefr.reports.wording import count
+from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables import columns
+from evtcefr.tables.frames import Readable, locate_source
+from evtcefr.tables.inputs import Input, Layout
+from evtcefr.tables.row_numbers import shown_rows
+from evtcefr.tables.rows import Rows
+from evtcefr.tables.text_column import find_text_column
+from evtcefr.tasks import EVT
+
+MOST_ITEMS, MOST_INSTRUMENTS, NEIGHBOURS = 100_000, 5000, 10
+_MOST_INSTRUMENT_PAIRS = 50_000
+
+
+def similar(
+    source: Readable,
+    *,
+    out: PathLike | Location,
+    group_column: str | None = None,
+    min_similarity: float = 0.75,
+    encoder: PathLike | None = None,
+    text_column: str | None = None,
+    stem_column: str | None = None,
+    sheet: str | None = None,
+    format: Format = "csv",
+    **layout: Unpack[Layout],
+) -> Findings:
+    """Rank the pairs of items that say nearly the same, and show which instruments share them.
+
+    >>> evtcefr.similar("items.xlsx", out="similar").tables["pairs"]
+
+    Args:
+        source: A table of at most 100,000 items, or questionnaires as `items` reads them.
+        out: The folder for the report and the tables.
+        group_column: The instrument. By default the obvious one.
+        min_similarity: The cosine from which two items count as alike.
+        encoder: A sentence-transformers model's folder or Hub id, in place of all-MiniLM-L6-v2.
+        text_column, stem_column, sheet, **layout: As for `label`.
+        format: Whether the tables are written as csv or xlsx.
+
+    Returns:
+        Findings with the tables "pairs", which has each item's ten nearest at most, and "instruments".
+
+    Raises:
+        UserError: If there are too few or too many items.
+    """
+    if not 0 < min_similarity <= 1:
+        raise UserError(f"--min-similarity is a cosine above 0 and up to 1, and cannot be {min_similarity}.")
+    given = Input(
+        locate_source(source), sheet, text_column, stem_column, None, group_column, unit=EVT.unit, **layout
+    )
+    with writing_into(out, "similar", ("pairs", "instruments"), format, given) as folder:
+        rows, name = Rows.at(given), given.name
+        names, text = rows.schema.names, find_text_column(rows.sample, given)
+        stem = columns.optional_column(names, stem_column, flag="--stem-column", source=name)
+        group = columns.optional_column(
+            names, group_column or usual_column(names, USUAL_INSTRUMENTS), flag="--group-column", source=name
+        )
+        if (total := sum(len(batch) for _, batch in rows.batches())) > MOST_ITEMS:
+            raise UserError(f"{name} has {total:,} rows, and the limit is {MOST_ITEMS:,}. Split it by topic.")
+        table = rows.select([text, stem, group])
+        texts = [(each or "").strip() for each in texts_of(table, text, stem, EVT.wording)]
+        if len(places := np.flatnonzero([bool(each) for each in texts])) < 2:
+            raise UserError(f"{name} has fewer than two items, so there is nothing to compare.")
+        groups, instruments = encode(table[group]) if group else (np.zeros(total, np.int64), ["all items"])
+        if len(instruments) > MOST_INSTRUMENTS:
+            raise UserError(
+                f'"{group}" has over {MOST_INSTRUMENTS:,} values. Name the instruments\' column with '
+                "--group-column."
+            )
+
+        from evtcefr.inference.embeddings import embed
+
+        distinct = pa.array([texts[row] for row in places]).dictionary_encode()
+        vectors = embed(distinct.dictionary.to_pylist(), str(encoder or MINILM.fetch()))[distinct.indices]
+        first, second, cosines, matched = _matches(vectors, groups[places], len(instruments), min_similarity)
+        instruments = [each or "(empty)" for each in instruments]
+        about = {"row": np.arange(1, total + 1), "sheet_row": shown_rows(given, total)}
+        about |= {
+            "instrument": pa.array(instruments).take(groups),
+            "text": pa.array(texts, pa.large_string()),
+        }
+        described = pa.table(about | own_columns(rows, about, apart_from=[text, stem, group]))
+        is_within = groups[places[first]] == groups[places[second]]
+        pairs = {
+            "similarity": cosines.astype(np.float64).clip(max=1).round(4),
+            "kind": np.where(is_within, "within", "between"),
+        }
+        for side, these in (("1", first), ("2", second)):
+            pairs |= {
+                f"{name}_{side}": described[name].take(places[these]) for name in described.column_names
+            }
+        tables = {"pairs": pa.table(pairs), "instruments": _shared(matched, groups[places], instruments)}
+
+        warnings = [f"Left out: {count(total - len(places), 'row')} without a text."] * (total > len(places))
+        result = Similarity(
+            Basis(EVT.name, name, total, None, warnings),
+            encoder=MINILM.hub_id if encoder is None else str(encoder).rstrip("/").rpartition("/")[2],
+            min_similarity=min_similarity,
+            group_column=group,
+            instruments=len(instruments),
+            pairs_within=int(is_within.sum()),
+            pairs_between=int((~is_within).sum()),
+            items_with_a_match=len(np.union1d(first, second)),
+        )
+        return folder.write(similarity_page(result, tables), result, tables)
+
+
+def _matches(
+    vectors: NDArray[np.float32], groups: Integers, instruments: int, least: float
+) -> tuple[Integers, Integers, NDArray[np.float32], NDArray[np.int32]]:
+    """The pairs, most alike first, as two items and a cosine. Then, for every two instruments, how many
+    items of the first have a match in the second.
+    """
+    keys, cosines, matched = [], [], np.zeros((instruments, instruments), np.int32)
+    members = sparse.csr_array(
+        (np.ones(len(groups), np.float32), (np.arange(len(groups)), groups)), (len(groups), instruments)
+    )
+    for start, block in similarities(vectors):
+        is_alike = block >= least - 1e-6
+        rows = np.flatnonzero(is_alike.any(axis=1))
+        np.add.at(matched, groups[start + rows], (is_alike[rows].astype(np.float32) @ members) > 0)
+        for row in rows:
+            others = np.flatnonzero(is_alike[row])
+            others = others[np.argsort(-block[row, others], kind="stable")[:NEIGHBOURS]]
+            keys.append(np.minimum(start + row, others) * len(vectors) + np.maximum(start + row, others))
+            cosines.append(block[row, others])
+    pairs, firsts = np.unique(np.concatenate([np.zeros(0, np.int64), *keys]), return_index=True)
+    found = np.concatenate([np.zeros(0, np.float32), *cosines])[firsts]
+    order = np.argsort(-found.round(4), kind="stable")
+    return pairs[order] // len(vectors), pairs[order] % len(vectors), found[order], matched
+
+
+def _shared(matched: NDArray[np.int32], groups: Integers, instruments: Sequence[str]) -> pa.Table:
+    one, other = np.nonzero(matched)
+    counts, sizes, names = matched[one, other], np.bincount(groups)[one], pa.array(instruments)
+    table = {
+        "instrument": names.take(one),
+        "other": names.take(other),
+        "items": sizes,
+        "with_a_match": counts,
+    }
+    return pa.table(table | {"share": (counts / sizes).round(4)}).take(
+        np.argsort(-counts, kind="stable")[:_MOST_INSTRUMENT_PAIRS]
+    )

@@ -1,0 +1,28 @@
+"""evtcefr rate"""
+
+from typing import Annotated, Unpack
+
+from typer import Argument, Option
+
+import evtcefr
+from evtcefr.cli import options
+
+
+def rate(
+    source: Annotated[
+        str, Argument(metavar="ESSAYS", help="A table of essays, or a folder of Word, PDF or text files.")
+    ],
+    out: options.ReportFolder,
+    name_column: Annotated[
+        str | None,
+        Option(
+            "--name-column",
+            metavar="COLUMN",
+            help="Who wrote each text. Default: the student's name or id, or the file.",
+        ),
+    ] = None,
+    format: options.Format = "csv",
+    **reading: Unpack[options.ReadingLabels],
+) -> None:
+    """Rate a class's essays, with a page to print for each student."""
+    evtcefr.rate(source, out=out, name_column=name_column, format=format, **reading).show()

@@ -1,0 +1,1 @@
+"""Questionnaires as they are published, to one table of items."""

@@ -1,0 +1,170 @@
+"""What a piece of a questionnaire is, as far as its words tell. Each rule reads only a text's beginning."""
+
+import re
+
+_READ = 600
+REVERSE_MARK = (
+    r"(?:[(\[]\s?(?:r|rc|rs|rev\.?|reversed?(?:[ -](?:coded|scored|keyed|worded|item))?|[-−–])\s?[)\]]"
+    r"|®|(?<!\ba)\*)"  # Word turns a typed (R) into ®, and A* is a grade
+)
+"""Stored hashes of training texts depend on this, so it must not change."""
+_MARKER = re.compile(
+    r"[\s_]{0,30}(?:(?P<number>\(\d{1,3}\)|(?:[Ii]tem ?|[A-Z][A-Za-z]{0,5}[_-]?)?\d{1,3}(?:\.\d{1,2})?[a-z]?"
+    r"(?:[.):](?!\d)|(?=\t)|(?= +_{2})|(?= {1,9}(?:I|My|The|This|It|When|How|What|In|If)\b)))"
+    r"|(?P<letter>\(?[a-z]\)|[a-z]\.(?=\s)|[A-Z]\))|(?P<bullet>[•·▪◦●○□☐❑\uf000-\uf8ff]|[-–o](?=\s)))[\s_]*"
+)
+_BLANK = re.compile(r"_{2,}|\.{5,}|…{2,}|[□☐❑○◯\uf000-\uf8ff]")
+_ENDING = re.compile(
+    rf"\s?(?:(?P<reversed>(?i:{REVERSE_MARK})|(?<=[.?!] )R)"
+    rf"|[(\[](?P<tag>[A-Z]{{1,4}})(?P<also>[-, ]{{1,2}}R)?[)\]])\.?$"
+)
+_BEGINNING = re.compile(rf"(?i:{REVERSE_MARK})\s*")
+_OPTION = re.compile(r"\(?[-–−+]?\d{1,3}%?\)?|[A-HJ-Z]|[A-Z]{2,3}|[a-go]|N/A|\W{1,3}|_+")
+_YES_OR_NO = re.compile(r"(?:yes|no|true|false)!?|[tfyn]|[□☐❑○◯\uf000-\uf8ff]", re.IGNORECASE)
+_ANCHOR_WORDS = frozenset(
+    """a about agree agreement all almost always am and applicable applies apply at bit certain characteristic
+    completely confident day days deal definitely describe describes difficult disagree do does don't each
+    entirely ever every exactly extent extremely fairly false few frequently generally great half hardly
+    important in is know less like likely little lot me mildly moderately more most mostly much my nearly
+    neither neutral never no none nor not occasionally of often once opinion or partially partly quite rarely
+    rather really seldom several slightly some sometimes somewhat strongly sure than the time times to totally
+    true uncertain undecided unlikely unsure untrue usually very week well yes""".split()  # noqa: SIM905
+)
+_ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y|[Mm]yself|me)\b")
+_INSTRUCTION = re.compile(
+    r"^(?:instructions?|directions?)\b|\b(?:please|circle|tick|indicate|mark|select|choose|check|rate|fill in"
+    r"|answer|respond|read|use|using)\b[^.?]{0,80}\b(?:statements?|items?|each|following|below|scale|number"
+    r"|box(?:es)?|answers?|responses?|questions?|options?)\b|right or wrong|thank you|\b(?:following|below"
+    r"|these|next) (?:\w+ ){0,3}(?:statements|items|questions)\b",
+    re.IGNORECASE,
+)
+_SCORING = re.compile(
+    r"\b(?:scor(?:e[sd]?|ing)|sub-?scales?|(?:sub)?totals?|reverse[d-]?|cronbach|items? #?\d|sum of"
+    r"|copyright)\b|©| = ",
+    re.IGNORECASE,
+)
+_CITATION = re.compile(
+    r"\b[A-Z][a-z]+,? (?:[A-Z]\. ?){1,3}[,&(]|\bet al\b|\bdoi\b|https?://|www\.|\bpp\. ?\d|\bJournal of\b"
+    r"|\b(?:19|20)\d\d[;,)] ?\.? ?\d+ ?[(:]"
+)
+_APPENDIX = re.compile(
+    r"(?:references?|bibliography|citations?|(?:how to )?scor(?:e|ing)|abstracts?|interpretation|notes?"
+    r"|source|acknowledge?ments?|description|psychometric)\b",
+    re.IGNORECASE,
+)
+_BACKGROUND = re.compile(
+    r"\b(?:gender|sex|age|how old|born|birth|ethnic\w*|race|racial group|nationality|citizenship|marital"
+    r"|married|income|occupation|employment|profession|religio\w+|denomination|major|class standing"
+    r"|level of education|education(?:al)? level|highest (?:\w+ )?(?:level|degree)|diplomas?"
+    r"|year (?:of study|in school|group)|grade level|(?:first|native|home) language|mother tongue|country"
+    r"|region|post ?code|zip|e-?mail|name|date|signature|id|social class|working class|member of an?"
+    r"|vote for|consent\w*)\b",
+    re.IGNORECASE,
+)
+_WHO_ANSWERS = re.compile(
+    r"\byears old\b|\ba (?:boy|girl|man|woman) or a\b|\b(?:male or female|female or male)\b"
+    r"|\byour (?:gender|sex|ethnicity)\?|^(?:for )?how (?:long|many years) have you (?:lived|worked"
+    r"|been (?:a|working|teaching))\b|^years (?:of|in|working|teaching)\b",
+    re.IGNORECASE,
+)
+_ASKS_FOR_A_FACT = re.compile(
+    r"(?:^|[.?] )(?:and )?(?:what|which|where|in (?:what|which)|for which|how old|are you currently"
+    r"|do you consider|please (?:state|enter|give|specify))\b|\bwhere your\b|\b(?:to|in) which\b",
+    re.IGNORECASE,
+)
+
+
+def split_marker(text: str) -> tuple[str | None, str, str]:
+    """The kind of marker that `text` begins with ("number", "letter" or "bullet"), that, and the rest."""
+    found = _MARKER.match(text)
+    if found is None or found.lastgroup is None:
+        return None, "", text
+    return found.lastgroup, found[found.lastgroup].strip("().:"), text[found.end() :]
+
+
+def without_marks(text: str) -> tuple[str, bool, str | None]:
+    """An item's wording, whether it is marked as reversed, and any code of a subscale, as in "… (FS) (R)"."""
+    text, tag = " ".join(_BLANK.sub(" ", text).split()), None
+    is_reversed = bool(beginning := _BEGINNING.match(text))
+    text = text[beginning.end() :] if beginning else text
+    for _ in range(3):
+        if ending := _ENDING.search(text, max(0, len(text) - 24)):
+            is_reversed |= bool(ending["reversed"] or ending["also"])
+            text, stop = text[: ending.start()].rstrip(), "." * text.endswith(".")
+            text, tag = text + stop * (not text.endswith((".", "?", "!"))), tag or ending["tag"]
+    return text, is_reversed, tag
+
+
+def option_runs(words: list[str]) -> list[range]:
+    """Where `words` hold boxes to tick or numbers to circle, such as "1 2 3 4 5", "SD D A SA" or "Yes No"."""
+    runs, start = [], 0
+    for end in range(len(words) + 1):
+        if end < len(words) and (_OPTION.fullmatch(words[end]) or _YES_OR_NO.fullmatch(words[end])):
+            continue
+        run = words[start:end]
+        begins_a_text = end < len(words) and bool(run) and (words[end].islower() or _restarts(run))
+        run = run[:-1] if begins_a_text else run
+        is_a_pair = len(run) in (2, 4) and all(map(_YES_OR_NO.fullmatch, run)) and not run[0].islower()
+        if (
+            len(run) > 2 and sum(word.isalpha() and len(word) > 2 for word in run) < len(run) / 2
+        ) or is_a_pair:
+            runs.append(range(start, start + len(run)))
+        start = end + 1
+    return runs
+
+
+def _restarts(run: list[str]) -> bool:
+    """Whether the last number belongs to the next item, and not to the scale before it."""
+    last = run[-2:]
+    return len(last) == 2 and all(map(str.isdecimal, last)) and abs(int(last[1]) - int(last[0])) != 1
+
+
+def is_anchor(text: str) -> bool:
+    """Whether `text` names points of a response scale, as "Strongly agree" does, or has no words at all."""
+    words = re.findall(r"[^\W\d_]+(?:['’]t)?", text[:_READ].lower().replace("’", "'"))
+    return all(word in _ANCHOR_WORDS or len(word) == 1 for word in words) and "I " not in text[:_READ]
+
+
+def is_a_reply(text: str) -> bool:
+    """Whether `text` is a choice that answers a question, as "Yes, for most trips" or "I agree (1)" does."""
+    return bool(re.match(r"(?:Yes|No)[,:]? ", text)) or bool(
+        re.search(r"(?:agree|consent) to (?:take part|participate)", text[:_READ])
+    )
+
+
+def is_about_oneself(text: str) -> bool:
+    return bool(_ABOUT_ONESELF.search(text[:_READ]))
+
+
+def is_instruction(text: str) -> bool:
+    return bool(_INSTRUCTION.search(text[:_READ])) and not re.search(r"\bI\b", text[:80])
+
+
+def is_apparatus(text: str) -> bool:
+    """Whether `text` is a note on scoring, or a citation."""
+    is_scoring = _SCORING.search(text[:_READ]) and not re.search(r"\b(?:I|[Mm]y|you|your)\b", text[:_READ])
+    return bool(is_scoring or _CITATION.search(text[:_READ]))
+
+
+def begins_an_appendix(text: str) -> bool:
+    return bool(_APPENDIX.match(text))
+
+
+def is_background(text: str) -> bool:
+    """Whether `text` asks who the respondent is. "Age" does, and "Children my age like me." does not."""
+    bare = re.sub(r"\([^()]{0,80}\)", "", text[:_READ]).strip()
+    if _WHO_ANSWERS.search(bare) or (
+        bare.endswith(":") and len(bare.split()) <= 3 and not is_about_oneself(bare)
+    ):
+        return True
+    found = _BACKGROUND.search(bare)
+    if not found or is_about_oneself(bare):
+        return False
+    is_a_label = len(bare.split()) <= 4 and not bare.endswith(".") and (len(bare.split()) <= 3 or ":" in bare)
+    return (
+        is_a_label or (bare.endswith(":") and len(bare.split()) <= 6) or bool(_ASKS_FOR_A_FACT.search(bare))
+    )
+
+
+def ends_a_sentence(text: str) -> bool:
+    return text.rstrip("\"'’”)* ").endswith((".", "?", "!"))

@@ -1,0 +1,144 @@
+"""Any file of a questionnaire as rows of items, all with the same first columns."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+import pyarrow as pa
+
+from evtcefr.errors import UserError
+from evtcefr.tables.cells import as_text, batch_of
+from evtcefr.tables.columns import fold
+from evtcefr.tables.formats.pdf import pdf_pages
+from evtcefr.tables.formats.word import WordFile
+from evtcefr.tables.formats.workbook import sheet_names
+from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.limits import MAX_ITEMS_IN_A_FILE
+from evtcefr.tables.notes import warn
+from evtcefr.tables.questionnaires import phrases
+from evtcefr.tables.questionnaires.blocks import block_of, blocks_of_table
+from evtcefr.tables.questionnaires.finding import Item, items_among
+from evtcefr.tables.questionnaires.pdf_blocks import pdf_blocks
+from evtcefr.tables.questionnaires.variables import labelled_variables
+from evtcefr.tables.questionnaires.word_blocks import word_blocks
+from evtcefr.tables.text_column import find_text_column
+
+SCHEMA = pa.schema(
+    dict.fromkeys(("instrument", "subscale", "number", "stem", "text"), pa.string())
+    | {"reversed": pa.bool_(), "file": pa.string(), "page": pa.int32(), "doubt": pa.string()}
+)
+# A table's own columns that are one of ours under another name.
+_ALSO_CALLED = {
+    "instrument": ("instrument", "questionnaire", "survey", "form"),
+    "subscale": ("subscale", "scale", "dimension", "factor", "block", "section"),
+    "number": ("number", "no", "nr", "#", "itemno", "itemnumber", "exporttag", "field"),
+    "stem": ("stem",),
+    "reversed": ("reversed", "reverse", "reversecoded", "reversescored"),
+    "file": ("file",),
+    "page": ("page",),
+    "doubt": ("doubt",),
+}
+_YES = ("true", "yes", "y", "1", "r", "x")
+
+Row = dict[str, Any]
+Open = Callable[[InputFile], pa.RecordBatchReader]
+"""Reads a file as the table that it is."""
+
+
+def items_of(file: InputFile, open_table: Open) -> pa.Table:
+    named = {"instrument": posixpath.splitext(file.name)[0], "file": file.name}
+    rows = [
+        named | {key: value for key, value in row.items() if value is not None}
+        for row in _rows(file, open_table)
+    ]
+    if not rows:
+        raise UserError(
+            f"Found no item in {file}: nothing in it is a numbered, tabled or labelled statement or question."
+        )
+    own = dict.fromkeys(name for row in rows for name in row if name not in SCHEMA.names)
+    return pa.Table.from_batches(
+        [batch_of(rows, pa.schema([*SCHEMA, *((name, pa.string()) for name in own)]))]
+    )
+
+
+def _rows(file: InputFile, open_table: Open) -> Iterable[Row]:
+    location = file.location
+    if location.suffix == ".pdf":
+        return map(asdict, items_among(pdf_blocks(pdf_pages(location))))
+    if location.suffix == ".docx":
+        return map(asdict, items_among(word_blocks(WordFile(location))))
+    if location.suffix in (".sav", ".zsav", ".dta"):
+        return map(asdict, labelled_variables(location))
+    if file.format == "lines":
+        lines = _whole(file, open_table)["text"].to_pylist()
+        listed = items_among(list(map(block_of, lines)))
+        return map(asdict, listed if any(item.number for item in listed) else map(_item, lines))
+    if file.format == "workbook" and file.asked.sheet is None and len(names := sheet_names(file)) > 1:
+        return _sheets_rows(file, names, open_table)
+    return _table_rows(file, open_table)
+
+
+def _sheets_rows(file: InputFile, names: list[str], open_table: Open) -> Iterator[Row]:
+    for name in names:
+        try:
+            rows = _table_rows(replace(file, asked=replace(file.asked, sheet=name)), open_table)
+        except UserError:
+            warn(f'Found no item in sheet "{name}" of {file}.')
+            continue
+        yield from (row | {"instrument": row.get("instrument") or name} for row in rows)
+
+
+def _table_rows(file: InputFile, open_table: Open) -> list[Row]:
+    table = _whole(file, open_table)
+    try:
+        text = find_text_column(table, replace(file.asked, location=file.location), quietly=True)
+    except UserError:
+        if file.format != "workbook" or file.asked.text_column or not (items := _laid_out(file, open_table)):
+            raise
+        return list(map(asdict, items))
+    spelt = {fold(name): name for name in table.column_names if name != text}
+    ours = {
+        role: next((spelt[each] for each in names if each in spelt), None)
+        for role, names in _ALSO_CALLED.items()
+    }
+    ours["stem"] = file.asked.stem_column if file.asked.stem_column in table.column_names else ours["stem"]
+    rows = []
+    for cells in table.to_pylist():
+        cells = {name: as_text(value).strip() for name, value in cells.items() if value is not None}
+        if wording := cells.pop(text, ""):
+            given: Row = {role: cells.pop(name) for role, name in ours.items() if name in cells}
+            item = _item(wording)
+            given["reversed"] = item.reversed or given.get("reversed", "").lower() in _YES
+            given["page"] = (
+                int(given["page"]) if given.get("page", "").isdecimal() and len(given["page"]) < 7 else None
+            )
+            own = {
+                f"{name}_2" if fold(name) in SCHEMA.names else name: value for name, value in cells.items()
+            }
+            rows.append(asdict(item) | given | own)
+    return rows
+
+
+def _laid_out(file: InputFile, open_table: Open) -> list[Item]:
+    """A sheet that was made to be filled in, and has no row of column names."""
+    grid = _whole(replace(file, asked=replace(file.asked, header_row=0)), open_table).to_pylist()
+    rows = [[block_of("" if cell is None else as_text(cell)) for cell in row.values()] for row in grid]
+    return items_among(list(blocks_of_table(rows)))
+
+
+def _whole(file: InputFile, open_table: Open) -> pa.Table:
+    reader, batches, rows = open_table(file), [], 0
+    for batch in reader:
+        batches.append(batch)
+        if (rows := rows + len(batch)) > MAX_ITEMS_IN_A_FILE:
+            raise UserError(
+                f"{file} has more than {MAX_ITEMS_IN_A_FILE:,} rows, the limit for a questionnaire."
+            )
+    return pa.Table.from_batches(batches, reader.schema)
+
+
+def _item(wording: str) -> Item:
+    marker, number, rest = phrases.split_marker(wording)
+    text, is_reversed, tag = phrases.without_marks(rest)
+    return Item(text or wording, number if marker == "number" else None, tag, reversed=is_reversed)

@@ -1,6 +1,8 @@
 """evtcefr serve"""
 
 import logging
+import webbrowser
+from threading import Thread
 from typing import Annotated, Any
 
 from typer import Option
@@ -40,9 +42,12 @@ def serve(
     metrics_port: Annotated[
         int | None, Option(min=1, max=65535, metavar="PORT", help="For Prometheus. Default: any free port.")
     ] = None,
+    browser: Annotated[
+        bool, Option("--browser", help="Open the page in your browser once it is ready.")
+    ] = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Serve the models over HTTP, with a page for trying texts, until Ctrl-C.
+    """Serve the models over HTTP, with a web page for files and texts, until Ctrl-C.
 
     To require a key, put it in the environment variable EVTCEFR_API_KEY.
     """
@@ -75,7 +80,9 @@ def serve(
             if open_to_all
             else "this machine alone"
         )
-        terminal.say(f"Ready for {who}. Try texts at {server.url}; Ctrl-C stops the server.")
+        terminal.say(f"Ready for {who}. The page is at {server.url}; Ctrl-C stops the server.")
+        if browser:
+            Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
         watch()
 
 

@@ -4,13 +4,14 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evtcefr.inference.prediction import Clause, Explanation, Reference, WeightedWord
+from evtcefr.inference.prediction import Clause, Explanation, Prediction, Reference, WeightedWord
 from evtcefr.model_store.calibration import logits_of
 from evtcefr.tasks.task import Task
 
@@ -20,6 +21,18 @@ if TYPE_CHECKING:
 MOST_WORDS = 60
 _REFERENCES = 3
 _SURE_OF_A_CLAUSE = 0.7
+
+
+def explained(
+    predictor: "Predictor", texts: Sequence[str], predictions: Sequence[Prediction], threshold: float | None
+) -> list[Prediction]:
+    """The `predictions` of these texts, each with its explanation if it has a label."""
+    why = iter(
+        explain(
+            predictor, [text for text, each in zip(texts, predictions, strict=True) if each.label], threshold
+        )
+    )
+    return [replace(each, explanation=next(why)) if each.label else each for each in predictions]
 
 
 def explain(predictor: "Predictor", texts: Sequence[str], threshold: float | None) -> list[Explanation]:

@@ -66,14 +66,17 @@ class Prediction:
     """The answer for one text.
 
     Attributes:
-        label: None if the text is flagged "empty" or "too_long".
-        confidence: The label's probability; for OTHER, one minus the highest.
+        label: The construct or level. None if the text is flagged "empty" or "too_long".
+        confidence: The label's probability; for OTHER, one minus the highest. It is a score, and no chance of
+            being right, unless the model is calibrated.
         probabilities: By label. EVT's are independent scores, and OTHER has none.
         flags: Reasons to doubt the label, such as "not_english", and how a long text was read.
         score: For CEFR, the expected level, from 0 (A1) to 5 (C2).
         set: From a calibrated model, the labels that cannot be ruled out.
         range: For CEFR, that set as "B1–B2", or as "B1".
-        explanation: For EVT, if it was asked for.
+        explanation: For EVT, why the item got its label, if that was asked for.
+        standing: The label in words, such as "Utility value" or "high B1".
+        close_call: Whether the two best labels' scores lie within 0.1 of each other.
     """
 
     label: str | None
@@ -84,6 +87,8 @@ class Prediction:
     set: tuple[str, ...] | None = None
     range: str | None = None
     explanation: Explanation | None = None
+    standing: str | None = None
+    close_call: bool = False
 
 
 class Predictions(list[Prediction]):
@@ -91,9 +96,15 @@ class Predictions(list[Prediction]):
 
     def _repr_html_(self) -> str:
         rows = (
-            [each.label, each.confidence and round(each.confidence, 3), " ".join(each.flags)] for each in self
+            [
+                each.standing,
+                each.confidence and round(each.confidence, 3),
+                each.close_call,
+                " ".join(each.flags),
+            ]
+            for each in self
         )
-        return html_table(["label", "confidence", "flags"], rows, len(self))
+        return html_table(["label", "confidence", "close call", "flags"], rows, len(self))
 
 
 @dataclass(frozen=True)
@@ -145,6 +156,9 @@ class Scores:
             [tuple(filter(None, each.split(";"))) for each in self.flags.to_pylist()],
             decided.expected_levels().tolist() if task.ordinal else nothing,
             nothing if decided.sets is None else [tuple(compress(task.labels, row)) for row in decided.sets],
+            task.are_close_calls(
+                self.probabilities, info.threshold if threshold is None else threshold
+            ).tolist(),
             strict=True,
         )
         return [
@@ -156,10 +170,12 @@ class Scores:
                 score,
                 members,
                 range_of(members) if members and task.ordinal else None,
+                standing=task.standing(task.labels[label], score),
+                close_call=is_close,
             )
             if known
             else Prediction(None, None, {}, flags)
-            for known, (label, confidence, row, flags, score, members) in zip(
+            for known, (label, confidence, row, flags, score, members, is_close) in zip(
                 self.classified, rows, strict=True
             )
         ]

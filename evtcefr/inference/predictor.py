@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -126,13 +125,11 @@ class Predictor:
             self._has_cautioned = True
             log.warning("%s", self.int8_check.caution)
         found = Predictions(scores.predictions(self.info, threshold))
-        if explain:
-            rows = np.flatnonzero(scores.classified)
-            for row, why in zip(
-                rows, explanations.explain(self, strings.take(rows).to_pylist(), threshold), strict=True
-            ):
-                found[row] = replace(found[row], explanation=why)
-        return found
+        return (
+            Predictions(explanations.explained(self, strings.to_pylist(), found, threshold))
+            if explain
+            else found
+        )
 
     def label(
         self,

@@ -19,6 +19,7 @@ from evtcefr.storage.manifests import InputSummary
 from evtcefr.tables import columns
 from evtcefr.tables.inputs import LAYOUT_OPTIONS, Input, InputFile
 from evtcefr.tables.merging import conform, merge_schemas, spelling_in
+from evtcefr.tables.questionnaires.reader import SCHEMA as ITEM_COLUMNS
 from evtcefr.tables.readers import blaming, open_file
 from evtcefr.tables.reading import for_each
 from evtcefr.tables.text_column import find_text_column, first_rows
@@ -107,7 +108,14 @@ def check_corpus(
     stem = given.stem_column
     if stem is not None:
         stem = columns.named_column(merged.names, stem, flag="--stem-column", source=source)
-    if stem is None and info.task.unit == "item" and "stem" in merged.names and text != "stem":
+    if (
+        stem is None
+        and info.task.unit == "item"
+        and text == "text"
+        and set(ITEM_COLUMNS.names) <= set(merged.names)
+    ):
+        stem = "stem"  # These rows were found in questionnaires, where a stem is a part of its items.
+    elif stem is None and info.task.unit == "item" and "stem" in merged.names and text != "stem":
         log.warning(
             'Items are read without the column "stem". To put each after its stem, add --stem-column stem.'
         )

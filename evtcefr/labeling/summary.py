@@ -67,6 +67,11 @@ class LabelSummary:
     record: Manifest = field(repr=False)
     labelled_now: int
 
+    def _repr_html_(self) -> str:
+        counts = self.record.counts or Counts()
+        rows = [*counts.labels.items(), ("no label", counts.unclassified), ("all", counts.rows)]
+        return terminal.html_table(["label", "rows"], rows, len(rows))
+
     @property
     def manifest(self) -> dict[str, Any]:
         """The model, input, settings and counts, as they are stored beside the output."""

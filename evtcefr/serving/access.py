@@ -15,7 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from evtcefr.serving.refusals import Refusal, reply_to
 
 KEY_VARIABLE = "EVTCEFR_API_KEY"
-MAX_BODY_BYTES = 8 << 20
+MAX_BODY_BYTES, MAX_UPLOAD_BYTES = 8 << 20, 32 << 20
+UPLOAD_ROUTES = ("/read", "/export")
 BODY_TIMEOUT_S = 120
 SILENCE_S = 15
 """How long a client may send nothing of its body."""
@@ -84,14 +85,15 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        most = MAX_UPLOAD_BYTES if scope["path"].endswith(UPLOAD_ROUTES) else MAX_BODY_BYTES
         try:
             self._access.check(scope)
-            _check_size(int(Headers(scope=scope).get("content-length", 0)))
+            _check_size(int(Headers(scope=scope).get("content-length", 0)), most)
         except Refusal as refusal:
             return await reply_to(refusal)(scope, receive, send)
-        return await self._app(scope, self._limited(receive), send)
+        return await self._app(scope, self._limited(receive, most), send)
 
-    def _limited(self, receive: Receive) -> Receive:
+    def _limited(self, receive: Receive, most: int) -> Receive:
         deadline = asyncio.get_running_loop().time() + BODY_TIMEOUT_S
         size, is_whole = 0, False
 
@@ -101,7 +103,7 @@ class Gate:
                 return await receive()
             message = await self._next_part(receive, deadline)
             size, is_whole = size + len(message.get("body", b"")), not message.get("more_body")
-            _check_size(size)
+            _check_size(size, most)
             return message
 
         return receive_within_limits
@@ -130,8 +132,6 @@ class Gate:
             part.cancel()
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise Refusal(
-            413, f"The body is over the limit of {MAX_BODY_BYTES >> 20} MB. Send fewer texts at a time."
-        )
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        raise Refusal(413, f"The body is over the limit of {most >> 20} MB. Send fewer texts at a time.")

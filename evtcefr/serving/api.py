@@ -1,39 +1,34 @@
 """The HTTP routes."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Protocol
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import HTMLResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from jinja2 import Template
 from starlette.exceptions import HTTPException
 
 from evtcefr.errors import UserError
+from evtcefr.inference.prediction import check_explainable
 from evtcefr.serving import schemas
 from evtcefr.serving.access import BODY_TIMEOUT_S, MAX_BODY_BYTES, SILENCE_S, Access, Gate
 from evtcefr.serving.batching import Answer, Question
 from evtcefr.serving.refusals import Refusal, reply_to
+from evtcefr.serving.workbench import uploads
+from evtcefr.serving.workbench.page import add_page
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.task import Task
 from evtcefr.versions import __version__
 
-_PAGE = Path(__file__).parent / "page"
-_PAGE_POLICY = (
-    "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
+_SHUT_OUT = {401: "The key is missing or wrong.", 403: "No key is set, and the request is from another host."}
 _ERRORS = {
-    400: "The body cannot be read as JSON.",
-    401: "The key is missing or wrong.",
-    403: "No key is set, and the request is from another host.",
+    400: "The body is not text in UTF-8.",
     408: f"The body paused for {SILENCE_S} seconds, or took more than {BODY_TIMEOUT_S}.",
     413: f"The body is over {MAX_BODY_BYTES >> 20} MB.",
-    422: "The request is malformed or past a limit.",
+    422: "The body is not valid JSON, has a wrong field, or is past a limit.",
     429: "The model's queue is full, or too many uploads have stalled. Try again after Retry-After seconds.",
     500: "The model failed on these texts.",
     503: "The model is unavailable. Try again after Retry-After seconds.",
@@ -49,6 +44,8 @@ class Models(Protocol):
 
     def check_available(self) -> None: ...
 
+    def source(self, task: str) -> str: ...
+
 
 def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origins: Sequence[str]) -> FastAPI:
     app = FastAPIOffline(
@@ -59,27 +56,46 @@ def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origi
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     needs_key = access.key_digest is not None
-    guarded: dict[str, Any] = {
-        "responses": {code: {"model": schemas.Error, "description": text} for code, text in _ERRORS.items()},
-        "openapi_extra": {"security": [{"key": []}]} if needs_key else None,
-    }
+    refused = [401] if needs_key else [] if access.open else [403]
+
+    def guarded(errors: Mapping[int, str]) -> dict[str, Any]:
+        """What /docs says of a route that can fail in these ways."""
+        errors = {code: _SHUT_OUT[code] for code in refused} | dict(errors)
+        return {
+            "responses": {
+                code: {"model": schemas.Error, "description": errors[code]} for code in sorted(errors)
+            },
+            "openapi_extra": {"security": [{"key": []}]} if needs_key else None,
+        }
+
+    jobs = uploads.Jobs()
     for task in tasks:
-        _add_task_routes(app, task, models, guarded)
+        _add_task_routes(app, task, models, guarded(_ERRORS))
+        uploads.add_routes(
+            app, task, partial(models.source, task.name), jobs, guarded({408: _ERRORS[408], **uploads.ERRORS})
+        )
     for task in TASKS.values():
         if task not in tasks:
             _add_absent_routes(app, task)
 
-    @app.get("/v1/models", summary="The models and their running replicas", **guarded)
+    @app.get("/v1/models", summary="The models and their running replicas", **guarded({}))
     async def list_models() -> schemas.ModelList:
         return schemas.ModelList.model_validate({"models": await models.describe()})
 
-    @app.get("/health", summary="Whether requests are taken", responses={503: guarded["responses"][503]})
+    @app.get(
+        "/health",
+        summary="Whether requests are taken",
+        responses={
+            code: each for code, each in guarded({503: _ERRORS[503]})["responses"].items() if code != 401
+        },
+    )
     async def health() -> schemas.Health:
         models.check_available()
         return schemas.Health(status="ok")
 
-    _add_page(app, tasks, needs_key=needs_key)
+    add_page(app, tasks, needs_key=needs_key)
     _add_error_replies(app)
+    schemas.describe_results(app.openapi())
     if needs_key:
         # `Gate` checks the key. This only describes it, in the document that FastAPI then keeps.
         app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
@@ -97,12 +113,17 @@ def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origi
 
 
 def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str, Any]) -> None:
-    async def ask(texts: list[str], options: schemas.Options, response: Response) -> Answer:
+    async def ask(
+        texts: list[str], options: schemas.Options, response: Response, *, explain: bool = False
+    ) -> Answer:
         try:
             task.check_threshold(options.threshold)
+            check_explainable(task, explain)
         except UserError as error:
             raise Refusal(422, str(error)) from None
-        answer = await models.ask(task.name, Question(texts, options.threshold, options.long or task.long))
+        answer = await models.ask(
+            task.name, Question(texts, options.threshold, options.long or task.long, explain)
+        )
         response.headers["X-Model-Fingerprint"] = answer.model["fingerprint"]
         if notice := answer.model.get("notice"):
             response.headers["X-Model-Notice"] = quote(notice, safe=" ,:;'()`")
@@ -110,7 +131,7 @@ def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str
 
     @app.post(f"/v1/{task.name}", summary=task.title, **guarded)
     async def label(body: schemas.LabelRequest, response: Response) -> schemas.LabelReply:
-        answer = await ask(body.texts, body, response)
+        answer = await ask(body.texts, body, response, explain=body.explain)
         return schemas.LabelReply(model=schemas.Model(**answer.model), results=answer.predictions)
 
     @app.post(f"/v1/{task.name}/predict", summary="The same, in Hugging Face's protocol", **guarded)
@@ -125,20 +146,12 @@ def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str
 def _add_absent_routes(app: FastAPI, task: Task) -> None:
     @app.post(f"/v1/{task.name}", include_in_schema=False)
     @app.post(f"/v1/{task.name}/predict", include_in_schema=False)
+    @app.post(f"/v1/{task.name}/read", include_in_schema=False)
+    @app.post(f"/v1/{task.name}/export", include_in_schema=False)
     async def absent() -> None:
         raise Refusal(
             404, f"This server has no {task.name.upper()} model. Start it with --{task.name} MODEL."
         )
-
-
-def _add_page(app: FastAPI, tasks: Sequence[Task], *, needs_key: bool) -> None:
-    template = Template((_PAGE / "index.html").read_text(encoding="utf-8"), autoescape=True)
-    html = template.render(tasks=tasks, needs_key=needs_key)
-    app.mount("/static", StaticFiles(directory=_PAGE / "static"))
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> HTMLResponse:
-        return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
 
 
 def _add_error_replies(app: FastAPI) -> None:

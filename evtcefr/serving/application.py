@@ -58,7 +58,7 @@ def assemble(settings: ServeSettings, infos: Mapping[str, ModelInfo], cluster: C
     for name, model in models.items():
         info = infos[name]
         batch_tokens = model.batch_tokens or (GPU_BATCH_TOKENS if model.gpus else CPU_BATCH_TOKENS)
-        served[name] = ServedModel(asdict(info.summary()), info.max_tokens, batch_tokens)
+        served[name] = ServedModel(asdict(info.summary()), info.max_tokens, batch_tokens, info.source)
         handles[name] = _deployment(name, model).bind(replace(model, model=info.source), info.fingerprint)
     ingress = serve.deployment(
         Ingress,

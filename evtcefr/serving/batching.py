@@ -8,10 +8,11 @@ import asyncio
 import contextvars
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from evtcefr.inference.explanations import MOST_WORDS
 from evtcefr.inference.prediction import Prediction
 from evtcefr.serving.refusals import Refusal
 from evtcefr.tasks.task import Long
@@ -31,6 +32,7 @@ class Question:
     texts: Sequence[str] = field(repr=False)
     threshold: float | None
     long: Long
+    explain: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ class Batcher:
     def _tokens(self, request: _Request, index: int) -> int:
         """An estimate, as tokenising belongs off this event loop. The Predictor then counts exactly."""
         tokens = len(request.question.texts[index].encode()) // 4 + 2
-        return min(tokens, self._max_tokens) if request.question.long == "truncate" else tokens
+        tokens = min(tokens, self._max_tokens) if request.question.long == "truncate" else tokens
+        return tokens * (min(tokens, MOST_WORDS) if request.question.explain else 1)
 
     def _enqueue(self, request: _Request, indices: Sequence[int]) -> None:
         for index in indices:
@@ -143,7 +146,7 @@ class Batcher:
 
     async def _run(self, batch: dict[_Request, list[int]]) -> None:
         questions = [
-            Question([r.question.texts[index] for index in indices], r.question.threshold, r.question.long)
+            replace(r.question, texts=[r.question.texts[index] for index in indices])
             for r, indices in batch.items()
         ]
         outcomes: Sequence[Answer | Exception]

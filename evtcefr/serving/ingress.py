@@ -39,6 +39,7 @@ class ServedModel:
     summary: dict[str, Any]
     max_tokens: int
     batch_tokens: int
+    source: str
 
 
 @serve.ingress()
@@ -84,6 +85,9 @@ class Ingress:
             {**model.summary, "status": self._status[task], "replicas": self._batchers[task].replicas}
             for task, model in self._served.items()
         ]
+
+    def source(self, task: str) -> str:
+        return self._served[task].source
 
     def check_available(self) -> None:
         self._refuse_if_draining()

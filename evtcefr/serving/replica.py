@@ -12,6 +12,7 @@ import ray
 from evtcefr.cluster.ray_internals import keep_replica_on_loopback
 from evtcefr.errors import EvtCefrError, UserError
 from evtcefr.inference.devices import ONLY_DECLARED, workers_device
+from evtcefr.inference.explanations import explained
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.prediction import Scores
 from evtcefr.model_store.model_info import describe_model
@@ -89,7 +90,10 @@ class ModelReplica:
             for index, question in alike.items():
                 rows = slice(end, end := end + len(question.texts))
                 own = Scores(scores.probabilities[rows], scores.flags[rows], scores.tokens[rows])
-                answers[index] = Answer(summary, own.predictions(self._info, question.threshold))
+                found = own.predictions(self._info, question.threshold)
+                if question.explain:
+                    found = explained(self._predictor, question.texts, found, question.threshold)
+                answers[index] = Answer(summary, found)
         predictions = [prediction for answer in answers.values() for prediction in answer.predictions]
         self._metrics.record(predictions, tokens=tokens, seconds=time.monotonic() - started)
         return [answers[index] for index in range(len(questions))]

@@ -1,14 +1,17 @@
 """The bodies of requests and replies. A request that passes here cannot trouble the queue."""
 
+import inspect
+import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
-from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction
+from evtcefr.inference.prediction import MAX_CHARACTERS, Explanation, Prediction
 from evtcefr.tasks.task import Long
 
 MAX_TEXTS = 1024
+MAX_EXPLAINED, MAX_EXPLAINED_CHARACTERS = 64, 2000
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Texts = Annotated[list[Text], Field(min_length=1, max_length=MAX_TEXTS, fail_fast=True)]
@@ -30,14 +33,30 @@ class Options(BaseModel):
 class LabelRequest(Options):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"texts": [_EXAMPLE]}]})
 
-    texts: Texts
+    texts: Texts = Field(description="Items or essays. The results come in the same order.")
+    explain: bool = Field(
+        False, description="For EVT, add the words that mattered and the nearest reference items."
+    )
+
+    @model_validator(mode="after")
+    def _limit_explanations(self) -> Self:
+        if self.explain and (
+            len(self.texts) > MAX_EXPLAINED or max(map(len, self.texts)) > MAX_EXPLAINED_CHARACTERS
+        ):
+            raise ValueError(
+                f"With explain, send at most {MAX_EXPLAINED} items, each of at most "
+                f"{MAX_EXPLAINED_CHARACTERS:,} characters."
+            )
+        return self
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_fields(cls, body: Any) -> Any:
         # Pydantic would report each unknown field, however many, by its name, which may be a text.
         if isinstance(body, dict) and not body.keys() <= cls.model_fields.keys():
-            raise ValueError("The body has an unknown field. Its fields are texts, threshold and long.")
+            raise ValueError(
+                "The body has an unknown field. Its fields are texts, threshold, long and explain."
+            )
         return body
 
 
@@ -86,6 +105,17 @@ class LabelScore(BaseModel):
 
 class ModelList(BaseModel):
     models: list[DeployedModel]
+
+
+def describe_results(document: dict[str, Any]) -> None:
+    """Give each field of a result, in an OpenAPI document, the line that its class's docstring has for it."""
+    for kind in (Prediction, Explanation):
+        schema = document["components"]["schemas"][kind.__name__]
+        schema["description"], _, attributes = inspect.cleandoc(kind.__doc__ or "").partition(
+            "\n\nAttributes:\n"
+        )
+        for name, words in re.findall(r"^ {4}(\w+): (.+(?:\n {8}.+)*)", attributes, re.MULTILINE):
+            schema["properties"][name]["description"] = " ".join(words.split())
 
 
 class Health(BaseModel):

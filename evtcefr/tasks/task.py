@@ -102,6 +102,10 @@ class Task(ABC):
         """What a report calls a label: "Utility value", or "B1"."""
         return self.meanings[label][0] if label in self.meanings and not self.ordinal else label
 
+    def standing(self, label: str, score: float | None) -> str:
+        """A text's label as a person reads it: "Utility value", or "high B1"."""
+        return self.name_of(label)
+
     def names_of(self, labels: str) -> str:
         """The same for labels that are joined by semicolons."""
         return ", ".join(self.name_of(label) for label in labels.split(";") if label)

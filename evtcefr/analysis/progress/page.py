@@ -12,7 +12,7 @@ from evtcefr.metrics.confusion import Integers
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
 from evtcefr.reports.wording import count, signed
-from evtcefr.tasks.cefr.levels import LEVELS, described
+from evtcefr.tasks.cefr.levels import LEVELS, described, level_at
 from evtcefr.terminal import shortened
 
 _MOST_PANELS, _MOST_LINES = 12, 60
@@ -30,6 +30,11 @@ def progress_page(result: Progress, tables: Tables, points: Points) -> Page:
             "Mean gain, in levels",
             signed(gain["gain"]),
             "" if gain["low"] is None else f"95% CI [{signed(gain['low'])}, {signed(gain['high'])}]",
+        ),
+        Tile(
+            "Ended at a higher level",
+            f"{np.sum(level_at(points.places[points.last]) > level_at(points.places[points.first])):,}",
+            f"of {gain['learners']:,} who wrote twice or more",
         ),
         *(
             Tile(each.capitalize(), f"{result.changes.get(each, 0):,}", "by more than the model's error")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
-from evtcefr.tasks.cefr.levels import LEVELS
+from evtcefr.tasks.cefr.levels import LEVELS, described_level
 from evtcefr.tasks.language import are_not_english, begin_in_english
 from evtcefr.tasks.task import Task
 
@@ -80,6 +80,9 @@ class CefrTask(Task):
     def label_named(self, spelling: str) -> str | None:
         part = _PART_OF_A_LEVEL.fullmatch(spelling)
         return super().label_named(part[1] if part else spelling)
+
+    def standing(self, label: str, score: float | None) -> str:
+        return label if score is None else described_level(label, score)
 
     def doubts(self, texts: pa.Array) -> dict[str, NDArray[np.bool_]]:
         has_enough = pc.match_substring_regex(

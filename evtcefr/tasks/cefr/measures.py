@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 WINDOW = 50
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
-_END = re.compile(r"""(?<![.?!])[.?!]++["'’”)]*+(?=\s|$)|\n[^\S\n]*+\n""")
-_ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|U\.[SK]|[A-HJ-Z])$")
 
 
 class Measures(NamedTuple):
@@ -19,17 +17,13 @@ class Measures(NamedTuple):
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each sentence begins and ends. A blank line ends one too."""
-    start = 0
-    ends = (
-        end.end()
-        for end in _END.finditer(text)
-        if not (end[0] == "." and _ABBREVIATION.search(text, max(0, end.start() - 5), end.start()))
-    )
-    for stop in (*ends, len(text)):
-        if _WORD.search(piece := text[start:stop]):
-            yield stop - len(piece.lstrip()), start + len(piece.rstrip())
-        start = stop
+    """Where each sentence begins and ends, without the space around it."""
+    from sentencex import segment
+
+    stop = 0
+    for sentence in map(str.strip, segment("en", text)):
+        if _WORD.search(sentence) and (start := text.find(sentence, stop)) >= 0:
+            yield start, (stop := start + len(sentence))
 
 
 def measures_of(text: str) -> Measures:

@@ -1,0 +1,1 @@
+"""The web page, and the two routes with which it reads files and makes tables and reports."""

@@ -15,7 +15,7 @@ from evtcefr.metrics.bootstrap import Estimate
 
 
 def simulate_audits(
-    matrix: NDArray[np.int64], *, corpus: int, sample: int, repeats: int
+    matrix: NDArray[np.int64], *, corpus: int, sample: int, repeats: int, is_finite: bool = False
 ) -> dict[str, NDArray[np.float64]]:
     """For each label, each estimate's coverage and mean width. Every repeat has a new corpus and sample."""
     rng, labels, found = np.random.default_rng(42), len(matrix), defaultdict(list)
@@ -26,7 +26,9 @@ def simulate_audits(
             counted = by_model.mean()
             reach = 1.96 * np.sqrt(counted * (1 - counted) / corpus)
             estimates = {
-                "corrected": corrected_share(by_coder[:sample], by_model[:sample], by_model[sample:]),
+                "corrected": corrected_share(
+                    by_coder[:sample], by_model[:sample], by_model[sample:], is_finite=is_finite
+                ),
                 "sample": sample_share(by_coder[:sample]),
                 "raw": Estimate(counted, counted - reach, counted + reach),
             }
@@ -42,10 +44,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--corpus", type=int, default=20_000)
     parser.add_argument("--repeats", type=int, default=2000)
+    parser.add_argument("--finite", action="store_true", help="with the finite-population correction")
     options = parser.parse_args()
     print("| Coded | Corrected | Sample alone | Raw count | Relative width |\n|--:|--:|--:|--:|--:|")
-    for sample in (50, 200, 1000):
-        found = simulate_audits(MATRIX, corpus=options.corpus, sample=sample, repeats=options.repeats)
+    for sample in (each for each in (50, 200, 1000) if each < options.corpus):
+        found = simulate_audits(
+            MATRIX, corpus=options.corpus, sample=sample, repeats=options.repeats, is_finite=options.finite
+        )
         spans = (
             f"{found[name].min():.3f}–{found[name].max():.3f}" for name in ("corrected", "sample", "raw")
         )

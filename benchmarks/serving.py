@@ -17,17 +17,19 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 import numpy as np
 
+import evtcefr
 from benchmarks.subjects import ENCODERS, distinct_texts, untrained_model
 from evtcefr import terminal
 
 ENCODER = ENCODERS["evt"]
+MANY = 32
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "INFINITY_ANONYMOUS_USAGE_STATS": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 Body = Callable[[str], dict[str, Any]]
@@ -121,13 +123,25 @@ def time_infinity(load: Load, folder: Path, program: Path, dtype: str) -> Timing
         return load.time(f"{url}/embeddings", lambda item: {"input": [item], "encoding_format": "base64"})
 
 
-def time_evtcefr(load: Load, folder: Path, model: Path, options: Sequence[str]) -> Timing:
-    # It starts with the two replicas to which this load would take it, as start-up is timed for no server.
-    command = ["serve", "--evt", str(model), "--set", "min_replicas=2", *options]
+def time_evtcefr(load: Load, folder: Path, model: Path, options: Sequence[str]) -> tuple[Timing, Timing]:
+    """For single items, and for requests of many. On shared cores, one replica is the fastest."""
+    command = ["serve", "--evt", str(model), "--set", "max_replicas=1", *options]
     with server(
         Path(sys.executable).with_name("evtcefr"), *command, ready_path="/v1/models", folder=folder
     ) as url:
-        return load.time(f"{url}/v1/evt", texts_body)
+        items = itertools.cycle(load.items)
+        many = replace(load, clients=4).time(
+            f"{url}/v1/evt", lambda _: {"texts": list(itertools.islice(items, MANY))}
+        )
+        return load.time(f"{url}/v1/evt", texts_body), many
+
+
+def bare_rate(model: Path, items: Sequence[str]) -> float:
+    """The Predictor's items a second, with no server."""
+    predictor = evtcefr.load(model)
+    predictor.predict(items[:MANY])
+    started = time.perf_counter()
+    return len(predictor.predict(items[:1024])) / (time.perf_counter() - started)
 
 
 def main() -> None:
@@ -149,15 +163,20 @@ def main() -> None:
         if arguments.infinity:
             for dtype in ("float32", "bfloat16"):
                 timings[f"infinity-emb, {dtype}"] = time_infinity(load, folder, arguments.infinity, dtype)
-        timings[" ".join(["evtcefr serve", *serve_options])] = time_evtcefr(
+        timings[" ".join(["evtcefr serve", *serve_options])], many = time_evtcefr(
             load, folder, model, serve_options
         )
+        bare = bare_rate(model, load.items)
 
     rows = [
         [name, f"{t.rate:.1f}", f"{t.rate / plain:.2f}", f"{t.p50_ms:,.0f}", f"{t.p99_ms:,.0f}"]
         for name, t in timings.items()
     ]
     terminal.stdout.print(terminal.table(["Server", "Requests/s", "× plain", "p50, ms", "p99, ms"], rows))
+    terminal.say(
+        f"Requests of {MANY}: {MANY * many.rate:.0f} items/s, {MANY * many.rate / bare:.0%} of the "
+        f"Predictor's {bare:.0f}."
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -115,3 +116,26 @@ def cli(capsys):
     log = logging.getLogger("evtcefr")
     log.handlers, log.propagate = [], True
     log.setLevel(logging.NOTSET)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module at a time, because Playwright holds the thread's event loop."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("needs chromium on PATH")
+    no_network = [
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=no_network)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        context.set_default_timeout(120_000)
+        yield context.new_page()

@@ -8,7 +8,7 @@ from tests import tiny
 # What evtcefr installs beyond torch, transformers, numpy, pyarrow and what those bring with them.
 ABSENT = (
     "ray deepspeed py3langid scipy matplotlib psutil pydantic chardet xlsxwriter python_calamine onnx "
-    "peft sentencex sklearn"
+    "peft sentencex sklearn pdfplumber pyreadstat docx"
 )
 
 
@@ -49,5 +49,5 @@ def test_the_speed_benchmark_times_equal_results(capsys, monkeypatch):
     rows = [
         line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines() if " | fp32 | " in line
     ]
-    assert [row[0] for row in rows] == ["the card's way", "transformers, sorted", "evtcefr"]
+    assert [row[0] for row in rows] == ["the published code", "transformers, sorted", "evtcefr"]
     assert all(float(row[-2]) < 1e-4 for row in rows)

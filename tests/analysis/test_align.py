@@ -1,10 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import evtcefr
-from evtcefr.analysis.align.command import paragraphs_in
+from evtcefr.analysis.align.parts import paragraphs_in
 from evtcefr.errors import UserError
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.storage.locations import locate
+from evtcefr.storage.manifests import Manifest, Settings, manifest_beside
 from evtcefr.tasks import CEFR
 from tests.analysis.corpora import with_columns
 
@@ -60,3 +64,26 @@ def test_paragraphs_are_rated_by_the_manifests_model_hardest_first(cefr_model, t
 
 def test_a_line_break_within_a_paragraph_does_not_divide_it():
     assert paragraphs_in("One\r\nline more.\r\n \r\n\r\nTwo.\n") == ["One line more.", "Two."]
+
+
+def test_texts_that_cannot_be_rated_get_no_verdict(tmp_path):
+    frame = with_columns(
+        CEFR, pd.DataFrame({"text": ["Chapter One", "Es war einmal", "Hard."]}), np.eye(6)[[5, 5, 4]]
+    )
+    found = evtcefr.align(frame.assign(cefr_flags=["short", "not_english", ""]), target="B1", out=tmp_path)
+    assert found.figures["verdicts"] == {"below": 0, "at": 0, "above": 1}
+    assert found.tables["texts"]["verdict"].to_pylist() == ["above", None, None]
+
+
+def test_the_hardest_sentences_are_marked_where_they_stand(cefr_model, tmp_path):
+    text = " ".join(PARAGRAPHS)
+    frame = with_columns(CEFR, pd.DataFrame({"text": [text]}), np.eye(6)[[5]])
+    frame.to_csv(file := tmp_path / "texts.csv", index=False)
+    info = describe_model(cefr_model)
+    manifest = Manifest(model=info.summary(), model_source=str(cefr_model), settings=Settings(prefix="cefr"))
+    manifest_beside(locate(file)).write_bytes(manifest.encoded())
+    found = evtcefr.align(file, target="A1", out=tmp_path / "out", precision="fp32")
+    passage = BeautifulSoup(found.report.read_bytes(), "html.parser").select_one(".passage p")
+    scores = [each.score for each in evtcefr.load(cefr_model, "fp32").predict(PARAGRAPHS)]
+    assert passage.get_text() == text
+    assert {each.get_text() for each in passage("mark")} == {PARAGRAPHS[i] for i in np.argsort(scores)[-2:]}

@@ -42,7 +42,8 @@ def estimated(sheet, source="corpus.parquet", **options):
 
 def test_the_sheet_has_a_drop_down_and_nothing_of_the_models(frame, cli):
     assert cli("audit", "sample", "corpus.parquet", "--size", 50, "--out", "sheet.xlsx").status == 0
-    (page,) = openpyxl.load_workbook("sheet.xlsx").worksheets
+    page, codebook = openpyxl.load_workbook("sheet.xlsx").worksheets
+    assert set(EVT.labels) <= {cell.value for cell in codebook["A"]}
     header, *rows = page.values
     assert header == ("text", "label", "note", "audit_id")
     assert len({row[0] for row in rows}) == 50

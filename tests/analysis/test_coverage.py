@@ -30,7 +30,7 @@ def pool(tmp_path):
 
 def test_missing_and_thin_constructs_are_named(pool, tmp_path, cli):
     outcome = cli("coverage", pool, "--out", tmp_path / "out", "--format", "xlsx")
-    assert "Missing: COST and UTILITY_VALUE. Thin: ATTAINMENT_VALUE and INTRINSIC_VALUE." in outcome.stdout
+    assert "Missing: cost and utility value. Thin: attainment value and intrinsic value." in outcome.stdout
     assert pd.read_excel(tmp_path / "out" / "coverage.xlsx", engine="openpyxl").fillna(
         ""
     ).to_numpy().tolist() == [
@@ -80,11 +80,12 @@ def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr
         evtcefr.coverage(raw, model=cefr_model, out=tmp_path / "out")
     first = evtcefr.coverage(raw, model=evt_model, out=tmp_path / "out")
     stored = tmp_path / "out" / "labels.parquet"
-    assert evtcefr.coverage(stored, model=evt_model, out=tmp_path / "again").tables == first.tables
+    again = evtcefr.coverage(stored, model=evt_model, out=tmp_path / "again")
+    assert again.tables["coverage"] == first.tables["coverage"]
     assert not (tmp_path / "again" / "labels.parquet").exists()
 
     other = evtcefr.coverage(stored, model=evt_model, text_column="evt_label", out=tmp_path / "again")
-    assert other.tables != first.tables
+    assert other.tables["coverage"] != first.tables["coverage"]
     evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")  # over its own labels
     evtcefr.label(raw, model=evt_model, out=tmp_path / "again" / "labels.parquet")
     with pytest.raises(UserError, match="labels would overwrite"):
@@ -113,9 +114,11 @@ def test_it_replaces_its_own_outputs_and_nothing_else(pool, tmp_path):
     evtcefr.coverage(pool, out=out)
     assert sorted(each.name for each in out.iterdir()) == [
         "coverage.csv",
+        "doubtful.csv",
         "findings.json",
         "items.xlsx",
         "report.html",
+        "table.docx",
     ]
     with pytest.raises(UserError, match="would be overwritten"):
         evtcefr.coverage(pool, out=out, intended_column="intended", format="xlsx")

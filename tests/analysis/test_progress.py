@@ -73,11 +73,11 @@ def test_a_days_texts_count_once_and_what_is_left_out_is_reported(tmp_path, cli)
     for reason in (
         "1 text without a date",
         "1 text without a learner",
-        "1 text flagged",
+        "1 text too short",
         "no label to 1 row",
     ):
         assert reason in outcome.stderr
-    assert "needs 3 learners" in outcome.stdout
+    assert "levels a year" not in outcome.stdout
     assert pd.read_csv(tmp_path / "out" / "levels.csv", dtype={"learner": str}).to_numpy().tolist() == [
         ["007", "2025-04-03", 2, 1.5, "B1"],
         ["007", "2025-05-04", 1, 3.0, "B2"],

@@ -20,6 +20,7 @@ from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
 from tests.ray_nodes import BIN, free_port, kill_tree, ray_nodes, wait_until
 
 pytestmark = pytest.mark.ray
+PROVIDER = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
 HEAD_ID = "f" * 51 + "00000"
 
 
@@ -38,7 +39,19 @@ def cluster(s3_bucket, tmp_path_factory):
             "max_workers": 2,
             "idle_timeout_minutes": 0.25,
             "upscaling_speed": 10,
-            "provider": {"type": "fake_multinode", "gcs_address": nodes.address, "head_node_id": HEAD_ID}
+            # Ray's wheel lacks the defaults of the type fake_multinode, so its provider is named by its class.
+            **dict.fromkeys(("auth", "file_mounts"), {}),
+            **dict.fromkeys(("setup_commands", "head_setup_commands", "worker_setup_commands"), []),
+            **dict.fromkeys(
+                ("initialization_commands", "head_start_ray_commands", "worker_start_ray_commands"), []
+            ),
+            "cluster_synced_files": [],
+            "provider": {
+                "type": "external",
+                "module": PROVIDER,
+                "gcs_address": nodes.address,
+                "head_node_id": HEAD_ID,
+            }
             | dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters", "launch_multiple"), True)
             | {"disable_launch_config_check": True},
             "head_node_type": "ray.head.default",

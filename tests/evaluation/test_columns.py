@@ -41,9 +41,16 @@ def test_the_command_gives_the_cards_figures_without_importing_torch_or_ray(save
     assert [kappa["value"], kappa["low"], kappa["high"]] == pytest.approx([0.712, 0.684, 0.740], abs=0.005)
     interval = f"[{kappa['low']:.3f}, {kappa['high']:.3f}]"
     assert f"0.712   {interval}" in done.stdout
-    assert f"0.712 (95% CI {interval}), which Landis and Koch (1977) call substantial" in figures["methods"]
+    assert (
+        "κ was .71 (95% CI [.68, .74]), which Landis and Koch (1977) call substantial" in figures["methods"]
+    )
     assert re.search(r"reference gave a construct +1,046 +0.752 +0.751 +0.802 +0.826\n", done.stdout)
-    assert {file.name for file in out.iterdir()} == {"metrics.json", "report.html", "predictions.csv"}
+    assert {file.name for file in out.iterdir()} == {
+        "metrics.json",
+        "report.html",
+        "predictions.csv",
+        "table.docx",
+    }
 
 
 def test_levels_as_people_write_them_give_the_same_figures(save, run):
@@ -106,10 +113,13 @@ def test_groups_subgroups_and_raters_reach_every_output(save, run, out):
     assert width(figures) > 3 * width(by_rows.figures)
     assert "only 8 groups" in outcome.stderr
     assert '"prompt" alone predicts 100%' in by_rows.stderr
-    assert [each["flags"] for each in figures["subgroups"]["school"]] == [["qwk", "smd", "dsm"], ["dsm"]]
+    assert figures["subgroups"]["school"][0]["verdict"] == "too few to tell"  # two prompts
+    assert "too few to tell" in outcome.stdout
     assert [(pair["first"], pair["second"]) for pair in figures["raters"]["between"]] == [("label", "second")]
     between = figures["raters"]["between"][0]["metrics"]["qwk"]["value"]
-    assert f"Between two raters, quadratic weighted κ was {between:.3f}" in figures["methods"]
+    assert (
+        f"Between two raters, quadratic weighted κ was {between:.2f}".replace("0.", ".") in figures["methods"]
+    )
     for expected in ("north", "label and second", "second and tool"):
         assert expected in outcome.stdout
         assert expected in page
@@ -199,7 +209,12 @@ def test_a_new_evaluation_leaves_nothing_of_the_last(save, run, out):
     run(save({name: cells * 4000 for name, cells in LEVELS.items()}), *TWO)
     assert len(read_table(out / "predictions.parquet")) == 24_000
     run(save(LEVELS), *TWO)
-    assert {file.name for file in out.iterdir()} == {"metrics.json", "report.html", "predictions.csv"}
+    assert {file.name for file in out.iterdir()} == {
+        "metrics.json",
+        "report.html",
+        "predictions.csv",
+        "table.docx",
+    }
 
 
 def test_a_ray_job_refuses_an_out_that_would_vanish_with_it(save, cli, tmp_path, monkeypatch):

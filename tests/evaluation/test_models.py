@@ -42,8 +42,9 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
 
     (in_use,) = (step for step in figures["threshold_sweep"] if step["in_use"])
     assert (in_use["threshold"], in_use["metrics"]["kappa"]) == (0.9, figures["metrics"]["kappa"])
-    for output in (outcome.stdout, page, figures["methods"]):
+    for output in (outcome.stdout, page):
         assert "only on the bundled starter data" in output
+    assert figures["methods"] == ""
     assert sum(f">{text}<" in page for text in TEXTS[:59]) == 20
     assert not any(text in (out / "metrics.json").read_text() + outcome.stderr for text in TEXTS[:59])
     assert not (out / "_labeling").exists()
@@ -51,7 +52,7 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
     assert (figures["leakage"]["seen_texts"], figures["leakage"]["seen_groups"]) == (10, {"scale": 4})
     assert "trained on 10 of the 59 evaluated items" in outcome.stderr
     assert "trained on 10 of the 59 evaluated items" in page
-    assert "The training data held 10" in figures["methods"]
+    assert "the model was trained on 10" in page
 
 
 def test_a_telling_group_that_training_held_out_is_not_blamed_on_the_model(save, run, trained):

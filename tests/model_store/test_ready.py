@@ -27,6 +27,7 @@ TEXTS = tiny.sentences(8)
 # A released model never changes. A better one gets the next version.
 FINGERPRINTS = {
     "evt@1": "e1560408c98ea90a",
+    "evt-fast@1": "27855ef841c51f7c",
     "cefr@1": "9250d033041c92e4",
     "cefr-reading@1": "ced58bf3fa66fec0",
 }

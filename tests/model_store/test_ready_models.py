@@ -13,7 +13,7 @@ from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
 
 pytestmark = pytest.mark.skipif(
-    not all(describe_model(name).base.is_downloaded() for name in ("evt", "cefr")),
+    not all(describe_model(name).base.is_downloaded() for name in ("evt", "evt-fast", "cefr")),
     reason="needs the encoders, which `evtcefr models --download` fetches",
 )
 
@@ -106,3 +106,16 @@ def test_a_report_on_items_that_evt_was_trained_on_says_so(tmp_path):
         resamples=200,
     )
     assert later.document["leakage"] == document["leakage"]
+
+
+def test_evt_fast_codes_the_example_items():
+    assert (labels(evtcefr.load("evt-fast"), ITEMS["text"]) == ITEMS["label"]).mean() > 0.85
+
+
+def test_an_item_whose_clauses_measure_different_constructs_is_double_barrelled(evt):
+    items = [
+        "I am good at statistics but it leaves me no time for my friends",
+        "Maths is fun and interesting.",
+    ]
+    double, single = (each.explanation for each in evt.predict(items, explain=True))
+    assert ([each.label for each in double.clauses], single.clauses) == (["EXPECTANCY", "COST"], ())

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from evtcefr.model_store.calibration import Calibration
@@ -36,26 +34,3 @@ def server(tmp_path_factory, models):
         assert server.process.wait(120) == 0, server.output
         wait_until(lambda: not alive(processes), seconds=10, what="every process to end")
         assert "Traceback" not in server.output
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """For one module at a time, because Playwright holds the thread's event loop."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("needs chromium on PATH")
-    no_network = [
-        "--disable-background-networking",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=no_network)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        context.set_default_timeout(120_000)
-        yield context.new_page()

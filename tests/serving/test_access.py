@@ -23,6 +23,9 @@ class Models:
     async def describe(self):
         return []
 
+    def source(self, task):
+        return "evt"
+
     def check_available(self):
         pass
 

@@ -31,7 +31,13 @@ def test_a_text_file_has_an_item_a_line(tmp_path):
 
 
 def test_a_folder_has_an_essay_a_file(tmp_path, caplog):
-    hidden = {".DS_Store": "x", "~$a.docx": "lock", "README.txt": "About", "scan.pdf": "%PDF"}
+    hidden = {
+        ".DS_Store": "x",
+        "~$a.docx": "lock",
+        "README.txt": "About",
+        "photo.jpg": "x",
+        "scan.pdf": "%PDF",
+    }
     fill(tmp_path, {"class/b.TXT": "Line one.\r\n\r\nLine two.\n", "empty.txt": "", **hidden})
     document = docx.Document()
     paragraph = document.add_paragraph("I\tgo ")
@@ -40,10 +46,11 @@ def test_a_folder_has_an_essay_a_file(tmp_path, caplog):
     document.add_table(1, 1).cell(0, 0).text = "school."
     document.save(tmp_path / "a.docx")
     assert read_table(tmp_path).to_pydict() == {
-        "file": ["a.docx", "class/b.TXT", "empty.txt"],
-        "text": ["I\tgo to\nschool.", "Line one.\n\nLine two.", None],
+        "file": ["a.docx", "class/b.TXT", "empty.txt", "scan.pdf"],
+        "text": ["I\tgo to\nschool.", "Line one.\n\nLine two.", None, None],
     }
-    assert "Leaving out 1 file(s) of a kind that cannot be read: scan.pdf" in caplog.text
+    assert "Leaving out 1 file(s) of a kind that cannot be read: photo.jpg" in caplog.text
+    assert "scan.pdf is damaged" in caplog.text
 
 
 def test_a_word_file_with_entities_is_refused(tmp_path):
@@ -128,10 +135,10 @@ def test_files_that_cannot_be_read_together_are_named(tmp_path, files, message):
 
 
 def test_a_wrong_path_kind_or_sheet_is_named(tmp_path):
-    fill(tmp_path, {"a.sav": "x", "a.csv": "text\na"})
+    fill(tmp_path, {"a.rds": "x", "a.csv": "text\na"})
     for name, sheet, message in [
         ("b.csv", None, "There is no file or folder"),
-        ("a.sav", None, "not of a kind that can be read"),
+        ("a.rds", None, "not of a kind that can be read"),
         ("a.csv", "1", "not a workbook"),
     ]:
         with pytest.raises(UserError, match=message):

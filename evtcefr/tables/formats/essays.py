@@ -38,7 +38,7 @@ def read_essay(file: InputFile) -> pa.RecordBatchReader:
         if file.location.suffix == ".docx" or file.asked.input_format == "docx":
             text = WordFile(file.location).text()
         elif file.location.suffix == ".pdf":
-            text = pdf_text(file.location)
+            text = _text_of_pdf(file)
         else:
             text = TextFile(file).read(MAX_RECORD_CHARACTERS)
             if file.asked.input_format is None and is_table(text.split("\n", 2 * SAMPLE_ROWS)):
@@ -49,6 +49,17 @@ def read_essay(file: InputFile) -> pa.RecordBatchReader:
         yield {"file": file.name, "text": text.strip()}
 
     return text_table(["file", "text"], row())
+
+
+def _text_of_pdf(file: InputFile) -> str:
+    """One scan among a class's essays leaves its row empty, and does not stop the others."""
+    try:
+        return pdf_text(file.location)
+    except UserError as error:
+        if file.location == file.asked.location:
+            raise
+        warn(f"{error} Its row is left without a text.")
+        return ""
 
 
 def is_table(lines: Iterable[str]) -> bool:

@@ -1,0 +1,18 @@
+"""python jobs/local_cluster.py [PORT]: a one-node Ray cluster that takes jobs, on loopback, until Ctrl-C."""
+
+import signal
+import sys
+from contextlib import suppress
+
+from evtcefr.cluster.embedded import embedded_ray
+
+if __name__ == "__main__":
+    port = int(sys.argv[1]) if sys.argv[1:] else 8265
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        embedded_ray(include_dashboard=True, dashboard_port=port, log_to_driver=False),
+    ):
+        print(f"Ready for jobs at http://127.0.0.1:{port}. Ctrl-C stops the cluster.", flush=True)
+        while True:
+            signal.pause()

@@ -1,0 +1,52 @@
+"""The first cluster job, word for word, with a tiny model and a free port."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from evtcefr.storage.locations import locate
+from tests.ray_nodes import BIN, free_port, kill_tree
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.ray
+def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path):
+    port, clone = free_port(), tmp_path / "clone"
+    for name, folder in {"jobs": ROOT / "jobs", "examples": ROOT / "examples", "evt": evt_model}.items():
+        shutil.copytree(folder, clone / name)
+    shutil.copy(ROOT / ".gitignore", clone)
+    text = (ROOT / "docs" / "first-cluster-job.md").read_text().replace("8265", str(port))
+    first, *second = re.findall(r"```\n(.*?)```", text, re.DOTALL)
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    variables |= {
+        "HOME": str(tmp_path),
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "RAY_worker_niceness": "0",
+    }
+    options = {
+        "cwd": clone,
+        "env": variables,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "text": True,
+    }
+
+    with subprocess.Popen(["bash", "-ec", f"{first.strip()} {port}"], **options) as cluster:
+        try:
+            assert any("Ready for jobs" in line for line in cluster.stdout)
+            # The tiny model has two layers.
+            done = subprocess.run(
+                ["bash", "-ec", "".join(second).strip() + " --set frozen_layers=0"], **options
+            )
+        finally:
+            kill_tree(cluster.pid)
+    assert done.returncode == 0, done.stdout
+    assert (clone / "runs" / "corpus" / "report.html").exists()
+    assert (
+        locate(clone / "runs" / "cluster" / "trial" / "model" / "evtcefr.json").read_json()["task"] == "evt"
+    )

@@ -137,5 +137,5 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(60_000)
         yield context.new_page()

@@ -32,7 +32,7 @@ def test_every_command_of_a_walk_through_runs_on_the_examples(
         SimpleNamespace(hub_id="tiny", fetch=lambda: tiny.encoder(tmp_path / "encoder", "bert")),
     )
     text = (ROOT / page).read_text(encoding="utf-8")
-    commands = re.findall(r"^evtcefr (.*)", text, re.MULTILINE)
+    commands = re.findall(r"^evtcefr (.*)", "".join(text.split("```")[1::2]), re.MULTILINE)
     assert commands
     for arguments in map(shlex.split, commands):
         outcome = cli(*arguments)

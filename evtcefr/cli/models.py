@@ -47,5 +47,5 @@ def models(
                     break_long_words=False,
                 )
             )
-        terminal.say(f"  {'Card':<11}{model.location}/README.md\n" if model.is_packaged else "")
+        terminal.say(f"  {'Details':<11}{model.location}/README.md\n" if model.is_packaged else "")
     terminal.say("Name one with --model. Without its @, a name means the latest version.")

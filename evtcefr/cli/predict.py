@@ -51,7 +51,7 @@ def predict(
     sets = [f"{info.calibration.coverage * 100:g}% set"] if info.calibration else []
     rows = (
         [
-            each.label or "–",
+            (each.standing if info.task.ordinal else each.label) or "–",
             "–" if each.confidence is None else f"{each.confidence:.3f}",
             *([each.range or " ".join(each.set or "–")] if sets else []),
             " ".join(each.flags),
@@ -64,6 +64,8 @@ def predict(
     for each, text in zip(predictions, texts, strict=True):
         if each.explanation is not None:
             _say_why(f"{terminal.shortened(text, 120)} → {each.label}", each.explanation)
+    if info.calibration is None:
+        terminal.say("\nThe confidence is the model's score, and not the chance that the label is right.")
     if info.notice:
         terminal.say(f"\n{info.notice}")
 

@@ -39,13 +39,14 @@ def cluster(s3_bucket, tmp_path_factory):
             "max_workers": 2,
             "idle_timeout_minutes": 0.25,
             "upscaling_speed": 10,
-            # Ray's wheel lacks the defaults of the type fake_multinode, so its provider is named by its class.
-            **dict.fromkeys(("auth", "file_mounts"), {}),
-            **dict.fromkeys(("setup_commands", "head_setup_commands", "worker_setup_commands"), []),
-            **dict.fromkeys(
-                ("initialization_commands", "head_start_ray_commands", "worker_start_ray_commands"), []
-            ),
-            "cluster_synced_files": [],
+            # Ray's wheel lacks the defaults for the type fake_multinode, so they are given here.
+            **{name: {} for name in ("auth", "file_mounts")},
+            **{
+                f"{role}_{step}_commands": []
+                for role in ("head", "worker")
+                for step in ("setup", "start_ray")
+            },
+            **{name: [] for name in ("setup_commands", "initialization_commands", "cluster_synced_files")},
             "provider": {
                 "type": "external",
                 "module": PROVIDER,

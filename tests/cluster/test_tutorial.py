@@ -19,7 +19,7 @@ def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path):
     port, clone = free_port(), tmp_path / "clone"
     for name, folder in {"jobs": ROOT / "jobs", "examples": ROOT / "examples", "evt": evt_model}.items():
         shutil.copytree(folder, clone / name)
-    shutil.copy(ROOT / ".gitignore", clone)
+    (clone / ".gitignore").write_text("runs/")
     text = (ROOT / "docs" / "first-cluster-job.md").read_text().replace("8265", str(port))
     first, *second = re.findall(r"```\n(.*?)```", text, re.DOTALL)
     variables = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}

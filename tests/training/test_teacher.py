@@ -31,7 +31,7 @@ def test_rows_without_a_label_train_and_are_never_held_out(tmp_path):
 
 @pytest.mark.usefixtures("ray_cluster")
 def test_a_smaller_student_learns_a_teachers_probabilities_from_unlabelled_texts(tmp_path, caplog):
-    teacher, texts = tiny.model(tmp_path / "teacher", "evt", seed=3), tiny.sentences(400, longest=3)
+    teacher, texts = tiny.model(tmp_path / "teacher", "evt", seed=3), tiny.sentences(80, longest=3)
     Seen.of(["what the teacher saw"], {}).write(locate(teacher))
     write_table(pa.table({"text": texts}), tmp_path / "texts.csv")
     settings = {
@@ -40,8 +40,8 @@ def test_a_smaller_student_learns_a_teachers_probabilities_from_unlabelled_texts
         "layers": 1,
     }
     settings |= {
-        "epochs": 12,
-        "batch_size": 16,
+        "epochs": 20,
+        "batch_size": 8,
         "learning_rate": 0.003,
         "average_best": 0,
         "layer_decay": 1,

@@ -112,10 +112,12 @@ def scale_table(scales: Sequence[tuple[str, str]], claims: Sequence[Claim], coun
 def name_table(scales: pa.Table) -> pa.Table:
     """Jingle is one name for different constructs, and jangle different names for one construct.
 
-    A scale counts only where most of its items agree.
+    A scale counts only where most of its items agree, and if it has a name of its own.
     """
     by_name, by_construct = defaultdict(list), defaultdict(list)
-    for row in (each for each in scales.to_pylist() if each["purity"] > 0.5):
+    for row in (
+        each for each in scales.to_pylist() if each["purity"] > 0.5 and each["scale"] != each["group"]
+    ):
         by_name[fold(row["scale"])].append(row)
         by_construct[row["measured"]].append(row)
     found = []

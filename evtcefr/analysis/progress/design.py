@@ -94,13 +94,13 @@ class Design:
 
 def _columns(names: Sequence[str], asked: Asked, source: str) -> tuple[str, str, bool]:
     """Those of the learner and of the time, and whether the time is a wave."""
-    if list(names) == ["file", "text"]:
+    usual = (*USUAL_LEARNERS, "student_name")
+    if "file" in names and not (asked.learner_column or usual_column(names, usual)):
         raise UserError(
-            f'Say who wrote each file of {source} and when, as in --name-pattern "{{learner}}/{{date}}".'
+            f'Say who wrote each file of {source} and when, as in --name-pattern "{{learner}}/{{date}}", '
+            "or name a --learner-column."
         )
-    learner = column_for(
-        "learner", names, asked.learner_column, (*USUAL_LEARNERS, "student_name"), source=source
-    )
+    learner = column_for("learner", names, asked.learner_column, usual, source=source)
     has_dates = asked.date_column or asked.date_order or usual_column(names, _USUAL_DATES)
     if asked.wave_column or asked.wave_order or (not has_dates and usual_column(names, _USUAL_WAVES)):
         return learner, column_for("wave", names, asked.wave_column, _USUAL_WAVES, source=source), True

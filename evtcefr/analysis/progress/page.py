@@ -37,7 +37,7 @@ def progress_page(result: Progress, tables: Tables, points: Points) -> Page:
             f"of {gain['learners']:,} who wrote twice or more",
         ),
         *(
-            Tile(each.capitalize(), f"{result.changes.get(each, 0):,}", "by more than the model's error")
+            Tile(each.capitalize(), f"{result.changes.get(each, 0):,}", "beyond the model's error")
             for each in (ROSE, FELL)
         ),
     ]
@@ -179,10 +179,10 @@ def _learners(result: Progress, learners: pa.Table, points: Points, order: Integ
     )
     return Section(
         "Each learner's gain",
-        f"A gain is the last level less the first, and texts of one {'wave' if result.waves else 'day'} "
-        "are averaged. Those who rose or fell come first. The model's score of one text is off by about "
-        f"{result.error:.2f} of a level; several texts at each time make a smaller gain clear. In the "
-        f"tables' files: {result.score_key}",
+        "A gain is the last level less the first, and texts of one time are averaged. The model's score of "
+        f"one text is off by about {result.error:.2f} of a level. Several texts at each time make a "
+        f"smaller gain clear, and so does a steady trend over {result.fewest_dates} times or more. Those "
+        f"who rose or fell come first. The tables' files have scores. {result.score_key}",
         f"From one text to another, a learner must gain {result.reliable_gain:.1f} levels to exceed the "
         "model's own error.",
         Listing.of(

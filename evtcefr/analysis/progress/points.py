@@ -69,6 +69,8 @@ class Points:
         first, last, slopes = self.first, self.last, self._trends.of_learners()
         needed = reliable_gain(error, self.texts[first], self.texts[last])
         trend = [slopes.low > 0, slopes.high < 0, np.isnan(slopes.value)]
+        rose = (self.gains > needed) | (trend[0] & (self.gains > 0))
+        fell = (self.gains < -needed) | (trend[1] & (self.gains < 0))
         columns = {
             "learner": self.names,
             "texts": np.bincount(self.who, self.texts).astype(np.int64),
@@ -86,9 +88,7 @@ class Points:
             ),
             "first_level": label_names(CEFR, level_at(self.places[first])),
             "gain": pa.array(self.gains.round(4), from_pandas=True),
-            "change": np.select(
-                [self.gains > needed, self.gains < -needed, first == last], [ROSE, FELL, ONCE], WITHIN_ERROR
-            ),
+            "change": np.select([rose, fell, first == last], [ROSE, FELL, ONCE], WITHIN_ERROR),
         }
         return pa.table(
             columns

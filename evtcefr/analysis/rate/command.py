@@ -26,6 +26,7 @@ from evtcefr.tasks.cefr.measures import Measures, measures_of
 from evtcefr.tasks.labels import MISSING
 
 MOST_TEXTS = 20_000
+SCORE = "score (0 = A1, 5 = C2)"
 _USUAL_NAMES = ("student_name", "name", "full_name", *USUAL_LEARNERS, "file", "text_id", "id")
 
 
@@ -88,9 +89,9 @@ def rate(
             found[(len(found) - 1) // 2] if found else None,
             {name: pc.quantile(rated[name])[0].as_py() for name in Measures._fields},
             error,
-            levels.KEY,
         )
         folder.further[STUDENT_PAGES] = student_pages(result, students)
+        tables = {name: table.rename_columns({"score": SCORE}) for name, table in tables.items()}
         return folder.write(class_page(result, students), result, tables)
 
 

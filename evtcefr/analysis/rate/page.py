@@ -74,7 +74,7 @@ def class_page(result: ClassRating, students: pa.Table) -> Page:
         ),
         Section(
             "The levels",
-            f"In the table's score column: {result.score_key}",
+            "In our own words, for writing.",
             listing=Listing(["Level", "Name", "Meaning"], meanings, words=range(3), prose=(2,)),
         ),
     ]

@@ -16,4 +16,3 @@ class ClassRating(Result):
     """Of the measures, over the students who were rated."""
     error: float
     """The standard error of one text's score, in levels."""
-    score_key: str

@@ -66,7 +66,7 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
 
     checkpoints = Checkpoints(run.checkpoints)
     state = checkpoints.latest() or State()
-    own = Worker(ray.get_runtime_context().get_node_id()[:8], list(map(str, ray.get_gpu_ids())), str(device))
+    own = Worker(ray.get_runtime_context().get_node_id()[-8:], list(map(str, ray.get_gpu_ids())), str(device))
     training, validation = read_tokens(run.tokens)
     if recipe.teacher:
         training, validation = taught(

@@ -132,7 +132,7 @@ async function label(signal) {
   done = { reply, files: read ? files : [["texts.jsonl", asFile]] };
   const { calibration, name, fingerprint, notice } = reply.model;
   $("caution").textContent = calibration ? `The scores were calibrated on ${calibration.texts} labelled texts.` : facts.notAChance;
-  $("model").textContent = `Model ${name}, fingerprint ${fingerprint}.`;
+  $("model").textContent = `Model ${name}, fingerprint ${fingerprint}. ${notice ?? ""}`;
   $("outcome").hidden = false;
   $("outcome-title").focus();
   return `${counted(rows.length, "result")}. ${notice ?? ""}`;

@@ -50,7 +50,7 @@ def agreement(reference: pd.Series, found: NDArray[Any], groups: Sequence[object
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = command_line(__doc__, trains=False)
+    parser = command_line(__doc__)
     parser.add_argument("--encoder")
     options = parser.parse_args(arguments)
     data = pd.read_parquet(options.data)

@@ -58,7 +58,7 @@ def row(encoder: str, answers: pd.DataFrame) -> list[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    answers = pd.read_parquet(command_line(__doc__, trains=False).parse_args(arguments).data)
+    answers = pd.read_parquet(command_line(__doc__).parse_args(arguments).data)
     print_table(["Encoder", "ρ", "Answers a second"], (row(encoder, answers) for encoder in LAYERS))
 
 

@@ -38,7 +38,7 @@ def summary(moves: NDArray[np.float64]) -> list[list[str]]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = command_line(__doc__, trains=False)
+    parser = command_line(__doc__)
     parser.add_argument("--model", action="append", required=True)
     parser.add_argument("--texts", type=int, help="take a seeded random sample of this size")
     options = parser.parse_args(arguments)

@@ -1,11 +1,12 @@
 """The baseline without fine-tuning: a frozen encoder's mean embeddings, and logistic regression.
 
-    python -m benchmarks.quality.evt_frozen ITEMS.csv --out FOLDER [--set encoder=NAME]
+    python -m benchmarks.quality.evt_frozen ITEMS.csv --out FOLDER [--encoder NAME]
 
 It learns from the starter data, on which cross-validation also chooses the penalty.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -13,14 +14,17 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from benchmarks.markdown import print_table
 from benchmarks.quality.embeddings import embeddings
 from benchmarks.quality.shared import command_line, compare, written
+from evtcefr.model_store.hub import MINILM
 from evtcefr.tables.reading import read_table
 from evtcefr.tasks import EVT
-from evtcefr.training.recipe import load_recipe, parse_settings
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = command_line(__doc__, trains=True).parse_args(arguments)
-    encoder = load_recipe("evt", parse_settings(options.settings)).encoder
+    parser = command_line(__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--encoder", default=MINILM.hub_id)
+    options = parser.parse_args(arguments)
+    encoder = options.encoder
     pool, items = (read_table(source).to_pandas() for source in (EVT.folder / "starter", options.data))
     vectors = embeddings(encoder, [EVT.wording(text) for text in (*pool["text"], *items["text"])])
     folds = StratifiedKFold(3, shuffle=True, random_state=42)

@@ -24,7 +24,7 @@ PREFIXES = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = command_line(__doc__, trains=False)
+    parser = command_line(__doc__)
     parser.add_argument("--model", default="evt")
     options = parser.parse_args(arguments)
     items, model = pd.read_csv(options.data), evtcefr.load(options.model)

@@ -33,7 +33,7 @@ def row(name: str, texts: list[str]) -> list[object]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    folder = command_line(__doc__, trains=False).parse_args(arguments).data
+    folder = command_line(__doc__).parse_args(arguments).data
     corpora = {file.stem: pd.read_parquet(file) for file in sorted(folder.glob("*.parquet"))}
     texts = {
         name: each[find_text_column(pa.table(each), Input(locate(name)))] for name, each in corpora.items()

@@ -19,13 +19,10 @@ from evtcefr.tasks.task import Task
 Rows = NDArray[np.int64]
 
 
-def command_line(description: str | None, *, trains: bool) -> argparse.ArgumentParser:
+def command_line(description: str | None) -> argparse.ArgumentParser:
     terminal.show_notes()
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    if trains:
-        parser.add_argument("--out", type=Path, required=True, help="gets a folder for each run")
-        parser.add_argument("--set", action="append", default=[], dest="settings", metavar="KEY=VALUE")
     return parser
 
 

@@ -12,7 +12,7 @@ from evtcefr.analysis.result import Basis, Result
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
 from evtcefr.reports.outline import Page, Tables
-from evtcefr.reports.paper import PAPER_FILE, Paper, is_for_papers
+from evtcefr.reports.paper import PAPER_FILE, Paper
 from evtcefr.reports.wording import CAUTION, count
 from evtcefr.storage.guard import Guard, Output, Written
 from evtcefr.storage.locations import Location, PathLike, json_bytes, locate
@@ -97,8 +97,6 @@ class Folder:
         return self.location / "labels"
 
     def write(self, page: Page, result: Result, tables: Tables, paper: Paper | None = None) -> Findings:
-        """The `paper` is left out for a model that knows only the starter data."""
-        paper = paper if is_for_papers(result.basis.model) else None
         self.output.remove_if_own(self.location / PAPER_FILE)
         for name, suffix in product(self.names, get_args(Format)):
             self.output.remove_if_own(self.location / f"{name}.{suffix}")

@@ -20,6 +20,7 @@ from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.model_info import ModelInfo, model_behind
 from evtcefr.model_store.seen import Seen
+from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import locate
 from evtcefr.storage.manifests import Manifest, ModelSummary, Settings
@@ -31,6 +32,7 @@ from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.cefr.levels import placed
 from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task, after_stem
 
 DOUBTS = ("short", "not_english")
@@ -197,6 +199,12 @@ class Labelled:
         with suppress(*(() if self.named_text_column or self.named_stem_column else (UserError,))):
             return bool(self._text_columns)
         return False
+
+    @property
+    def is_for_papers(self) -> bool:
+        """Not if the texts are starter data, or the model knows nothing else."""
+        texts = self.rows.sample[self._text_columns[0]].to_pylist() if self.has_texts else []
+        return is_for_papers(self.model) and not is_starter_data(self.task, texts)
 
     def rows_table(
         self, positions: Integers, columns: Mapping[str, Any], *, apart_from: Iterable[str | None] = ()

@@ -1,23 +1,31 @@
 """Why an evaluation's figures might mislead: leakage, a watched split, few groups, unclassified rows."""
 
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
 import numpy as np
 import pyarrow as pa
 
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.figures import Evaluation, Leakage, ScoreEvaluation
+from evtcefr.evaluation.methods import methods_paragraph
 from evtcefr.evaluation.origin import Origin
 from evtcefr.inference.columns import were_seen
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
 from evtcefr.metrics.subgroups import FEWEST_ROWS
 from evtcefr.model_store.seen import Seen
+from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
-from evtcefr.storage.locations import locate
-from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
 from evtcefr.tables.rows import Rows
+from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task
 
+log = logging.getLogger(__name__)
+
+Figures = TypeVar("Figures", Evaluation, ScoreEvaluation)
 _ENOUGH_GROUPS = 30
 
 
@@ -59,23 +67,19 @@ def _seen_texts(rows: Rows, comparison: Comparison, positions: Integers, seen: S
     return int(np.concatenate(found)[positions].sum())
 
 
-def is_starter_data(rows: Rows, comparison: Comparison) -> bool:
-    """Whether most of the first texts are the package's own model-written ones."""
-    if comparison.text_column is None:
-        return False
-    texts = [
-        text.strip() for text in rows.sample[comparison.text_column].to_pylist() if isinstance(text, str)
-    ]
-    files = [comparison.task.folder / "example.csv", *(comparison.task.folder / "starter").glob("*/*")]
-    own = {
-        text.strip()
-        for file in files
-        if file.is_file()
-        for text in read_table(Input(locate(file), unit=comparison.task.unit, text_column="text"))[
-            "text"
-        ].to_pylist()
-    }
-    return sum(text in own for text in texts) > len(texts) / 2
+def concluded(figures: Figures, rows: Rows, comparison: Comparison, doubts: Sequence[str] = ()) -> Figures:
+    """With their warnings, which are said too, and with a methods paragraph if they are for a paper."""
+    task: Task = comparison.task
+    model = figures.model
+    warnings = [*cautions(task, figures), *doubts]
+    for warning in warnings:
+        log.warning("%s", warning)
+    texts = rows.sample[comparison.text_column].to_pylist() if comparison.text_column else []
+    methods = (
+        methods_paragraph(task, figures) if is_for_papers(model) and not is_starter_data(task, texts) else ""
+    )
+    notice = [model.notice] if model and model.notice else []
+    return replace(figures, warnings=notice + warnings, methods=methods)
 
 
 def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from evtcefr.evaluation.baseline import against_length, word_counts
-from evtcefr.evaluation.cautions import cautions, is_starter_data, leakage
+from evtcefr.evaluation.cautions import concluded, leakage
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.figures import Data, Evaluation, Intervals, RowCounts
-from evtcefr.evaluation.methods import methods_paragraph
 from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.ratings import Outcome, Ratings
 from evtcefr.inference.columns import added_fields
@@ -18,7 +17,6 @@ from evtcefr.metrics.raters import rater_agreement
 from evtcefr.metrics.scores import calibration, set_coverage, threshold_sweep
 from evtcefr.metrics.subgroups import LIMITS, by_subgroup, flags
 from evtcefr.model_store.calibration import Calibration
-from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
 from evtcefr.versions import library_versions
@@ -56,16 +54,7 @@ def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: 
 
     if origin.model and origin.seen is None:
         log.info("Leakage was not checked: that needs --model with a model that evtcefr trained.")
-    warnings = cautions(task, figures) + doubts
-    for warning in warnings:
-        log.warning("%s", warning)
-    notice = [origin.model.notice] if origin.model and origin.model.notice else []
-    methods = (
-        methods_paragraph(task, figures)
-        if is_for_papers(origin.model) and not is_starter_data(rows, comparison)
-        else ""
-    )
-    return replace(figures, warnings=notice + warnings, methods=methods)
+    return concluded(figures, rows, comparison, doubts)
 
 
 def _with_scores(figures: Evaluation, ratings: Ratings, names: list[str]) -> tuple[Evaluation, list[str]]:

@@ -1,6 +1,5 @@
 """An evaluation against numeric scores on any scale, such as a rubric's half points."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -9,23 +8,20 @@ import pyarrow.compute as pc
 
 from evtcefr.errors import UserError
 from evtcefr.evaluation.baseline import word_counts
-from evtcefr.evaluation.cautions import cautions, is_starter_data, leakage
+from evtcefr.evaluation.cautions import concluded, leakage
 from evtcefr.evaluation.comparison import Comparison
 from evtcefr.evaluation.figures import Data, Intervals, RowCounts, ScoreEvaluation
-from evtcefr.evaluation.methods import methods_paragraph
 from evtcefr.evaluation.origin import Origin
 from evtcefr.evaluation.ratings import check_subgroups
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.ranks import Scored, correlations, gaps_by_subgroup
-from evtcefr.reports.paper import is_for_papers
 from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.task import Task
 from evtcefr.versions import library_versions
 
-log = logging.getLogger(__name__)
 _NUMBER = r"^[-+]?(?:\d{1,12}(?:[.,]\d+)?|[.,]\d+)$"
 
 
@@ -122,13 +118,4 @@ def score_evaluation_of(rows: Rows, comparison: Comparison, origin: Origin) -> S
         versions=library_versions("numpy", "scipy"),
         leakage=leakage(rows, comparison, positions, bands, origin),
     )
-    warnings = cautions(task, figures)
-    for warning in warnings:
-        log.warning("%s", warning)
-    notice = [origin.model.notice] if origin.model and origin.model.notice else []
-    methods = (
-        methods_paragraph(task, figures)
-        if is_for_papers(origin.model) and not is_starter_data(rows, comparison)
-        else ""
-    )
-    return replace(figures, warnings=notice + warnings, methods=methods)
+    return concluded(figures, rows, comparison)

@@ -12,7 +12,7 @@ from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.ranks import Scored, gaps_by_subgroup
 from evtcefr.metrics.sample import Sample
 from evtcefr.metrics.subgroups import by_subgroup
-from evtcefr.tasks import CEFR
+from evtcefr.tasks import CEFR, EVT
 
 COLUMNS = {"task": "cefr", "predicted_column": "cefr_label", "resamples": 2000}
 
@@ -103,7 +103,8 @@ def test_groups_that_do_not_differ_are_seldom_flagged_even_under_a_biased_model(
     assert np.mean(flagged) <= 0.08  # 5%, and the error of so few studies
 
 
-def test_starter_data_gets_no_paragraph_for_a_paper(cefr_model, tmp_path):
+def test_starter_data_gets_no_paragraph_for_a_paper(evt_model, cefr_model, tmp_path):
     found = evtcefr.evaluate(CEFR.folder / "example.csv", model=cefr_model, resamples=200, out=tmp_path)
     assert found.document["methods"] == ""
-    assert not (tmp_path / "table.docx").exists()
+    evtcefr.coverage(EVT.folder / "example.csv", model=evt_model, out=tmp_path / "coverage")
+    assert list(tmp_path.rglob("table.docx")) == []

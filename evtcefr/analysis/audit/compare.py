@@ -118,4 +118,9 @@ def audit_compare(
             pairs,
         )
         page = comparison_page(task, result, tables["disagreements"], f"disagreements.{format}")
-        return folder.write(page, result, tables, comparison_paper(task, result, labelled.threshold))
+        return folder.write(
+            page,
+            result,
+            tables,
+            comparison_paper(task, result, labelled.threshold) if labelled.is_for_papers else None,
+        )

@@ -108,7 +108,12 @@ def audit_estimate(
             finite_population=finite_population,
         )
         paper = estimate_paper(task, result, tables["shares"], labelled.threshold)
-        return folder.write(estimate_page(task, result, tables["shares"]), result, tables, paper)
+        return folder.write(
+            estimate_page(task, result, tables["shares"]),
+            result,
+            tables,
+            paper if labelled.is_for_papers else None,
+        )
 
 
 def _as_one(sheets: Sequence[CodedSheet], members: int) -> CodedSheet:

@@ -140,7 +140,10 @@ def coverage(
             labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts, scale_column
         )
         return folder.write(
-            coverage_page(EVT, result, tables), result, tables, coverage_paper(result, tables)
+            coverage_page(EVT, result, tables),
+            result,
+            tables,
+            coverage_paper(result, tables) if labelled.is_for_papers else None,
         )
 
 

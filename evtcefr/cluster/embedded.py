@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from evtcefr.cluster.overrides import environment_set
-from evtcefr.cluster.ray_internals import kept_on_loopback
+from evtcefr.cluster.ray_internals import agent_on_a_free_port, kept_on_loopback
 
 _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 _NO_METADATA = "AWS_EC2_METADATA_DISABLED"
@@ -58,7 +58,7 @@ def embedded_ray(*, uses_s3: bool = False, **options: Any) -> Iterator[None]:
     ours: set[psutil.Process] | None = None
     with tempfile.TemporaryDirectory(prefix="evtcefr-ray-") as home, kept_on_loopback():
         try:
-            with environment_set({**private_environment(Path(home)), **_token()}):
+            with environment_set({**private_environment(Path(home)), **_token()}), agent_on_a_free_port():
                 ray.init(address="local", runtime_env=runtime_env, **options)
             ours = set(psutil.Process().children()) - earlier
             yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from ipaddress import ip_address
 from typing import Any
 
@@ -16,6 +17,13 @@ def kept_on_loopback() -> AbstractContextManager[None]:
     from ray._private import ray_constants
 
     return attribute_set(ray_constants, "ENABLE_RAY_CLUSTER", False)
+
+
+def agent_on_a_free_port() -> AbstractContextManager[None]:
+    """``ray.init`` gives the agent that runs jobs a fixed port. If another Ray holds that, no job starts."""
+    from ray._private import parameter
+
+    return attribute_set(parameter, "RayParams", partial(parameter.RayParams, dashboard_agent_listen_port=0))
 
 
 def workers_output_to(write: Callable[[object, list[str]], None]) -> AbstractContextManager[None]:

@@ -4,7 +4,7 @@ import inspect
 
 import ray
 from ray._common.constants import HEAD_NODE_RESOURCE_NAME
-from ray._private import node, ray_constants, services, worker
+from ray._private import node, parameter, ray_constants, services, worker
 from ray.serve._private import replica
 from ray.train.torch import TorchTrainer
 
@@ -17,6 +17,13 @@ def test_the_loopback_setting_decides_the_nodes_address(monkeypatch):
     with ray_internals.kept_on_loopback():
         assert ray.util.get_node_ip_address() == "127.0.0.1"
     assert ray_constants.ENABLE_RAY_CLUSTER
+
+
+def test_ray_init_takes_its_ports_from_the_class_that_we_replace():
+    with ray_internals.agent_on_a_free_port():
+        assert parameter.RayParams().dashboard_agent_listen_port == 0
+    assert parameter.RayParams().dashboard_agent_listen_port == 52365
+    assert "ray._private.parameter.RayParams(" in inspect.getsource(worker.init)
 
 
 def test_a_driver_prints_its_workers_output_through_the_function_that_we_replace():

@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,17 @@ from tests.ray_nodes import BIN, free_port, kill_tree
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.fixture
+def _another_ray():
+    """Holds the port that Ray's job agent takes by default, unless a real Ray does."""
+    with socket.socket() as listener:
+        with suppress(OSError):
+            listener.bind(("127.0.0.1", 52365))
+        yield
+
+
 @pytest.mark.ray
+@pytest.mark.usefixtures("_another_ray")
 def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path):
     port, clone = free_port(), tmp_path / "clone"
     for name, folder in {"jobs": ROOT / "jobs", "examples": ROOT / "examples", "evt": evt_model}.items():

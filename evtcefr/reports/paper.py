@@ -5,6 +5,7 @@ The paragraph states what was done and found. Advice to the user goes beside it,
 
 import io
 import re
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -96,7 +97,7 @@ class Paper:
                 for place, piece in enumerate(text.split("*") if is_entry else [text]):
                     paragraph.add_run(_fit(piece)).italic = place % 2 == 1
         document.save(content := io.BytesIO())
-        return content.getvalue()
+        return _undated(content)
 
     def _fill(self, table: Any) -> None:
         """APA's rules: one above and one below the header, one below the body, and none between columns."""
@@ -181,6 +182,14 @@ def stated(estimate: Estimate, *, within_one: bool = True) -> str:
         if estimate.value is None
         else value + f" (95% CI [{low}, {high}])" * (estimate.low is not None)
     )
+
+
+def _undated(archive: io.BytesIO) -> bytes:
+    """Without the time of saving, so that the same result gives the same file and the same digest."""
+    with zipfile.ZipFile(archive) as dated, zipfile.ZipFile(content := io.BytesIO(), "w") as undated:
+        for name in dated.namelist():
+            undated.writestr(zipfile.ZipInfo(name), dated.read(name), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
 
 
 def _fit(text: str) -> str:

@@ -8,6 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import evtcefr
 from evtcefr.errors import UserError
+from evtcefr.reports.paper import Paper
 from evtcefr.tasks import EVT
 from tests import tiny
 from tests.analysis.corpora import coded, corpus, with_columns
@@ -119,3 +120,10 @@ def test_a_corpus_that_is_wholly_coded_has_its_own_shares_and_no_error(tmp_path,
         )
     assert "100%" in outcome.stdout
     assert (tmp_path / "out" / "table.docx").exists()
+
+
+def test_a_papers_table_is_the_same_file_whenever_it_is_made(monkeypatch):
+    paper = Paper("Title", ["Construct", "n"], [["Cost", 3]], "A note.", "A method.")
+    first = paper.as_word_file()
+    monkeypatch.setattr("time.time", lambda: 2e9)
+    assert paper.as_word_file() == first

@@ -149,10 +149,11 @@ def test_an_analysis_labels_a_raw_corpus_through_ray_data_once(
     monkeypatch.setattr("evtcefr.tables.rows.CORPUS_ROWS", 30)
     written = set()
     for _ in range(2):
-        assert (
-            evtcefr.coverage(source, model=trained, precision="fp32", out=tmp_path / "out").tables
-            == here.tables
-        )
+        tables = evtcefr.coverage(source, model=trained, precision="fp32", out=tmp_path / "out").tables
+        assert tables["coverage"] == here.tables["coverage"]
+        # A corpus's rows also say which file they came from.
+        traced = ["evt_source_file", "evt_source_row"]
+        assert tables["doubtful"].drop_columns(traced) == here.tables["doubtful"]
         written |= {
             (part.name, part.stat().st_mtime_ns) for part in (tmp_path / "out/labels").glob("*.parquet")
         }

@@ -208,4 +208,4 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(serv
     ]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout
-    assert "Tested: 6" in run.stdout
+    assert "Tested: 10" in run.stdout

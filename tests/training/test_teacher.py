@@ -41,6 +41,7 @@ def test_a_smaller_student_learns_a_teachers_probabilities_from_unlabelled_texts
     }
     settings |= {
         "epochs": 20,
+        "patience": None,
         "batch_size": 8,
         "learning_rate": 0.003,
         "average_best": 0,

@@ -26,6 +26,17 @@ def agent_on_a_free_port() -> AbstractContextManager[None]:
     return attribute_set(parameter, "RayParams", partial(parameter.RayParams, dashboard_agent_listen_port=0))
 
 
+def keep_jobs_on_this_ray() -> None:
+    """Leave this Ray's address in its temporary folder, as ``ray start`` does and ``ray.init`` does not.
+
+    Without it, a submitted job joins any one of the Rays that run on the machine.
+    """
+    from ray._private.utils import write_ray_address
+    from ray._private.worker import global_worker
+
+    write_ray_address(global_worker.node.gcs_address, global_worker.node.get_temp_dir_path())
+
+
 def workers_output_to(write: Callable[[object, list[str]], None]) -> AbstractContextManager[None]:
     """Give `write` the process id and the lines that a worker printed, in place of the terminal."""
     from ray._private import worker

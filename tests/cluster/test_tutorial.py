@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,17 +18,24 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
-def _another_ray():
-    """Holds the port that Ray's job agent takes by default, unless a real Ray does."""
-    with socket.socket() as listener:
-        with suppress(OSError):
+def another_rays_folder():
+    """The traces of an earlier `ray start`: the job agent's port is taken, and Ray finds that cluster."""
+    address = f"127.0.0.1:{free_port()}"
+    raylet = ["raylet", "-c", "read line", f"--gcs-address={address}"]
+    with (
+        socket.socket() as listener,
+        tempfile.TemporaryDirectory() as folder,  # tmp_path is too long for a socket's name
+        subprocess.Popen(raylet, executable="sh", stdin=subprocess.PIPE),
+    ):
+        with suppress(OSError):  # a real Ray has it
             listener.bind(("127.0.0.1", 52365))
-        yield
+        Path(folder, "ray").mkdir()
+        Path(folder, "ray", "ray_current_cluster").write_text(address)
+        yield folder
 
 
 @pytest.mark.ray
-@pytest.mark.usefixtures("_another_ray")
-def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path):
+def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path, another_rays_folder):
     port, clone = free_port(), tmp_path / "clone"
     for name, folder in {"jobs": ROOT / "jobs", "examples": ROOT / "examples", "evt": evt_model}.items():
         shutil.copytree(folder, clone / name)
@@ -38,6 +46,7 @@ def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path):
     variables |= {
         "HOME": str(tmp_path),
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "RAY_TMPDIR": another_rays_folder,
         "RAY_worker_niceness": "0",
     }
     options = {

@@ -57,15 +57,19 @@ def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path, another_ra
         "text": True,
     }
 
-    with subprocess.Popen(["bash", "-ec", f"{first.strip()} {port}"], **options) as cluster:
+    start = f"{first.strip()} {port}".replace("\npython", "\nexec python")
+    with subprocess.Popen(["bash", "-ec", start], **options) as cluster:
         try:
             assert any("Ready for jobs" in line for line in cluster.stdout)
             # The tiny model has two layers.
             done = subprocess.run(
                 ["bash", "-ec", "".join(second).strip() + " --set frozen_layers=0"], **options
             )
+            cluster.terminate()
+            last_words, _ = cluster.communicate(timeout=60)
         finally:
             kill_tree(cluster.pid)
+    assert (cluster.returncode, "SIGTERM" in last_words) == (0, False), last_words
     assert done.returncode == 0, done.stdout
     assert (clone / "runs" / "corpus" / "report.html").exists()
     assert (

@@ -65,6 +65,26 @@ def test_rows_have_the_numbers_that_the_spreadsheet_shows(tmp_path):
     (tmp_path / "pool.csv").write_text("\n".join(["My items", "", *lines[:2], "", *lines[2:]]))
     found = evtcefr.coverage(tmp_path / "pool.csv", scale_column="scale", out=tmp_path / "out")
     assert found.tables["doubtful"].select(["row", "sheet_row"]).to_pylist() == [{"row": 3, "sheet_row": 7}]
+    assert "A, row 7" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_items_of_questionnaires_have_their_own_numbers(tmp_path):
+    (folder := tmp_path / "scales").mkdir()
+    items = [
+        "I like to solve problems in class.",
+        "I am good at reading maps.",
+        "I often feel tired at school.",
+    ]
+    for name in "ab":
+        document = docx.Document()
+        for number, item in enumerate(items, 11):
+            document.add_paragraph(f"{number}. {item}")
+        document.save(folder / f"{name}.docx")
+    encoder = tiny.encoder(tmp_path / "encoder", "bert")
+    evtcefr.similar(folder, encoder=encoder, min_similarity=0.9999, out=tmp_path / "out")
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert "b, item 13" in report
+    assert ", row " not in report
 
 
 def test_like_items_are_found_within_and_between_instruments(tmp_path):

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from evtcefr.analysis.coverage.result import ON_TARGET, Coverage
 from evtcefr.analysis.coverage.scales import DIFFERS, MIXED, PURE
+from evtcefr.analysis.places import place_of
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Marked, Page, Row, Section, Tables, Tile
 from evtcefr.reports.wording import count, listing, percent
@@ -170,7 +171,7 @@ def _doubtful(task: Task, tables: Tables) -> Section:
             ["Item", "From", "Construct", "Why it is here", "Nearest reference items"],
             lambda row: [
                 Marked.words(row["text"], (row["key_words"] or "").split(", ")),
-                f"{row['group']}, row {row['sheet_row']:,}",
+                f"{row['group']}, {place_of(row)}",
                 task.name_of(row["label"]),
                 why(row),
                 "\n".join((row["nearest_references"] or "").split(" | ")[:2]),
@@ -197,7 +198,7 @@ def _against_intent(task: Task, result: Coverage, tables: Tables) -> Section:
             ["Item", "From", "Verdict", "Intended", "Rival", "Margin"],
             lambda row: [
                 row["text"],
-                f"{row['group']}, row {row['sheet_row']:,}",
+                f"{row['group']}, {place_of(row)}",
                 row["verdict"],
                 *(task.name_of(row[name]) for name in ("intended", "rival")),
                 f"{row['margin']:+z.2f}".replace("-", "−"),

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pyarrow.compute as pc
 
+from evtcefr.analysis.places import place_of
 from evtcefr.analysis.similar.result import Similarity
 from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
 from evtcefr.reports.wording import count
@@ -67,9 +68,7 @@ def _map(tables: Tables) -> Section:
 
 def _pairs(kind: str, result: Similarity, tables: Tables) -> Section:
     def place(row: Row, side: str) -> str:
-        return (
-            f"{row[f'instrument_{side}']}, " * (result.instruments > 1) + f"row {row[f'sheet_row_{side}']:,}"
-        )
+        return f"{row[f'instrument_{side}']}, " * (result.instruments > 1) + place_of(row, f"_{side}")
 
     pairs = tables["pairs"].filter(pc.field("kind") == kind)
     return Section(

@@ -138,8 +138,10 @@ class ProgressBar:
         parts = [f"{self._done:,}{of_total} {self._unit}", f"{rate:,.{2 if rate < 10 else 0}f}/s"]
         if self._total is not None and rate > 0:
             parts.append(f"{timedelta(seconds=round((self._total - self._done) / rate))} left")
-        status = ", ".join(filter(None, [*parts, detail]))
+        self.show(", ".join(filter(None, [*parts, detail])))
+
+    def show(self, status: str) -> None:
         self._bar.update(self._task, completed=self._done, status=status)
-        if not self._live and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+        if not self._live and (now := time.monotonic()) - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
             log.info("%s: %s", self._title, status)

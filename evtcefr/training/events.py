@@ -36,9 +36,10 @@ class Stepped:
 
 @dataclass(frozen=True)
 class Teaching:
-    """The teacher is about to score the texts."""
+    """The teacher has scored this share of the texts."""
 
     rows: int
+    share: float
 
 
 @dataclass(frozen=True)

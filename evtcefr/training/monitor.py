@@ -64,8 +64,10 @@ class Monitor:
                         self._writer.add_scalar(f"validation/{name}", value, event.step)
                 self._writer.flush()
                 self._upload()
-            case Teaching(rows):
+            case Teaching(rows, 0):
                 log.info("The teacher is scoring %s texts.", f"{rows:,}")
+            case Teaching(_, share):
+                self._bar.show(f"the teacher has scored {share:.0%}")
             case Refitting(rows):
                 log.info("Fitting the output layer by regression on %s training rows.", f"{rows:,}")
 

@@ -21,6 +21,8 @@ from evtcefr.training.events import Event, Teaching
 from evtcefr.training.launch.job import Job
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 
+_ROWS_BETWEEN_REPORTS = 2048
+
 
 def teachers_probabilities(
     job: Job, device: torch.device, report: Callable[[Event], None]
@@ -30,9 +32,12 @@ def teachers_probabilities(
     if all(gather(run.teachers_scores.exists())):
         return run.read_teachers_scores()
     texts = read_parquet(run.teachers_texts).read_all()["text"]
-    report(Teaching(len(texts)))
-    scores = load(run.teacher, device=str(device)).score(texts.take(own_rows(len(texts))), long="truncate")
-    found = gather_rows(scores.probabilities)
+    teacher, own, scored = load(run.teacher, device=str(device)), own_rows(len(texts)), []
+    parts = np.array_split(own, len(own) // _ROWS_BETWEEN_REPORTS + 1)
+    for done, part in enumerate(parts):
+        report(Teaching(len(texts), done / len(parts)))
+        scored.append(teacher.score(texts.take(part), long="truncate").probabilities)
+    found = gather_rows(np.concatenate(scored))
     found = np.nan_to_num(found, nan=1 / found.shape[1])  # a text in which the teacher finds no token
     if dist.get_rank() == 0:
         np.save(content := io.BytesIO(), found)

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from evtcefr import terminal
 from evtcefr.storage.locations import locate
-from evtcefr.training.events import Started, Stepped, Worker
+from evtcefr.training.events import Started, Stepped, Teaching, Worker
 from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.monitor import Monitor
 
@@ -21,3 +21,16 @@ def test_the_time_left_leaves_out_the_quick_steps_that_trained_the_head_alone(tm
                 monitor(Epoch(1, step, loss=0.5, validation_rows=8, metrics={}))
 
     assert caplog.messages[-1] == "Training: 20 of 40 steps, 0.05/s, 0:06:40 left, loss 0.5000"
+
+
+def test_a_slow_teacher_shows_how_far_it_is(tmp_path, monkeypatch, caplog):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(terminal, "time", clock)
+    caplog.set_level("INFO", logger="evtcefr")
+
+    with Monitor(locate(tmp_path), total_steps=40, head_only_epochs=0) as monitor:
+        for share in (0.0, 0.5):
+            monitor(Teaching(4000, share))
+            clock.now += 600
+
+    assert caplog.messages == ["The teacher is scoring 4,000 texts.", "Training: the teacher has scored 50%"]

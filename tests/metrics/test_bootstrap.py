@@ -157,3 +157,11 @@ def test_balancing_keeps_the_rarest_count_of_each_label_that_occurs():
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(UserError, match=f"--{next(iter(settings))} must be"):
         Bootstrap(**settings)
+
+
+def test_resamples_that_tie_with_the_value_count_as_half_below_it():
+    """Half of 20 labels are right, so there is no bias, though 18% of resamples tie with the value."""
+    x, y = np.zeros(20, np.int64), np.arange(20) % 2
+    found = estimate(Tally((x, y), (6, 6), None), {"": View([s.accuracy])}, Bootstrap(20_000))[""][0]
+    accuracy = found.metrics[s.accuracy.name]
+    assert (accuracy.low, accuracy.high) == pytest.approx(stats.binom.ppf([0.025, 0.975], 20, 0.5) / 20)

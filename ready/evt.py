@@ -1,7 +1,5 @@
 """`evt`, a low-rank update of mpnet that learns from labelled items, and its student `evt-fast`."""
 
-import random
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from evtcefr.tables.reading import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from evtcefr.training.recipe import load_recipe
+from ready.alterations import reworded, spliced
 from ready.packing import MPNET, pack
 
 _HERE = Path(__file__).parent
@@ -30,33 +29,14 @@ def make_fast(work: Path, out: Path) -> None:
     labelled = _labelled_items()
     unlabelled = read_table(Input(locate(_HERE / "unlabelled"), input_format="lines"))["text"].to_pylist()
     texts = [*labelled["text"].to_pylist(), *unlabelled]
-    more = pa.table({"text": [*unlabelled, *_spliced(texts, len(texts))]})
+    altered = [*spliced(texts, 2 * len(texts)), *reworded(texts, 3 * len(texts))]
+    more = pa.table({"text": [*unlabelled, *altered]})
     _train("evt-fast", pa.concat_tables([labelled, more], promote_options="default"), MINILM, work, out)
 
 
 def _labelled_items() -> pa.Table:
     folders = (EVT.folder / "starter", _HERE / "items")
     return pa.concat_tables(read_table(folder).select(["text", "label"]) for folder in folders)
-
-
-def _spliced(texts: list[str], count: int) -> list[str]:
-    """The beginning of one item and the end of another, joined at a word that they share.
-
-    These show the student how the teacher weighs cues that no written item puts together.
-    """
-    rng, places = random.Random(0), defaultdict(list)
-    items = [text.split() for text in texts]
-    for words in items:
-        for place, word in enumerate(words[1:-1], 1):
-            places[word].append((words, place))
-    made: dict[str, None] = {}
-    while len(made) < count:
-        if len(first := rng.choice(items)) > 3:
-            cut = rng.randrange(1, len(first) - 1)
-            second, place = rng.choice(places[first[cut]])
-            if second is not first:
-                made[" ".join([*first[:cut], *second[place:]])] = None
-    return list(made)
 
 
 def _train(recipe: str, items: pa.Table, base: BaseEncoder, work: Path, out: Path) -> None:

@@ -167,3 +167,11 @@ def test_a_published_checkpoint_and_a_calibrated_model_can_be_calibrated(calibra
     for source in (published, model):
         found = evtcefr.calibrate(data, model=source, out=tmp_path / f"{source.name}-again", precision="fp32")
         assert found.figures["calibration"] == pytest.approx(expected)
+
+
+def test_a_sample_without_errors_is_scaled_to_platts_softened_target():
+    reference = np.arange(24) % 6
+    probabilities = expit(6.0 * targets_of(EVT, reference) - 3).astype(np.float32)
+    fitted = fit_calibration(EVT, probabilities, reference, 0.9)
+    scaled = expit(fitted.slope * np.array([3, -3]) + fitted.bias)
+    assert scaled == pytest.approx([(24 + 2 / 6) / 26, 2 / 6 / 26], abs=1e-3)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import linregress
 from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.audit_coverage import simulate_audits
@@ -43,3 +44,22 @@ def test_a_sample_without_errors_still_has_an_interval(has_label):
     found = corrected_share(marks, marks, np.tile(marks, 10_000))
     assert found.value == pytest.approx(has_label / 100)
     assert found.high - found.value > 0.02
+
+
+def test_a_finite_corpus_gets_the_regression_estimate_of_survey_sampling():
+    """Cochran (1977), chapter 7. The sample is large enough for the imagined rows not to matter."""
+    rng, n, total = np.random.default_rng(0), 30_000, 40_000
+    truth = rng.random(total) < 0.3
+    model = truth | (rng.random(total) < 0.2)
+    found = corrected_share(truth[:n], model[:n], model[n:], is_finite=True)
+
+    line = linregress(model[:n].astype(float), truth[:n].astype(float))
+    error = np.sqrt((1 - n / total) / n * truth[:n].var() * (1 - line.rvalue**2))
+    assert found.value == pytest.approx(line.intercept + line.slope * model.mean(), abs=1e-4)
+    assert (found.high - found.low) / 2 == pytest.approx(1.96 * error, rel=0.02)
+
+
+def test_a_finite_corpus_that_was_coded_whole_has_no_doubt_left():
+    truth, model = np.arange(50) < 10, np.arange(50) < 17
+    found = corrected_share(truth, model, model[:0], is_finite=True)
+    assert (found.low, found.value, found.high) == pytest.approx((0.2, 0.2, 0.2))

@@ -10,7 +10,7 @@ from evtcefr.metrics.bootstrap import Bootstrap, Estimate
 from evtcefr.metrics.raters import rater_agreement
 from evtcefr.metrics.sample import Sample
 from evtcefr.metrics.scores import calibration, confident_errors, threshold_sweep
-from evtcefr.metrics.subgroups import by_subgroup, flags
+from evtcefr.metrics.subgroups import by_subgroup, flags, verdict
 from evtcefr.tasks import CEFR, EVT
 
 QUICK = Bootstrap(resamples=300)
@@ -114,6 +114,7 @@ def test_calibration_agrees_with_scikit_learn(scored):
     found = calibration(sample, probabilities)
     assert [each.mean for each in found] == pytest.approx(means)
     assert [each.metrics["accuracy"].value for each in found] == pytest.approx(shares)
+    assert all(each.from_ <= each.mean <= each.to == pytest.approx(each.from_ + 0.1) for each in found)
 
 
 def test_confident_errors_are_the_wrong_rows_with_the_highest_confidence(scored):
@@ -123,3 +124,17 @@ def test_confident_errors_are_the_wrong_rows_with_the_highest_confidence(scored)
     assert rows.tolist() == np.argsort(-confidence)[:30].tolist()
     assert found == pytest.approx(confidence[rows])
     assert OTHER in sample.predicted[rows]
+
+
+@pytest.mark.parametrize(
+    ("flagged", "interval", "units", "expected"),
+    [
+        ([], (-0.09, 0.09), 500, "no gap that matters"),
+        ([], (-0.11, 0.02), 500, "too few to tell"),
+        ([], (-0.02, 0.11), 500, "too few to tell"),
+        ([], (-0.09, 0.09), 0, "too few to tell"),
+        (["qwk"], (-0.09, 0.09), 500, "differs"),
+    ],
+)
+def test_a_gap_is_ruled_out_only_by_its_whole_interval(flagged, interval, units, expected):
+    assert verdict(flagged, Estimate(0.0, *interval), units) == expected

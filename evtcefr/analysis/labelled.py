@@ -32,7 +32,6 @@ from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.cefr.levels import placed
 from evtcefr.tasks.labels import MISSING, parse_labels
-from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task, after_stem
 
 DOUBTS = ("short", "not_english")
@@ -204,7 +203,7 @@ class Labelled:
     def is_for_papers(self) -> bool:
         """Not if the texts are starter data, or the model knows nothing else."""
         texts = self.rows.sample[self._text_columns[0]].to_pylist() if self.has_texts else []
-        return is_for_papers(self.model) and not is_starter_data(self.task, texts)
+        return is_for_papers(self.task, self.model, texts)
 
     def rows_table(
         self, positions: Integers, columns: Mapping[str, Any], *, apart_from: Iterable[str | None] = ()

@@ -20,7 +20,6 @@ from evtcefr.model_store.seen import Seen
 from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -75,9 +74,7 @@ def concluded(figures: Figures, rows: Rows, comparison: Comparison, doubts: Sequ
     for warning in warnings:
         log.warning("%s", warning)
     texts = rows.sample[comparison.text_column].to_pylist() if comparison.text_column else []
-    methods = (
-        methods_paragraph(task, figures) if is_for_papers(model) and not is_starter_data(task, texts) else ""
-    )
+    methods = methods_paragraph(task, figures) if is_for_papers(task, model, texts) else ""
     notice = [model.notice] if model and model.notice else []
     return replace(figures, warnings=notice + warnings, methods=methods)
 

@@ -5,7 +5,7 @@ It says "reference labels" throughout: nothing in a file tells who or what made 
 
 from evtcefr.evaluation.figures import Evaluation, ScoreEvaluation
 from evtcefr.metrics.bootstrap import Estimate, Measured
-from evtcefr.reports.paper import SOFTWARE, Paper, apa, model_sentences, stated
+from evtcefr.reports.paper import SOFTWARE, Paper, apa, apa_interval, model_sentences, stated
 from evtcefr.reports.wording import TITLES, count, listing
 from evtcefr.tasks.task import Task
 
@@ -50,12 +50,8 @@ def paper_of(task: Task, figures: Evaluation | ScoreEvaluation) -> Paper | None:
         return None
 
     def cells(name: str, estimate: Estimate | None) -> list[str]:
-        estimate = estimate or Estimate(None)
-        value, low, high = (
-            apa(each, within_one=name not in _MAY_PASS_ONE)
-            for each in (estimate.value, estimate.low, estimate.high)
-        )
-        return [value, "—" if estimate.low is None else f"[{low}, {high}]"]
+        estimate, within_one = estimate or Estimate(None), name not in _MAY_PASS_ONE
+        return [apa(estimate.value, within_one=within_one), apa_interval(estimate, within_one=within_one)]
 
     names = (
         figures.metrics

@@ -6,13 +6,14 @@ The paragraph states what was done and found. Advice to the user goes beside it,
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.model_store.ready import models
 from evtcefr.storage.manifests import ModelSummary
+from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task
 from evtcefr.terminal import printable
 from evtcefr.versions import __version__
@@ -131,9 +132,9 @@ class Paper:
                 )
 
 
-def is_for_papers(model: ModelSummary | None) -> bool:
-    """Figures from a model that knows only the starter data are for trying the product out."""
-    return model is None or not model.starter_data_only
+def is_for_papers(task: Task, model: ModelSummary | None, texts: Iterable[object]) -> bool:
+    """Figures on the starter data, or from a model that knows nothing else, are only for trying things."""
+    return not ((model and model.starter_data_only) or is_starter_data(task, texts))
 
 
 def model_sentences(task: Task, model: ModelSummary | None, threshold: float | None = None) -> str:
@@ -172,16 +173,21 @@ def apa(value: float | None, digits: int = 2, *, within_one: bool = True) -> str
     return text.replace("0.", ".", 1) if within_one and abs(value) < 1 else text
 
 
+def apa_interval(estimate: Estimate, *, within_one: bool = True) -> str:
+    """Such as "[.80, .90]"."""
+    low, high = (apa(each, within_one=within_one) for each in (estimate.low, estimate.high))
+    return "—" if estimate.low is None else f"[{low}, {high}]"
+
+
 def stated(estimate: Estimate, *, within_one: bool = True) -> str:
     """Such as ".85 (95% CI [.80, .90])"."""
-    value, low, high = (
-        apa(each, within_one=within_one) for each in (estimate.value, estimate.low, estimate.high)
+    if estimate.value is None:
+        return "undefined"
+    value, interval = (
+        apa(estimate.value, within_one=within_one),
+        apa_interval(estimate, within_one=within_one),
     )
-    return (
-        "undefined"
-        if estimate.value is None
-        else value + f" (95% CI [{low}, {high}])" * (estimate.low is not None)
-    )
+    return value if estimate.low is None else f"{value} (95% CI {interval})"
 
 
 def _undated(archive: io.BytesIO) -> bytes:

@@ -114,7 +114,7 @@ def _as_table(file: InputFile) -> pa.RecordBatchReader:
 def open_file(file: InputFile) -> pa.RecordBatchReader:
     with blaming(file):
         try:
-            table = _read_questionnaire(file) if file.is_questionnaire else _READERS[file.format](file)
+            table = _read_questionnaire(file) if file.is_questionnaire else _as_table(file)
         except SeveralSheets:
             if file.asked.unit != "item":
                 raise

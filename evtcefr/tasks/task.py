@@ -98,6 +98,11 @@ class Task(ABC):
         """Each way to read a text as two that could have different labels."""
         return []
 
+    @property
+    def codebook(self) -> list[list[str]]:
+        """A row for each label: the label, its name in words, and what it means."""
+        return [[label, *each] for label, each in self.meanings.items()]
+
     def name_of(self, label: str) -> str:
         """What a report calls a label: "Utility value", or "B1"."""
         return self.meanings[label][0] if label in self.meanings and not self.ordinal else label

@@ -73,8 +73,9 @@ def align(
 
         labelled = texts.labelled(folder.labels)
         labels, scores = labelled.final(), labelled.levels()
-        is_rated = (labels != MISSING) & ~labelled.unratable()
-        if doubtful := int(labelled.unratable().sum()):
+        unratable = labelled.unratable()
+        is_rated = (labels != MISSING) & ~unratable
+        if doubtful := int(unratable.sum()):
             labelled.warnings.append(
                 f"The figures leave out {count(doubtful, 'text')} too short to rate, or not in English."
             )

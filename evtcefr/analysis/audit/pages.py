@@ -39,7 +39,7 @@ def sample_page(task: Task, result: Drawn) -> Page:
             "An Excel sheet has this in its second tab too.",
             listing=Listing(
                 ["Label", "Name", "Meaning"],
-                [[label, *each] for label, each in task.meanings.items()],
+                task.codebook,
                 words=(0, 1, 2),
                 prose=(2,),
             ),

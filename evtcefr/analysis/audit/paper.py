@@ -3,8 +3,7 @@
 import pyarrow as pa
 
 from evtcefr.analysis.audit.results import Compared, Estimated
-from evtcefr.metrics.bootstrap import Estimate
-from evtcefr.reports.paper import Paper, apa, model_sentences, stated
+from evtcefr.reports.paper import Paper, apa, apa_interval, model_sentences, stated
 from evtcefr.reports.wording import count
 from evtcefr.tasks.task import Task
 
@@ -53,9 +52,6 @@ def estimate_paper(task: Task, result: Estimated, shares: pa.Table, threshold: f
 
 
 def comparison_paper(task: Task, result: Compared, threshold: float | None) -> Paper:
-    def interval(found: Estimate) -> str:
-        return "—" if found.low is None else f"[{apa(found.low)}, {apa(found.high)}]"
-
     (name, title), (between, first, second) = _main_statistic(task), result.pairs
     rows = "a simple random sample of" if result.kind == "random" else "the classifier's least certain"
     methods = (
@@ -73,7 +69,7 @@ def comparison_paper(task: Task, result: Compared, threshold: float | None) -> P
                 f"{pair.first} and {pair.second.lower()}".replace("model", "classifier"),
                 f"{100 * (pair.metrics['accuracy'].value or 0):.1f}",
                 apa(pair.metrics[name].value),
-                interval(pair.metrics[name]),
+                apa_interval(pair.metrics[name]),
             ]
             for pair in result.pairs
         ],

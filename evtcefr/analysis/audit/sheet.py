@@ -58,7 +58,7 @@ def blank_sheet(task: Task, draw: Draw, ids: Hashes, texts: Sequence[str | None]
         pa.field(ID_COLUMN, pa.string()),
     ]
     empty = [None] * len(ids)
-    codebook = [["Label", "Name", "Meaning"], *([label, *each] for label, each in task.meanings.items())]
+    codebook = [["Label", "Name", "Meaning"], *task.codebook]
     return pa.table(
         [texts, empty, empty, *kept.columns, list(map(draw.id_of, ids.tolist()))],
         schema=pa.schema(fields, {CODEBOOK: json.dumps(codebook)}),

@@ -43,7 +43,6 @@ def class_page(result: ClassRating, students: pa.Table) -> Page:
     typical = "; ".join(
         f"{title.lower()}, {_figure(result.medians[name])}" for name, title in _MEASURES.items()
     )
-    meanings = [[level, *CEFR.meanings[level]] for level in CEFR.labels]
     sections = [
         Section(
             "The class",
@@ -75,7 +74,7 @@ def class_page(result: ClassRating, students: pa.Table) -> Page:
         Section(
             "The levels",
             "In our own words, for writing.",
-            listing=Listing(["Level", "Name", "Meaning"], meanings, words=range(3), prose=(2,)),
+            listing=Listing(["Level", "Name", "Meaning"], CEFR.codebook, words=range(3), prose=(2,)),
         ),
     ]
     lead = f"The writing of {count(result.students, 'student')} in {result.basis.source}."

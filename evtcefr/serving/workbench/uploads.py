@@ -66,7 +66,7 @@ def add_routes(
                 kind = form.get("as", "read")
                 if not isinstance(kind, str) or kind not in wanted:
                     raise Refusal(422, f"The field as must be one of {', '.join(wanted)}.")
-                job = {"task": task.name, "model": model(), "kind": kind, "options": _options(form)}
+                job = {"model": model(), "kind": kind, "options": _options(form)}
                 content = await jobs.run(job, form, request)
         except ClientDisconnect:
             raise Refusal(400, "The upload was broken off.") from None

@@ -12,6 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from evtcefr.encoders.transfers import upload
+
 # Padding a sequence to a little more than its length costs less than a further call.
 _ALIKE_SHARE, _ALIKE_TOKENS = 0.85, 8
 
@@ -57,12 +59,9 @@ class Batch:
         sequence = np.repeat(np.arange(len(lengths)), lengths)
         position = np.arange(len(sequence)) - starts[sequence]
         parts = (sequences.flatten().to_numpy(), sequence, position, starts, lengths)
-        # One transfer for all five. From pinned memory it does not wait for the batch before.
-        joined = torch.from_numpy(np.concatenate(parts, dtype=np.int64))
-        if torch.device(device).type == "cuda":
-            joined = joined.pin_memory().to(device, non_blocking=True)
-        ids, *layout = joined.to(device).split([len(part) for part in parts])
-        on_device = None if measures is None else torch.tensor(measures, device=device)
+        joined = upload(np.concatenate(parts, dtype=np.int64), device)  # one transfer for all five
+        ids, *layout = joined.split([len(part) for part in parts])
+        on_device = None if measures is None else upload(measures.copy(), device)
         return cls(ids, *layout, sizes=lengths, measures=on_device)  # type: ignore[misc]
 
     @classmethod
@@ -101,6 +100,7 @@ class Batch:
     def is_rectangular(self) -> bool:
         return len(self.ids) == len(self) * self.longest
 
+    @cached_property
     def mask(self) -> Tensor:
         """(B, L), true at real tokens."""
         return torch.arange(self.longest, device=self.ids.device) < self.lengths[:, None]
@@ -108,22 +108,26 @@ class Batch:
     def pad(self, packed: Tensor) -> Tensor:
         """(T, H) to (B, L, H). A short sequence's last row is repeated, which leaves its maximum as it is."""
         if not self.is_rectangular:
-            places = torch.arange(self.longest, device=self.ids.device).minimum(self.lengths[:, None] - 1)
-            packed = packed.index_select(0, (self.starts[:, None] + places).flatten())
+            packed = packed.index_select(0, self._token_of_cell)
         return packed.view(len(self), self.longest, -1)
 
     def unpad(self, padded: Tensor) -> Tensor:
         """(B, L, ...) to (T, H)."""
         rows = padded.reshape(len(self) * self.longest, -1)
-        return (
-            rows
-            if self.is_rectangular
-            else rows.index_select(0, self.sequence * self.longest + self.position)
-        )
+        return rows if self.is_rectangular else rows.index_select(0, self._cell_of_token)
 
     def sum(self, packed: Tensor) -> Tensor:
         """(T, H) to (B, H): the sum over each sequence's tokens."""
-        return self.pad(packed).masked_fill(~self.mask()[..., None], 0).sum(dim=1)
+        return self.pad(packed).where(self.mask[..., None], 0).sum(dim=1)
+
+    @cached_property
+    def _token_of_cell(self) -> Tensor:
+        places = torch.arange(self.longest, device=self.ids.device).minimum(self.lengths[:, None] - 1)
+        return (self.starts[:, None] + places).flatten()
+
+    @cached_property
+    def _cell_of_token(self) -> Tensor:
+        return self.sequence * self.longest + self.position
 
 
 def lengths_of(sequences: pa.LargeListArray) -> NDArray[np.int64]:

@@ -16,12 +16,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from evtcefr.encoders.attention import attend, dropout
+from evtcefr.encoders.attention import Attention, attention_for, dropout
 from evtcefr.encoders.batch import Batch
 
 
 class Projection:
     """Linear layers that read the same input, as one product. A subclass may fuse what follows it."""
+
+    dtype = torch.float32
+    """That of the weights."""
 
     def __init__(self, linears: Sequence[nn.Linear]) -> None:
         self._linears = linears
@@ -73,9 +76,9 @@ class PackedEncoder:
     def states(self, batch: Batch, words: Tensor, *, first_only: bool = False) -> Iterator[Tensor]:
         """Each layer's states in turn, from the lowest."""
         hidden = self._embed(batch, words)
-        runs = [(run, self._attention_bias(run)) for run in batch.by_like_length()]
+        attention = self._attention(batch)
         for layer in self.layers:
-            arguments = (layer, batch, hidden, runs, first_only and layer is self.layers[-1])
+            arguments = (layer, batch, hidden, attention, first_only and layer is self.layers[-1])
             if self.recompute and torch.is_grad_enabled():
                 hidden = checkpoint(self._apply, *arguments, use_reentrant=False)
             else:
@@ -91,39 +94,25 @@ class PackedEncoder:
         summed = words + embeddings.position_embeddings(batch.position + first_position)
         return embeddings.dropout(embeddings.LayerNorm(summed))
 
-    def _attention_bias(self, batch: Batch) -> Tensor | None:
-        """What every layer adds to its attention scores: MPNet's position bias, and the padding mask."""
-        bias = None
-        if self._config.model_type == "mpnet":
-            buckets = _distance_buckets(batch.longest, batch.ids.device)
-            bias = self._encoder.encoder.relative_attention_bias(buckets).permute(2, 0, 1)[None].contiguous()
-        if batch.is_rectangular:
-            return bias
-        padding = torch.where(batch.mask(), 0.0, -torch.inf)[:, None, None, :]
-        return padding if bias is None else bias + padding
-
-    def _apply(
-        self,
-        layer: Layer,
-        batch: Batch,
-        hidden: Tensor,
-        runs: list[tuple[Batch, Tensor | None]],
-        first_only: bool,
-    ) -> Tensor:
-        config, training = self._config, self._encoder.training
-        rate, attention_rate = (
-            training * config.hidden_dropout_prob,
-            training * config.attention_probs_dropout_prob,
+    def _attention(self, batch: Batch) -> Attention:
+        return attention_for(
+            batch,
+            heads=self._config.num_attention_heads,
+            width=self._config.hidden_size,
+            dtype=self.layers[0].qkv.dtype,
+            rate=self._config.attention_probs_dropout_prob if self._encoder.training else 0,
+            bias=self._position_bias if self._config.model_type == "mpnet" else None,
         )
 
-        qkvs = layer.qkv(hidden).split([len(run.ids) for run, _ in runs])
-        parts = [
-            attend(
-                run, qkv, bias, heads=config.num_attention_heads, rate=attention_rate, first_only=first_only
-            )
-            for (run, bias), qkv in zip(runs, qkvs, strict=True)
-        ]
-        attended = parts[0] if len(parts) == 1 else torch.cat(parts)
+    def _position_bias(self, length: int) -> Tensor:
+        table = self._encoder.encoder.relative_attention_bias
+        return table(_distance_buckets(length, table.weight.device)).permute(2, 0, 1)[None].contiguous()
+
+    def _apply(
+        self, layer: Layer, batch: Batch, hidden: Tensor, attention: Attention, first_only: bool
+    ) -> Tensor:
+        rate = self._config.hidden_dropout_prob if self._encoder.training else 0
+        attended = attention(layer.qkv(hidden), first_only=first_only)
         residual = hidden[batch.starts] if first_only else hidden
 
         hidden = layer.attention_norm(layer.attention_out.plus(attended, residual, rate))

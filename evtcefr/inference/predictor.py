@@ -13,6 +13,7 @@ from torch import Tensor
 
 from evtcefr.encoders.batch import Batch, lengths_of, longest_first
 from evtcefr.encoders.tokens import Tokenizer, Windows
+from evtcefr.encoders.transfers import Download
 from evtcefr.errors import RunError, UserError
 from evtcefr.inference import explanations
 from evtcefr.inference.budget import BATCH_TOKENS, TokenBudget
@@ -240,13 +241,16 @@ class Predictor:
         return torch.zeros(texts, shares.shape[1]).index_add(0, text, shares)
 
     def _by_window(self, read: Callable[[Batch], Tensor], windows: Windows) -> Tensor:
-        read = torch.inference_mode()(read)
+        @torch.inference_mode()
+        def step(batch: Batch) -> Download:
+            return Download(read(batch))
+
         while True:
             tokens = self._budget.tokens
             cuts = list(longest_first(lengths_of(windows.ids), tokens=tokens))
             try:
                 found = self._turns.run(
-                    [partial(read, Batch.of_rows(windows, rows, self.device)) for rows in cuts]
+                    [partial(step, Batch.of_rows(windows, rows, self.device)) for rows in cuts]
                 )
             except torch.OutOfMemoryError as error:
                 if all(len(rows) == 1 for rows in cuts):
@@ -258,7 +262,8 @@ class Predictor:
             else:
                 self._budget.ran(len(cuts))
                 # Only here does this thread wait for a GPU, to which the next is giving work by now.
-                return torch.cat(found).cpu()[torch.from_numpy(np.argsort(np.concatenate(cuts)))]
+                in_order_of_cuts = torch.cat([each.result() for each in found])
+                return in_order_of_cuts[torch.from_numpy(np.argsort(np.concatenate(cuts)))]
 
 
 def _as_strings(texts: Iterable[str | None]) -> pa.Array:

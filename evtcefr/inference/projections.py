@@ -43,13 +43,13 @@ def joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
 
 class Joined(Projection):
     def __init__(self, linears: Sequence[nn.Linear], dtype: torch.dtype) -> None:
-        self._dtype = dtype
+        self.dtype = dtype
         self._weight, self._bias = (each.to(dtype) for each in joined(linears))
         for linear in linears:
             del linear.weight, linear.bias  # or the model would be in memory twice
 
     def __call__(self, x: Tensor) -> Tensor:
-        return F.linear(x.to(self._dtype), self._weight, self._bias)
+        return F.linear(x.to(self.dtype), self._weight, self._bias)
 
     def gelu(self, x: Tensor) -> Tensor:
         return torch_internals.gelu_(self(x))
@@ -66,14 +66,14 @@ class Prepacked(Joined):
         self._weight = torch_internals.pack(self._weight)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return torch_internals.packed_product(x.to(self._dtype), self._weight, self._bias)
+        return torch_internals.packed_product(x.to(self.dtype), self._weight, self._bias)
 
     def gelu(self, x: Tensor) -> Tensor:
-        return torch_internals.packed_product(x.to(self._dtype), self._weight, self._bias, "gelu")
+        return torch_internals.packed_product(x.to(self.dtype), self._weight, self._bias, "gelu")
 
 
 class Widened(Joined):
     """For a 16-bit type that the CPU lacks: sums in fp32, as hardware makes them. Emulation is far slower."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        return F.linear(x.to(self._dtype).float(), self._weight.float(), self._bias.float()).to(self._dtype)
+        return F.linear(x.to(self.dtype).float(), self._weight.float(), self._bias.float()).to(self.dtype)

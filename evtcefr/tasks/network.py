@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -145,7 +145,9 @@ class Network(nn.Module, ABC):
     @contextmanager
     def mixed_precision(self, words: Tensor) -> Iterator[None]:
         """Where the encoder runs."""
-        autocast = torch.autocast(words.device.type, self.autocast, enabled=self.autocast is not None)
+        autocast = (
+            nullcontext() if self.autocast is None else torch.autocast(words.device.type, self.autocast)
+        )
         with autocast, sdpa_kernel(_ATTENTION_KERNELS):
             yield
 

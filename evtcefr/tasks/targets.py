@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from evtcefr.encoders.transfers import upload
 from evtcefr.tasks.task import Task
 
 
@@ -36,8 +37,8 @@ class Targets:
     def __len__(self) -> int:
         return len(self.shares)
 
-    def __getitem__(self, rows: NDArray[np.int64] | Tensor) -> Self:
-        return type(self)(self.shares[rows])
+    def __getitem__(self, rows: NDArray[np.int64]) -> Self:
+        return type(self)(self.shares[upload(np.asarray(rows), self.shares.device)])
 
     def class_weights(self) -> Tensor:
         """N / (outputs · N_c), over the rows that have an output. A class without rows gets 0."""

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 import torch
 
-from evtcefr.encoders.attention import attend, dropout
+from evtcefr.encoders.attention import PaddedAttention, dropout
 from evtcefr.encoders.batch import Batch
 
 
@@ -41,6 +41,9 @@ def test_attention_with_a_vanishing_dropout_is_pytorchs(first_only):
     torch.manual_seed(0)
     batch, qkv, bias = batch_of([5, 3]), torch.randn(8, 24), torch.randn(2, 2, 5, 5)
     found, expected = (
-        attend(batch, qkv, bias, heads=2, rate=rate, first_only=first_only) for rate in (1e-9, 0)
+        PaddedAttention(batch, heads=2, dtype=qkv.dtype, rate=rate, bias=lambda _: bias)(
+            qkv, first_only=first_only
+        )
+        for rate in (1e-9, 0)
     )
     torch.testing.assert_close(found, expected)

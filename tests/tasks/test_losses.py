@@ -91,7 +91,7 @@ def test_the_parts_of_any_division_add_up_to_the_batchs_loss(loss, outputs, lowe
     logits = exp(1) * torch.randn(13, outputs, generator=generator)
     targets = one_hot(torch.randint(lowest, outputs, (13,), generator=generator), outputs)
     options = {"class_weights": torch.rand(outputs, generator=generator), "batch_targets": targets}
-    parts = torch.randperm(13, generator=generator).split(seed + 1)
+    parts = [rows.numpy() for rows in torch.randperm(13, generator=generator).split(seed + 1)]
     total = sum(loss(logits[rows], targets[rows], **options) for rows in parts)
     torch.testing.assert_close(total, loss(logits, targets, **options))
 

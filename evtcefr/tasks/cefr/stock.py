@@ -57,7 +57,7 @@ class StockNetwork(CefrNetwork):
     def forward(self, batch: Batch, words: Tensor) -> Tensor:
         with self.mixed_precision(words):
             if self.packed is None:
-                return self.stock(inputs_embeds=batch.pad(words), attention_mask=batch.mask()).logits.float()
+                return self.stock(inputs_embeds=batch.pad(words), attention_mask=batch.mask).logits.float()
             states = self.packed(batch, words, first_only=True)[:, None]
             if self.stock.config.model_type == "bert":  # its head reads the encoder's pooler
                 states = self.stock.dropout(self.stock.bert.pooler(states))

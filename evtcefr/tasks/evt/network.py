@@ -93,7 +93,7 @@ class EvtNetwork(Network):
                 hidden = self.packed(batch, words)
             else:
                 hidden = batch.unpad(
-                    self.base_model(inputs_embeds=batch.pad(words), attention_mask=batch.mask())[0]
+                    self.base_model(inputs_embeds=batch.pad(words), attention_mask=batch.mask)[0]
                 )
         hidden = hidden.float()
         pooled = torch.cat([batch.sum(hidden) / batch.lengths[:, None], batch.pad(hidden).amax(dim=1)], dim=1)

@@ -35,7 +35,7 @@ def resolve_device(requested: "str | torch.device" = "auto", precision: str = "a
     return device
 
 
-def workers_device(gpus: float) -> str:
+def workers_device(gpus: float, gpu: str = "cuda") -> str:
     """For a Ray worker that holds this share of a GPU. With none, it leaves the machine's GPUs to others."""
     import torch
 
@@ -43,12 +43,12 @@ def workers_device(gpus: float) -> str:
         return "cpu"
     if not (torch.version.cuda or torch.cuda.device_count() or os.path.exists("/dev/nvidiactl")):
         return "cpu"  # a rehearsal, of which the caller warns
-    if fault := _fault_of("cuda"):
+    if fault := _fault_of(gpu):
         raise UserError(
             f"A worker holds a GPU. {fault} To work on CPUs, add --device cpu to train, --gpus-per-actor 0 "
             "to label, or --set gpus=0 to serve."
         )
-    return "cuda"
+    return gpu
 
 
 def _fault_of(device: str) -> str | None:

@@ -9,15 +9,15 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from torch import Tensor
+from evtcefr.encoders.transfers import Download
 
-Step = Callable[[], Tensor]
+Step = Callable[[], Download]
 
 
 @dataclass(eq=False)
 class _Call:
     steps: Sequence[Step]
-    results: list[Tensor] = field(default_factory=list)
+    results: list[Download] = field(default_factory=list)
     error: BaseException | None = None
     is_done: bool = False
 
@@ -31,7 +31,7 @@ class Turns:
     def __reduce__(self) -> tuple[type["Turns"], tuple[()]]:
         return Turns, ()  # a copy of a Predictor has a device's turns to itself
 
-    def run(self, steps: Sequence[Step]) -> list[Tensor]:
+    def run(self, steps: Sequence[Step]) -> list[Download]:
         """Each step's result. The steps may be run by the thread that has the device."""
         call = _Call(steps)
         if self._wait_for_turn(call):
@@ -41,9 +41,13 @@ class Turns:
                 with self._changed:
                     self._is_busy = False
                     self._changed.notify_all()
-        if call.error is not None:
-            raise call.error
-        return call.results
+        try:
+            if call.error is not None:
+                raise call.error
+            return call.results
+        finally:
+            # The error's traceback leads back to the call. That circle would keep the failed batch in memory.
+            call.error = None
 
     def _wait_for_turn(self, call: _Call) -> bool:
         """False if another thread has done the work meanwhile."""

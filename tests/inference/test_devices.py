@@ -1,8 +1,10 @@
 """How a model shares its device, and what happens where a GPU is there and cannot be used."""
 
+import gc
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -79,6 +81,39 @@ def test_a_halved_batch_grows_back_and_waits_longer_after_each_failure():
             budget.ran(1)
             waits[-1] += 1
     assert waits == [64, 128, 256]
+
+
+def test_a_batch_that_ran_out_of_memory_is_freed_before_the_next_is_tried(evt_model, monkeypatch):
+    predictor, failed = evtcefr.load(evt_model), []
+    logits = predictor._network.logits
+
+    def with_room_for_one_try(batch):
+        if failed and failed[0]() is None:
+            return logits(batch)
+        activations = torch.zeros(1)
+        failed.append(weakref.ref(activations))
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(predictor._network, "logits", with_room_for_one_try)
+    gc.disable()
+    try:
+        assert predictor.score(tiny.sentences(50)).classified.all()
+    finally:
+        gc.enable()
+    assert len(failed) == 1
+
+
+def test_a_rank_touches_no_gpu_but_its_own(monkeypatch):
+    from evtcefr.training.launch.process_group import own_device
+
+    touched = []
+    monkeypatch.delenv(REHEARSAL_VARIABLE)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5,7")
+    monkeypatch.setattr("ray.get_gpu_ids", lambda: [7])
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda device: touched.append(str(device)))
+    monkeypatch.setattr("evtcefr.inference.devices._fault_of", touched.append)
+    assert (str(own_device()), touched) == ("cuda:2", ["cuda:2", "cuda:2"])
 
 
 def test_a_short_call_waits_for_one_batch_and_long_ones_finish_in_turn():

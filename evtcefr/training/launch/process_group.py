@@ -12,6 +12,7 @@ from datetime import timedelta
 from typing import Any
 
 import ray
+import torch
 import torch.distributed as dist
 from ray.train.torch import TorchConfig
 
@@ -41,10 +42,25 @@ class _PrivateBackend(TorchConfig().backend_cls):  # type: ignore[misc]
         )
 
 
+def own_device() -> torch.device:
+    """This rank's device, which becomes the thread's current one.
+
+    Ray Train shows each rank the GPUs of all ranks on its node. To touch another's would take memory there.
+    """
+    held = [str(gpu) for gpu in ray.get_gpu_ids()]
+    if not held:
+        return torch.device("cpu")
+    visible = os.environ["CUDA_VISIBLE_DEVICES"].split(",")
+    device = torch.device(workers_device(len(held), f"cuda:{visible.index(held[0])}"))
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device
+
+
 def _has_gpu() -> bool:
     """A GPU that cannot be used is reported by the worker, whose errors are not retried."""
     with suppress(UserError):
-        return workers_device(len(ray.get_gpu_ids())) == "cuda"
+        return own_device().type == "cuda"
     return False
 
 

@@ -7,10 +7,8 @@ from dataclasses import replace
 import ray
 import torch
 import torch.distributed as dist
-from ray.train.torch import get_device
 
 from evtcefr.errors import RunError
-from evtcefr.inference.devices import workers_device
 from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.inference.predictor import load
 from evtcefr.model_store.model_folder import load_model, save_model
@@ -18,6 +16,7 @@ from evtcefr.model_store.model_info import describe_model
 from evtcefr.training.data.token_table import read_tokens
 from evtcefr.training.events import Event, Finished, Started, Worker
 from evtcefr.training.launch.job import Job
+from evtcefr.training.launch.process_group import own_device
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 from evtcefr.training.loop.state import State
@@ -26,9 +25,10 @@ from evtcefr.training.teacher import taught, teachers_probabilities
 
 
 def work(job: Job, post: Callable[[Event], None]) -> None:
-    workers_device(len(ray.get_gpu_ids()))
+    device = own_device()
+    if dist.get_backend() != "nccl":  # another rank has no GPU
+        device = torch.device("cpu")
     torch.backends.cuda.enable_cudnn_sdp(False)  # as in the forward pass, for layers that are computed again
-    device = get_device() if dist.get_backend() == "nccl" else torch.device("cpu")
     # DeepSpeed reads the first on import, and would else guess. It takes the second for the GPU's number.
     os.environ.update(DS_ACCELERATOR=device.type, LOCAL_RANK=str(device.index or 0))
 

@@ -3,6 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from evtcefr.model_store.ready import ready_model
 from tests import tiny
 
 # What evtcefr installs beyond torch, transformers, numpy, pyarrow and what those bring with them.
@@ -27,18 +30,29 @@ def run_bare(module, arguments):
 def test_the_gpu_check_runs_on_a_bare_machine(tmp_path):
     run_bare("gpu_check", ["--tiny", "--out", str(tmp_path / "result.json")])
     result = json.loads((tmp_path / "result.json").read_text())
-    for task in ("evt", "cefr"):
+    for name, ways in {"evt": 3, "cefr": 3, "evt-fast@1": 3, "cefr@1": 1, "cefr-reading@1": 1}.items():
         for kind in ("agreement", "training_step"):
-            assert result[task][kind]["fp32"]["error"] < result[task][kind]["bf16"]["error"]
-        assert len(result[task]["speed"]) == 3
+            assert result[name][kind]["fp32"]["error"] < result[name][kind]["bf16"]["error"]
+        assert len(result[name]["speed"]) == ways
+
+
+@pytest.mark.parametrize("name", ["evt@1", "evt-fast@1", "cefr@1", "cefr-reading@1"])
+def test_the_gpu_check_has_the_shape_of_each_ready_model(name):
+    from benchmarks.subjects import _SIZES, SHAPES
+
+    config = json.loads(Path(ready_model(name).location, "config.json").read_text())
+    shape = SHAPES["evt" if name == "evt@1" else name]
+    assert shape.sizes == tuple(config[size] for size in _SIZES)
+    assert (shape.architecture, shape.pooled_layers) == (config["model_type"], config.get("pooled_layers"))
 
 
 def test_the_gpu_check_fails_a_wrong_forward_pass(cefr_model, monkeypatch):
     from benchmarks import gpu_check
 
-    monkeypatch.setattr("evtcefr.encoders.packed.PackedEncoder._attention_bias", lambda *_: None)
+    monkeypatch.setattr("evtcefr.encoders.attention._masked_bias", lambda *_: None)
     for check in (gpu_check.agreement, gpu_check.training_step):
-        assert not check(cefr_model, "cefr", tiny.sentences(16, longest=8), "cpu")["fp32"]["passed"]
+        found = check(cefr_model, "cefr", tiny.sentences(16, longest=8), "cpu")
+        assert not any(each["passed"] for each in found.values())
 
 
 def test_the_speed_benchmark_times_equal_results(capsys, monkeypatch):

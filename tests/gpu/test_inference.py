@@ -6,16 +6,17 @@ import torch
 
 import evtcefr
 from benchmarks.reference import card_probabilities
-from benchmarks.subjects import distinct_texts, random_encoder, untrained_model
+from benchmarks.subjects import SHAPES, distinct_texts, random_model
+from evtcefr.encoders.attention import has_flash_attention
 from evtcefr.tasks import TASKS
 
 pytestmark = pytest.mark.gpu
 
 
-@pytest.fixture(scope="module", params=["evt", "cefr"])
+@pytest.fixture(scope="module", params=["evt", "cefr", "evt-fast@1", "cefr@1"])
 def subject(request, tmp_path_factory):
-    task, folder = request.param, tmp_path_factory.mktemp("real-size")
-    model = untrained_model(folder / "model", task, random_encoder(folder / "encoder", task))
+    task = SHAPES[request.param].task
+    model = random_model(tmp_path_factory.mktemp("real-size") / "model", request.param)
     texts = distinct_texts(task, None, 64)
     return model, texts, card_probabilities(model, task, texts)
 
@@ -41,7 +42,7 @@ def test_with_little_memory_the_batch_is_halved(subject, caplog):
     predictor = evtcefr.load(model, "fp32")
     many = [f"{text} {number}" for number in range(50) for text in texts]
     torch.cuda.empty_cache()
-    allowed = torch.cuda.memory_reserved() + (256 << 20)
+    allowed = torch.cuda.memory_reserved() + (128 << 20)
     torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
     try:
         found = predictor.score([*texts, *many], long="truncate").probabilities
@@ -49,3 +50,22 @@ def test_with_little_memory_the_batch_is_halved(subject, caplog):
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert "Out of GPU memory" in caplog.text
     np.testing.assert_allclose(found[: len(texts)], expected, atol=1e-4)
+
+
+def test_labeling_never_waits_for_the_whole_gpu(subject):
+    model, texts, _ = subject
+    predictor = evtcefr.load(model)
+    predictor.score(texts)  # the first call checks the attention kernel
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        assert predictor.score(texts).classified.all()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_flash_attention_is_used_only_where_it_agrees(dtype, monkeypatch):
+    gpu, check = torch.device("cuda", 0), has_flash_attention.__wrapped__
+    assert check(gpu, dtype, 64) == (torch.cuda.get_device_capability() >= (8, 0))
+    monkeypatch.setattr("torch.nn.attention.varlen.varlen_attn", lambda query, *_: torch.zeros_like(query))
+    assert not check(gpu, dtype, 64)

@@ -1,8 +1,7 @@
-"""What release 0.1.0 stored opens whole, and gives the results that it gave then. make.py made the files."""
+"""What release a6cb00f stored opens whole, with the results that it gave then. make_v1.py made the files."""
 
 import json
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +12,7 @@ from evtcefr.tasks import TASKS
 from evtcefr.training.data.examples import choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.recipe import load_recipe
+from tests.released.predictions import assert_predicts
 
 STORED = Path(__file__).with_name("v1")
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -23,25 +23,17 @@ def _in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "study"))
 
 
-def assert_predicts(model, expected, *, tolerance=1e-5):
-    found = [asdict(each) for each in evtcefr.load(model, "fp32").predict(EXPECTED["texts"])]
-    for now, then in zip(json.loads(json.dumps(found)), expected, strict=True):
-        for name, value in then.items():
-            is_number = name in ("confidence", "probabilities", "score")
-            assert now[name] == (pytest.approx(value, abs=tolerance) if is_number else value)
-
-
 @pytest.mark.parametrize("model", ["evt", "cefr", "calibrated", "run"])
 def test_a_model_keeps_its_fingerprint_and_its_predictions(model):
     assert evtcefr.load(model).info.fingerprint == EXPECTED["fingerprints"][model]
-    assert_predicts(model, EXPECTED["predictions"][model])
+    assert_predicts(model, EXPECTED["texts"], EXPECTED["predictions"][model])
 
 
 @pytest.mark.usefixtures("ray_cluster")
 def test_a_trial_goes_on_from_its_checkpoint_to_the_same_model(cli):
     outcome = cli("train", "run/recipe.yaml", "--data", "evt.csv", "--out", "run", "--resume")
     assert "Going on from the checkpoint at step 3" in outcome.stderr
-    assert_predicts("run", EXPECTED["predictions"]["resumed"], tolerance=1e-4)
+    assert_predicts("run", EXPECTED["texts"], EXPECTED["predictions"]["resumed"], tolerance=1e-4)
 
 
 def test_a_trial_does_not_go_on_under_a_setting_that_it_never_had():

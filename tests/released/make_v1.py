@@ -1,6 +1,6 @@
-"""Store one of everything with a release, for the tests that later releases still open it.
+"""Store one of everything with release a6cb00f, for the tests that later releases still open it.
 
-    PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/released/make.py tests/released/v1
+    PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/released/make_v1.py tests/released/v1
 
 The models are tiny and random. What the release computed from each is kept in expected.json.
 """

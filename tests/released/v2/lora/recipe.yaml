@@ -1,0 +1,41 @@
+format_version: 1
+task: evt
+encoder: evt
+max_tokens: 192
+dropout: 0.0
+layers: null
+teacher: null
+temperature: 2.0
+validation_share: 0.1
+test_share: 0.0
+max_per_label: null
+drop_fragments: false
+decoy_share: 0.2
+epochs: 2
+batch_size: 8
+learning_rate: 0.0007
+weight_decay: 0.01
+warmup_share: 0.1
+layer_decay: 1.0
+max_grad_norm: 1.0
+head_only_epochs: 0
+frozen_layers: 1
+lora_rank: 16
+fgm_epsilon: 0.0
+class_weights: false
+loss:
+  gamma_positive: 0.0
+  gamma_negative: 0.0
+  margin: 0.0
+seed: 42
+precision: fp32
+monitor: kappa
+patience: 4
+average_best: 0
+regression_head: false
+repeated_rows: 0
+micro_batch_size: 48
+micro_batch_tokens: 4096
+gradient_checkpointing: false
+zero_stage: null
+checkpoint_steps: 200

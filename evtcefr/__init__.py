@@ -17,7 +17,10 @@ from evtcefr.versions import __version__
 if TYPE_CHECKING:
     from evtcefr.analysis.adapt.command import adapt
     from evtcefr.analysis.align.command import align
-    from evtcefr.analysis.audit import audit_compare, audit_estimate, audit_merge, audit_sample
+    from evtcefr.analysis.audit.compare import audit_compare
+    from evtcefr.analysis.audit.estimate import audit_estimate
+    from evtcefr.analysis.audit.merge import audit_merge
+    from evtcefr.analysis.audit.sample import audit_sample
     from evtcefr.analysis.calibrate.command import calibrate
     from evtcefr.analysis.coverage.command import coverage
     from evtcefr.analysis.findings import Findings
@@ -29,9 +32,10 @@ if TYPE_CHECKING:
     from evtcefr.evaluation.result import Assessment
     from evtcefr.inference.prediction import Explanation, Prediction
     from evtcefr.inference.predictor import Predictor, load
-    from evtcefr.labeling import LabelSummary, label
+    from evtcefr.labeling.command import label
+    from evtcefr.labeling.summary import LabelSummary
     from evtcefr.model_store.ready import ReadyModel, models
-    from evtcefr.training import TrainedModel, train
+    from evtcefr.training.driver import TrainedModel, train
 
 __all__ = [
     "Assessment",
@@ -66,26 +70,31 @@ __all__ = [
 ]
 
 _HOMES = {
-    **{
-        name: f"evtcefr.analysis.{name}.command"
-        for name in ("adapt", "align", "calibrate", "coverage", "items", "progress", "rate", "similar")
-    },
-    **dict.fromkeys(
-        ("audit_compare", "audit_estimate", "audit_merge", "audit_sample"), "evtcefr.analysis.audit"
-    ),
-    "Findings": "evtcefr.analysis.findings",
-    "Assessment": "evtcefr.evaluation",
-    "LabelSummary": "evtcefr.labeling",
+    "Assessment": "evtcefr.evaluation.result",
     "Explanation": "evtcefr.inference.prediction",
+    "Findings": "evtcefr.analysis.findings",
+    "LabelSummary": "evtcefr.labeling.summary",
     "Prediction": "evtcefr.inference.prediction",
     "Predictor": "evtcefr.inference.predictor",
     "ReadyModel": "evtcefr.model_store.ready",
-    "TrainedModel": "evtcefr.training",
-    "evaluate": "evtcefr.evaluation",
-    "label": "evtcefr.labeling",
+    "TrainedModel": "evtcefr.training.driver",
+    "adapt": "evtcefr.analysis.adapt.command",
+    "align": "evtcefr.analysis.align.command",
+    "audit_compare": "evtcefr.analysis.audit.compare",
+    "audit_estimate": "evtcefr.analysis.audit.estimate",
+    "audit_merge": "evtcefr.analysis.audit.merge",
+    "audit_sample": "evtcefr.analysis.audit.sample",
+    "calibrate": "evtcefr.analysis.calibrate.command",
+    "coverage": "evtcefr.analysis.coverage.command",
+    "evaluate": "evtcefr.evaluation.command",
+    "items": "evtcefr.analysis.items.command",
+    "label": "evtcefr.labeling.command",
     "load": "evtcefr.inference.predictor",
     "models": "evtcefr.model_store.ready",
-    "train": "evtcefr.training",
+    "progress": "evtcefr.analysis.progress.command",
+    "rate": "evtcefr.analysis.rate.command",
+    "similar": "evtcefr.analysis.similar.command",
+    "train": "evtcefr.training.driver",
 }
 
 

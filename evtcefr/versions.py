@@ -3,7 +3,7 @@
 import platform
 from importlib import metadata
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def library_versions(*further: str) -> dict[str, str]:

@@ -15,7 +15,6 @@ def coverage(
         list[str] | None,
         Option(
             "--group-column",
-            "--by",
             metavar="COLUMN",
             help="The instrument or subscale. Repeat it for both. Default: the obvious one.",
         ),

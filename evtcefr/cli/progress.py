@@ -13,7 +13,7 @@ def progress(
     out: options.ReportFolder,
     learner_column: Annotated[
         str | None,
-        Option("--learner-column", "--group-column", metavar="COLUMN", help="Default: the obvious one."),
+        Option("--learner-column", metavar="COLUMN", help="Default: the obvious one."),
     ] = None,
     date_column: Annotated[
         str | None, Option("--date-column", metavar="COLUMN", help="Default: the obvious one.")

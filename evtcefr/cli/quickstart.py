@@ -88,12 +88,10 @@ def _label(task: "Task", folder: "Location", *, verbose: bool) -> None:
 def _train(task: "Task", folder: "Location", *, overwrite: bool, verbose: bool) -> None:
     from evtcefr import train
 
-    run = folder / task.name
-    begun = run / "recipe.yaml"  # an earlier release began its runs with other recipes
     train(
-        str(begun) if begun.exists() and not overwrite else f"{task.name}-quick",
+        f"{task.name}-quick",
         data=task.folder / "starter" / "core",
-        out=str(run),
+        out=str(folder / task.name),
         resume=not overwrite,
         overwrite=overwrite,
         verbose=verbose,

@@ -13,7 +13,7 @@ def similar(
     out: options.ReportFolder,
     group_column: Annotated[
         str | None,
-        Option("--group-column", "--by", metavar="COLUMN", help="The instrument. Default: the obvious one."),
+        Option("--group-column", metavar="COLUMN", help="The instrument. Default: the obvious one."),
     ] = None,
     min_similarity: Annotated[
         float, Option("--min-similarity", metavar="S", help="From this cosine on, two items count as alike.")

@@ -15,7 +15,7 @@ def train(
         Argument(
             metavar="RECIPE",
             help="A YAML file, or evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, cefr-few, "
-            "cefr-quick, cefr-refit, cefr-small or cefr-wce.",
+            "cefr-quick, cefr-small or cefr-wce.",
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],

@@ -21,7 +21,6 @@ from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.hub import BaseEncoder
 from evtcefr.model_store.model_info import ModelInfo, digests_of
 from evtcefr.model_store.settings import (
-    FORMAT_VERSION,
     SETTINGS_FILE,
     UPDATE_FILE,
     WEIGHT_FILES,
@@ -78,10 +77,9 @@ def save_model(
         with writing_to(folder):
             (folder / SETTINGS_FILE).remove()
             locate(scratch).copy_to(folder)
-    threshold, base = task.threshold if threshold is None else threshold, update.base if update else None
-    settings = ModelSettings(task, max_tokens, threshold, digests, provenance, calibration, base)
-    # The lowest version that can hold the model, so that as many releases as possible open it.
-    settings.write(folder, version=FORMAT_VERSION if update else network.format_version)
+    threshold = task.threshold if threshold is None else threshold
+    base = update.base if update else None
+    ModelSettings(task, max_tokens, threshold, digests, provenance, calibration, base).write(folder)
 
 
 def load_model(info: ModelInfo, *, dropout: float | None = None) -> tuple[Network, PreTrainedTokenizerFast]:

@@ -96,11 +96,11 @@ class ModelSettings:
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(f"{file} is damaged ({error}). Copy the model folder again.") from error
 
-    def write(self, folder: Location, *, version: int) -> None:
+    def write(self, folder: Location) -> None:
         made = self.provenance
         (folder / SETTINGS_FILE).write_json(
             {
-                "format_version": version,
+                "format_version": FORMAT_VERSION,
                 "task": self.task.name,
                 "labels": self.task.labels,
                 "max_tokens": self.max_tokens,

@@ -43,8 +43,6 @@ class Network(nn.Module, ABC):
     loss_type: ClassVar[type[Loss]]
     reads_first_token: ClassVar[bool] = False
     """Whether the head reads that token's state alone, so that most of the last layer can be skipped."""
-    format_version: ClassVar[int] = 1
-    """The first version of the model folder that can hold this network."""
 
     passages: Passages | None = None
     """How a text is tidied and divided before it is tokenised. None reads it as it is."""

@@ -105,8 +105,3 @@ def ridge(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
         features, targets
     )
     return fitted.coef_, fitted.cv_results_[:, np.argmax(penalties == fitted.alpha_)]
-
-
-def without_direction(vectors: Floats, direction: Floats) -> Floats:
-    """A scale that is fitted from such features and slopes gives `direction` no weight."""
-    return vectors - np.multiply.outer(vectors @ direction, direction) / (direction @ direction or 1.0)

@@ -29,7 +29,7 @@ from evtcefr.training.data.examples import Examples, choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
 from evtcefr.training.launch.job import Job
-from evtcefr.training.recipe import Recipe, load_recipe
+from evtcefr.training.recipe import Recipe, load_recipe, without_retired_settings
 from evtcefr.training.run_folder import RunData, RunFolder, RunRecord
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def train(
     data: Readable | None = None,
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    device: Literal["auto", "cpu", "cuda", "cuda:0"] = "auto",
+    device: Literal["auto", "cpu", "cuda"] = "auto",
     resume: bool = False,
     overwrite: bool = False,
     max_steps: int | None = None,
@@ -85,7 +85,7 @@ def train(
         data: Labelled texts. By default the bundled starter data.
         settings: Changes to the recipe, such as ``{"epochs": 3, "loss.margin": 0}``.
         workers: How many to train on. By default as many GPUs as a batch keeps busy, or else one worker.
-        device: "auto" takes GPUs if the cluster has or can add any. "cuda:0" takes one.
+        device: "auto" takes GPUs if the cluster has or can add any.
         resume: Go on from the run's last checkpoint, if it has one.
         overwrite: Replace the run that is in `out`.
         max_steps: Make a trial, which stops after this step and can be resumed.
@@ -107,12 +107,11 @@ def train(
         raise UserError(
             "Training needs DeepSpeed, which is installed on Linux only. Use Linux, WSL or a cluster."
         )
-    if device not in ("auto", "cpu", "cuda", "cuda:0"):
+    if device not in ("auto", "cpu", "cuda"):
         raise UserError(
             f'Training takes the device auto, cpu or cuda, and not "{device}". Choose how many GPUs with '
             "--workers, and which ones with the environment variable CUDA_VISIBLE_DEVICES."
         )
-    workers = 1 if device == "cuda:0" and workers is None else workers
     for flag, value in (("--workers", workers), ("--max-steps", max_steps)):
         if value is not None and value < 1:
             raise UserError(f"{flag} must be at least 1.")
@@ -154,6 +153,7 @@ def train(
         _describe(examples)
 
         if earlier is not None:
+            earlier = replace(earlier, recipe=without_retired_settings(earlier.recipe))
             run.check_same(earlier, resolved, examples.fingerprint)
             if earlier.status == "finished":
                 log.info("This run has finished already.")
@@ -189,7 +189,7 @@ def _run(
     schedule = Schedule(recipe, len(examples.texts_and_labels(TRAIN)))
     steps = min(schedule.total_steps, job.max_steps or schedule.total_steps)
     held_out, rows = _held_out(examples, is_trial=steps < schedule.total_steps)
-    if steps and schedule.is_head_only(steps - 1):
+    if schedule.is_head_only(steps - 1):
         log.warning(
             "These steps train the head alone. To train the encoder too, add --set head_only_epochs=0."
         )

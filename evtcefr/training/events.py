@@ -43,17 +43,10 @@ class Teaching:
 
 
 @dataclass(frozen=True)
-class Refitting:
-    """The output layer is about to be fitted by regression."""
-
-    rows: int
-
-
-@dataclass(frozen=True)
 class Finished:
     state: State
     probabilities: NDArray[np.float32]
     """The saved model's, for the held-out texts."""
 
 
-Event = Teaching | Started | Stepped | Epoch | Refitting | Finished | EvtCefrError
+Event = Teaching | Started | Stepped | Epoch | Finished | EvtCefrError

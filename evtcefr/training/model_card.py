@@ -53,9 +53,8 @@ def _origin_of_weights(recipe: Recipe, state: State) -> str:
     elif averaged:
         origin = f"those after epoch {averaged[0]}"
     else:
-        origin = f"those after step {state.step:,}" if state.step else "the starting encoder's"
-    refitted = " The output layer was then fitted anew, by regression on training rows."
-    return f"The weights are {origin}.{refitted if finished and recipe.regression_head else ''}"
+        origin = f"those after step {state.step:,}"
+    return f"The weights are {origin}."
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

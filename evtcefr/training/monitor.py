@@ -11,7 +11,7 @@ from evtcefr.inference.devices import ONLY_DECLARED
 from evtcefr.reports.wording import HEADINGS
 from evtcefr.storage.locations import Location, locate
 from evtcefr.terminal import ProgressBar
-from evtcefr.training.events import Event, Refitting, Started, Stepped, Teaching
+from evtcefr.training.events import Event, Started, Stepped, Teaching
 from evtcefr.training.loop.state import Epoch
 
 log = logging.getLogger(__name__)
@@ -68,8 +68,6 @@ class Monitor:
                 log.info("The teacher is scoring %s texts.", f"{rows:,}")
             case Teaching(_, share):
                 self._bar.show(f"the teacher has scored {share:.0%}")
-            case Refitting(rows):
-                log.info("Fitting the output layer by regression on %s training rows.", f"{rows:,}")
 
     def _start(self, event: Started) -> None:
         step, workers = event.state.step, event.workers

@@ -52,14 +52,6 @@ class StartingPoint:
         self._network, self._tokenizer = _initial_network(recipe, task, parent)
         if recipe.layers is not None:
             self._network.keep_layers(recipe.layers)
-        if not (recipe.epochs or parent or recipe.encoder == task.published_model):
-            log.warning(
-                "With epochs=0, %s is used as it is. Unless it rates levels already, name a model that does "
-                "with --set encoder=cefr or --set encoder=RUN.",
-                recipe.encoder,
-            )
-        if recipe.regression_head:
-            self._network.output_layer(len(task.outputs))
         if self._network.passages is not None:
             _refuse_divided_texts(self._network.passages, examples, recipe.encoder)
         if recipe.frozen_layers >= (layers := len(self._network.layers())):

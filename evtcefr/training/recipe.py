@@ -37,6 +37,9 @@ MECHANICS = (
     "checkpoint_steps",
 )
 
+# Release 0.1.0 wrote these into every recipe that it stored.
+_RETIRED = ("regression_head", "repeated_rows")
+
 Share = Annotated[float, Field(ge=0, lt=1)]
 T = TypeVar("T")
 
@@ -57,7 +60,7 @@ class Recipe:
     drop_fragments: bool = False
     decoy_share: Annotated[float, Field(ge=0, le=1)] = 0.0
 
-    epochs: NonNegativeInt
+    epochs: PositiveInt
     batch_size: PositiveInt
     learning_rate: Annotated[float, Field(gt=0)]
     weight_decay: NonNegativeFloat = 0.0
@@ -76,8 +79,6 @@ class Recipe:
     monitor: Literal["kappa", "qwk", "accuracy", "macro_f1"] = "kappa"
     patience: PositiveInt | None = None
     average_best: NonNegativeInt = 0
-    regression_head: bool = False
-    repeated_rows: NonNegativeInt = 0
 
     micro_batch_size: PositiveInt | None = None
     micro_batch_tokens: PositiveInt = 4096
@@ -90,12 +91,6 @@ class Recipe:
             raise ValueError("validation_share and test_share leave nothing to train on")
         if self.monitor == "qwk" and not task_named(self.task).ordinal:
             raise ValueError("monitor cannot be qwk, since these labels have no order")
-        if self.regression_head and not task_named(self.task).ordinal:
-            raise ValueError("regression_head needs labels that have an order")
-        if self.repeated_rows and not self.regression_head:
-            raise ValueError("repeated_rows must be 0 without regression_head")
-        if not (self.epochs or self.regression_head):
-            raise ValueError("epochs cannot be 0 without regression_head, since nothing would be learnt")
 
     def loss_function(self) -> "Loss":
         return _checked(task_named(self.task).network_type().loss_type, self.loss, prefix="loss.")
@@ -136,6 +131,11 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, str | None]:
     return settings
 
 
+def without_retired_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored recipe's values, as far as they are still settings."""
+    return {key: value for key, value in stored.items() if key not in _RETIRED}
+
+
 def _read(name: str, inherited_by: tuple[str, ...]) -> dict[str, Any]:
     file = locate(bundled_recipes().get(name.lower(), name))
     if str(file) in inherited_by:
@@ -152,6 +152,13 @@ def _read(name: str, inherited_by: tuple[str, ...]) -> dict[str, Any]:
         raise UserError(f'{name} is not a recipe. It should hold lines such as "base: evt" and "epochs: 3".')
     if values.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise UserError(f"{name} has a format version that this evtcefr does not know. Upgrade evtcefr.")
+    if values.get("regression_head"):
+        raise UserError(
+            f"{name} asks for regression_head, a fit that `evtcefr adapt RATINGS --model MODEL` now makes. "
+            "With epochs: 0, adapt the recipe's encoder. Else delete the line regression_head, train or "
+            "--resume, and adapt the result."
+        )
+    values = without_retired_settings(values)
     if "base" not in values:
         return values
     base = str(values.pop("base"))

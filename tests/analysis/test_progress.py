@@ -45,7 +45,7 @@ def test_trends_are_those_of_least_squares_within_learners(tmp_path):
             pytest.approx(own["cefr_score"].iloc[-1], abs=1e-4),
         )
         if len(own) < 4:
-            assert (row["levels_per_year"], row["direction"]) == (None, "too few dates")
+            assert (row["levels_per_year"], row["low"], row["high"]) == (None, None, None)
         else:
             fit = smf.ols("cefr_score ~ years", own).fit()
             expected = fit.params["years"], *fit.conf_int().loc["years"]

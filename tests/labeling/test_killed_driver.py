@@ -5,7 +5,7 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from evtcefr.labeling import label
+from evtcefr.labeling.command import label
 from evtcefr.storage.locations import locate
 from evtcefr.tables.writing import write_table
 from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of

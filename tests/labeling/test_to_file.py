@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import evtcefr
-from evtcefr.labeling import label
+from evtcefr.labeling.command import label
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.writing import WRITERS
 from tests import tiny

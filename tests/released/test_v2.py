@@ -63,6 +63,12 @@ def test_a_runs_recipe_is_still_the_bundled_one():
     assert load_recipe("lora/recipe.yaml") == load_recipe("evt-lora", EXPECTED["lora"])
 
 
+def test_a_recipe_with_a_regression_head_is_not_trained_as_if_it_had_none():
+    with pytest.raises(evtcefr.UserError, match="evtcefr adapt"):
+        evtcefr.train("refit/recipe.yaml", data="cefr.csv", out="again")
+    assert not Path("again").exists()
+
+
 def test_a_refitted_model_can_be_adapted():
     findings = evtcefr.adapt("cefr.csv", model="refit", out="again", precision="fp32")
     assert findings.figures["agreement"]["before"]["qwk"]["value"] is not None

@@ -193,7 +193,7 @@ def test_sigterm_leaves_no_rows_behind(evt_model, tmp_path):
     "arguments",
     [
         "audit sample items.csv --size 5 --size 9",
-        "progress items.csv --learner-column student --group-column cond",
+        "progress items.csv --learner-column student --learner-column cond",
         "label items.csv --model evt --model=cefr",
         "evaluate items.csv --text-column a --text-column b",
         "train evt --set epochs=1 --set epochs=2",

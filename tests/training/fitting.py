@@ -19,7 +19,6 @@ from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import load_recipe
-from evtcefr.training.refit import refit_output_layer
 from tests import tiny
 
 # In batches of 8 the last has a single row, so one of two ranks gets none.
@@ -89,7 +88,7 @@ def fit(case, *, report=lambda event, network: None, state=None):
                 module.p = 0
     ids = Tokenizer(tokenizer, recipe.max_tokens)(TEXTS).ids
     training, validation = TokenRows(ids, LABELS), TokenRows(ids[:VALIDATION_ROWS], LABELS[:VALIDATION_ROWS])
-    state, tell = state or case.checkpoints.latest() or State(), lambda event: report(event, network)
+    state = state or case.checkpoints.latest() or State()
     loop.fit(
         network,
         recipe,
@@ -97,11 +96,9 @@ def fit(case, *, report=lambda event, network: None, state=None):
         validation,
         state=state,
         checkpoints=case.checkpoints,
-        report=tell,
+        report=lambda event: report(event, network),
         max_steps=case.max_steps,
     )
-    if recipe.regression_head and state.is_finished(recipe):  # as a worker does
-        refit_output_layer(network, recipe, training, tell)
     return network
 
 

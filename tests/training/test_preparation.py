@@ -32,13 +32,6 @@ def test_two_records_of_training_data_unite_their_texts_and_each_columns_groups(
     assert both.has_groups("id", [9]).all()
 
 
-def test_refitting_warns_of_an_encoder_that_was_never_trained_to_rate(cefr_model, tmp_path, caplog):
-    for encoder, warns in ((cefr_model, False), (tiny.encoder(tmp_path, "roberta"), True)):
-        recipe = load_recipe("cefr-refit", {"encoder": str(encoder)})
-        StartingPoint(recipe, choose_examples(read_labelled(starter_data(CEFR), CEFR), recipe))
-        assert ("--set encoder=RUN" in caplog.text) == warns
-
-
 def prepared(task, parent, folder):
     recipe, run = load_recipe(task, {"encoder": str(parent), "dropout": 0.25}), RunFolder(locate(folder))
     StartingPoint(

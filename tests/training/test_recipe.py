@@ -83,8 +83,7 @@ def test_settings_are_laid_over_a_file_and_its_base(tmp_path):
         ("zero_stage=3", "zero_stage cannot be 3"),
         ("test_share=0.95", "nothing to train on"),
         ("monitor=qwk", "no order"),
-        ("repeated_rows=8", "must be 0 without regression_head"),
-        ("regression_head=true", "labels that have an order"),
+        ("regression_head=true", 'no setting "regression_head"'),
     ],
 )
 def test_a_wrong_setting_is_refused_before_ray_starts(cli, tmp_path, assignment, message):

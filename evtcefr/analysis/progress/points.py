@@ -68,9 +68,8 @@ class Points:
     def learner_table(self, error: float) -> pa.Table:
         first, last, slopes = self.first, self.last, self._trends.of_learners()
         needed = reliable_gain(error, self.texts[first], self.texts[last])
-        trend = [slopes.low > 0, slopes.high < 0, np.isnan(slopes.value)]
-        rose = (self.gains > needed) | (trend[0] & (self.gains > 0))
-        fell = (self.gains < -needed) | (trend[1] & (self.gains < 0))
+        rose = (self.gains > needed) | ((slopes.low > 0) & (self.gains > 0))
+        fell = (self.gains < -needed) | ((slopes.high < 0) & (self.gains < 0))
         columns = {
             "learner": self.names,
             "texts": np.bincount(self.who, self.texts).astype(np.int64),
@@ -81,11 +80,6 @@ class Points:
             "last_score": self.scores[last].round(4),
             "last_level": label_names(CEFR, level_at(self.places[last])),
             **({} if self.waves else _rates(slopes, self._spans)),
-            **(
-                {}
-                if self.waves
-                else {"direction": np.select(trend, ["rising", "falling", "too few dates"], "unclear")}
-            ),
             "first_level": label_names(CEFR, level_at(self.places[first])),
             "gain": pa.array(self.gains.round(4), from_pandas=True),
             "change": np.select([rose, fell, first == last], [ROSE, FELL, ONCE], WITHIN_ERROR),

@@ -31,7 +31,6 @@ class PooledNetwork(CefrNetwork):
     of distinct words. With `config.by_sentence`, each sentence of a text is rated by itself.
     """
 
-    format_version = 2
     packed: PackedEncoder
     passages: Passages
 

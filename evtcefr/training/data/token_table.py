@@ -1,6 +1,6 @@
 """The tokenised rows. The driver writes them once, and every rank maps the same file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -31,18 +31,6 @@ class TokenRows:
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         return lengths_of(self.ids)
-
-    def sample(self, most: int, *, seed: int) -> "TokenRows":
-        return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
-
-    def take(self, rows: NDArray[np.int64]) -> "TokenRows":
-        measures = None if self.measures is None else self.measures[rows]
-        return TokenRows(self.ids.take(rows), self.labels[rows], measures)
-
-    def repeated(self, times: int, *, max_tokens: int) -> "TokenRows":
-        """Each text several times over, between its own first and last token."""
-        ids = [row[:1] + (row[1:-1] * times)[: max_tokens - 2] + row[-1:] for row in self.ids.to_pylist()]
-        return replace(self, ids=pa.array(ids, self.ids.type))
 
 
 def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> int:

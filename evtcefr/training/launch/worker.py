@@ -20,7 +20,6 @@ from evtcefr.training.launch.process_group import own_device
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 from evtcefr.training.loop.state import State
-from evtcefr.training.refit import refit_output_layer
 from evtcefr.training.teacher import taught, teachers_probabilities
 
 
@@ -83,8 +82,6 @@ def _train(job: Job, device: torch.device, report: Callable[[Event], None]) -> S
         report=report,
         max_steps=job.max_steps,
     )
-    if recipe.regression_head and state.is_finished(recipe):
-        refit_output_layer(network, recipe, training, report)
 
     if dist.get_rank() == 0:
         trial = not state.is_finished(recipe)

@@ -35,7 +35,7 @@ class State:
     def is_finished(self, recipe: Recipe) -> bool:
         """Whether all epochs are done, or the last `patience` of them brought nothing better."""
         if not self.history:
-            return not recipe.epochs
+            return False
         first_best = max(self.history, key=lambda epoch: _score(epoch, recipe))
         since_best = len(self.history) - max(first_best.number, recipe.head_only_epochs)
         return len(self.history) >= recipe.epochs or since_best >= (recipe.patience or inf)

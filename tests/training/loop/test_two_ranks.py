@@ -1,5 +1,4 @@
 import pytest
-import torch
 
 from tests.training.fitting import VALIDATION_ROWS, Case, fit, fit_on_ranks
 from tests.training.textbook import assert_follows_fp32, assert_same_training, train_plainly
@@ -13,7 +12,6 @@ SETTINGS = {
     "evt-stopped": {"zero_stage": 2},
     "cefr-fp16": {"zero_stage": 2, "precision": "fp16"},
     "cefr-bf16": {"zero_stage": 1, "precision": "bf16"},
-    "cefr-refit": {"epochs": 0, "regression_head": True, "repeated_rows": 5},
 }
 
 
@@ -50,12 +48,6 @@ def test_one_worker_goes_on_from_two_workers_checkpoint(cases):
 
 def test_two_workers_go_on_from_one_workers_checkpoint(cases):
     assert_same_training(cases["cefr-resumed"].stored(), train_plainly(cases["cefr-resumed"]))
-
-
-def test_two_ranks_fit_the_same_output_layer_as_one(cases):
-    case = cases["cefr-refit"]
-    shared = torch.load(case.folder.with_suffix(".pt"))
-    torch.testing.assert_close(shared, fit(case).state_dict(), rtol=1e-3, atol=1e-4)
 
 
 def test_validation_covers_each_row_once(cases, tmp_path):

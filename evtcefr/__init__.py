@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from evtcefr.analysis.audit.sample import audit_sample
     from evtcefr.analysis.calibrate.command import calibrate
     from evtcefr.analysis.coverage.command import coverage
+    from evtcefr.analysis.evaluate.command import evaluate
+    from evtcefr.analysis.evaluate.result import Assessment
     from evtcefr.analysis.findings import Findings
     from evtcefr.analysis.items.command import items
     from evtcefr.analysis.progress.command import progress
     from evtcefr.analysis.rate.command import rate
     from evtcefr.analysis.similar.command import similar
-    from evtcefr.evaluation.command import evaluate
-    from evtcefr.evaluation.result import Assessment
     from evtcefr.inference.prediction import Explanation, Prediction
     from evtcefr.inference.predictor import Predictor, load
     from evtcefr.labeling.command import label
@@ -70,7 +70,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Assessment": "evtcefr.evaluation.result",
+    "Assessment": "evtcefr.analysis.evaluate.result",
     "Explanation": "evtcefr.inference.prediction",
     "Findings": "evtcefr.analysis.findings",
     "LabelSummary": "evtcefr.labeling.summary",
@@ -86,7 +86,7 @@ _HOMES = {
     "audit_sample": "evtcefr.analysis.audit.sample",
     "calibrate": "evtcefr.analysis.calibrate.command",
     "coverage": "evtcefr.analysis.coverage.command",
-    "evaluate": "evtcefr.evaluation.command",
+    "evaluate": "evtcefr.analysis.evaluate.command",
     "items": "evtcefr.analysis.items.command",
     "label": "evtcefr.labeling.command",
     "load": "evtcefr.inference.predictor",

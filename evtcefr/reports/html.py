@@ -45,7 +45,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(wording=wording, version=__version__, script_hash=SCRIPT_HASH)
-    environment.filters.update(
-        number=wording.number, interval=wording.interval, counted=wording.count, thousands="{:,}".format
-    )
+    environment.filters.update(thousands="{:,}".format)
     return environment

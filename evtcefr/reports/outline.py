@@ -2,8 +2,10 @@
 
 import itertools
 import re
+import string
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
@@ -52,13 +54,28 @@ class Marked:
 
 
 @dataclass(frozen=True)
+class Statistic:
+    """A cell that holds a figure, with what a reader needs to judge it."""
+
+    value: str
+    detail: str = ""
+    """Shown small under the value, and left out in a terminal."""
+    note: str | None = None
+    """Shown under the table, once for all the cells that have it."""
+    is_flagged: bool = False
+
+    def __str__(self) -> str:
+        return f"▲ {self.value}" if self.is_flagged else self.value
+
+
+@dataclass(frozen=True)
 class Listing:
     """A table of finished cells. Its columns are numbers, unless their index is given below."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     total: int = 0
-    """How many rows there are, if these are only the first."""
+    """How many rows the table has that these are taken from. A terminal shows only the first of those."""
     words: Sequence[int] = (0,)
     prose: Sequence[int] = ()
     """Those of `words` that share what width is left."""
@@ -70,6 +87,10 @@ class Listing:
     """Whether it only makes sense as a grid, and so is not stacked on a phone."""
     stressed: Collection[int] = ()
     """The rows that need attention."""
+    bold: Collection[int] = ()
+    """The rows that the others are there to be compared with."""
+    legend: str = ""
+    """What the table cannot be read without. It stands under it, in a terminal too."""
 
     @classmethod
     def of(
@@ -97,6 +118,25 @@ class Listing:
     def most_in(self, row: Sequence[Any]) -> int:
         return max(row[index] for index in self.shaded)
 
+    @cached_property
+    def letters(self) -> dict[str, str]:
+        """The letter that stands for each note of the cells."""
+        return {note: string.ascii_lowercase[index] for index, note in enumerate(_notes_in(self.rows))}
+
+    def as_text(self, cell: Any) -> str:
+        """A cell in one line of plain text. The letter of its note goes first, so that digits line up."""
+        text = " ".join(str(cell).split())
+        return f"({self.letters[cell.note]}) {text}" if isinstance(cell, Statistic) and cell.note else text
+
+    def notes_as_text(self, rows: Iterable[Sequence[Any]]) -> list[str]:
+        """The notes that the cells of `rows` refer to."""
+        return sorted(f"({self.letters[note]}) {note}" for note in _notes_in(rows))
+
+
+def _notes_in(rows: Iterable[Sequence[Any]]) -> list[str]:
+    notes = (cell.note for row in rows for cell in row if isinstance(cell, Statistic))
+    return list(dict.fromkeys(filter(None, notes)))
+
 
 @dataclass(frozen=True)
 class Section:
@@ -112,6 +152,8 @@ class Section:
     """Small charts of one kind, by their captions."""
     passages: Sequence[tuple[str, Marked]] = ()
     """Whole texts, each under its caption."""
+    side_by_side: bool = False
+    """Whether a narrow `listing` stands beside the one chart, and not under it."""
 
 
 @dataclass(frozen=True)
@@ -124,9 +166,12 @@ class Page:
     notices: Sequence[str] = ()
     """What holds for every report of this kind, and must not be missed."""
     paper: Paper | None = None
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """Lines for the record at the page's end, after those that every report has."""
 
     def html(self, warnings: Sequence[str], facts: Mapping[str, str]) -> bytes:
-        return render_page("findings.html", page=self, notices=[*warnings, *self.notices], facts=facts)
+        notices = [*warnings, *self.notices]
+        return render_page("findings.html", page=self, notices=notices, facts={**facts, **self.facts})
 
     def for_a_notebook(self, warnings: Sequence[str]) -> str:
         return in_a_frame(self.html(warnings, {}))
@@ -146,12 +191,13 @@ class Page:
 
 
 def _print(listing: Listing, columns: Sequence[int]) -> None:
-    rows = (
-        [terminal.shortened(" ".join(str(row[index]).split()), 48) for index in columns]
-        for row in listing.rows[:_ROWS_IN_A_TERMINAL]
-    )
+    first = listing.rows[:_ROWS_IN_A_TERMINAL] if listing.total else listing.rows
+    cells = [[row[index] for index in columns] for row in first]
+    rows = ([terminal.shortened(listing.as_text(cell), 48) for cell in row] for row in cells)
     left = [place for place, index in enumerate(columns) if index in listing.words]
     terminal.say()
     terminal.stdout.print(terminal.table([listing.header[index] for index in columns], rows, left=left))
-    if (more := max(listing.total, len(listing.rows)) - _ROWS_IN_A_TERMINAL) > 0:
-        terminal.say(f"… and {more:,} more.")
+    if listing.total > len(first):
+        terminal.say(f"… and {listing.total - len(first):,} more.")
+    for line in filter(None, [*listing.notes_as_text(cells), listing.legend]):
+        terminal.say(line)

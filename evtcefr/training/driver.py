@@ -33,7 +33,7 @@ from evtcefr.training.recipe import Recipe, load_recipe, without_retired_setting
 from evtcefr.training.run_folder import RunData, RunFolder, RunRecord
 
 if TYPE_CHECKING:
-    from evtcefr.evaluation import Assessment
+    from evtcefr.analysis.evaluate.result import Assessment
 
 log = logging.getLogger(__name__)
 
@@ -278,7 +278,7 @@ def _assess(
     probabilities: NDArray[np.float32],
     run: RunFolder,
 ) -> "Assessment":
-    from evtcefr.evaluation import assess_held_out
+    from evtcefr.analysis.evaluate.held_out import assess_held_out
 
     data, labels, label_column = examples.data, examples.data.labels[rows], examples.data.label_column
     if (labels == MISSING).all():

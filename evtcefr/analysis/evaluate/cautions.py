@@ -1,6 +1,5 @@
 """Why an evaluation's figures might mislead: leakage, a watched split, few groups, unclassified rows."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -8,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.evaluation.comparison import Comparison
-from evtcefr.evaluation.figures import Evaluation, Leakage, ScoreEvaluation
-from evtcefr.evaluation.methods import methods_paragraph
-from evtcefr.evaluation.origin import Origin
+from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.figures import Evaluation, Leakage, ScoreEvaluation
+from evtcefr.analysis.evaluate.methods import methods_paragraph
+from evtcefr.analysis.evaluate.origin import Origin
 from evtcefr.inference.columns import were_seen
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
@@ -21,8 +20,6 @@ from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.task import Task
-
-log = logging.getLogger(__name__)
 
 Figures = TypeVar("Figures", Evaluation, ScoreEvaluation)
 _ENOUGH_GROUPS = 30
@@ -67,12 +64,10 @@ def _seen_texts(rows: Rows, comparison: Comparison, positions: Integers, seen: S
 
 
 def concluded(figures: Figures, rows: Rows, comparison: Comparison, doubts: Sequence[str] = ()) -> Figures:
-    """With their warnings, which are said too, and with a methods paragraph if they are for a paper."""
+    """With their warnings, and with a methods paragraph if they are for a paper."""
     task: Task = comparison.task
     model = figures.model
     warnings = [*cautions(task, figures), *doubts]
-    for warning in warnings:
-        log.warning("%s", warning)
     texts = rows.sample[comparison.text_column].to_pylist() if comparison.text_column else []
     methods = methods_paragraph(task, figures) if is_for_papers(task, model, texts) else ""
     notice = [model.notice] if model and model.notice else []

@@ -1,16 +1,17 @@
 """What an evaluation returns."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from evtcefr import terminal
-from evtcefr.evaluation.figures import Evaluation, ScoreEvaluation
-from evtcefr.evaluation.summary import markdown_summary, print_summary
+from evtcefr.analysis.evaluate.figures import Evaluation, ScoreEvaluation
+from evtcefr.analysis.findings import Findings
 from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.reports.estimates import statistics_listing
 from evtcefr.reports.html import in_a_frame
-from evtcefr.reports.wording import listing
 from evtcefr.storage.locations import Location
 from evtcefr.tasks.task import Task
+from evtcefr.terminal import printable
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Assessment:
     report: Location
     predictions: Location
     _figures: Evaluation | ScoreEvaluation = field(repr=False)
+    _findings: Findings = field(repr=False)
+    _lead: str = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -36,13 +39,20 @@ class Assessment:
 
     def show(self) -> None:
         """Print the summary, and where the outputs are."""
-        print_summary(self.task, self._figures)
-        terminal.say(f"\nReport: {self.report}")
-        terminal.say(f"Beside it are {listing(['metrics.json', *self._figures.sha256])}.")
+        self._findings.show()
 
     def _repr_html_(self) -> str:
         return in_a_frame(self.report.read_bytes())
 
     def markdown(self) -> str:
-        """A block for a model card, without a heading."""
-        return markdown_summary(self.task, self._figures)
+        """The methods paragraph, which holds the caveats, and the overall statistics, for a model card."""
+        lead = self._figures.methods or " ".join([self._lead, *self._figures.warnings])
+        listing = statistics_listing(self.metrics)
+        rows = [listing.header, [":--", "--:", ":--"], *listing.rows]
+        table = "\n".join("| " + " | ".join(map(listing.as_text, row)) + " |" for row in rows)
+        return "\n\n".join([_escaped(lead), table, *listing.notes_as_text(listing.rows)]) + "\n"
+
+
+def _escaped(paragraph: str) -> str:
+    """Names of columns and models are the user's, and must not become links, images or HTML."""
+    return re.sub(r"[\\`*_\[<>&~$]", r"\\\g<0>", printable(" ".join(paragraph.split())))

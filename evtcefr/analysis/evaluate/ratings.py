@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.errors import UserError
-from evtcefr.evaluation.comparison import Comparison
 from evtcefr.inference.columns import added_fields, stored_numbers
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import encode, group_codes
@@ -117,6 +117,13 @@ def read_ratings(rows: Rows, comparison: Comparison) -> Ratings:
         raters={name: labels[name][chosen] for name in comparison.raters},
         probabilities=np.column_stack(probabilities) if probabilities else None,
         flags={} if flag_column is None else _count_flags(made[flag_column]),
+    )
+
+
+def word_counts(rows: Rows, text_column: str) -> Integers:
+    texts = (pc.fill_null(batch[text_column].cast(pa.large_string()), "") for _, batch in rows.batches())
+    return np.concatenate([pc.count_substring_regex(each, r"[^\s\pZ]+").to_numpy() for each in texts]).astype(
+        np.int64
     )
 
 

@@ -3,7 +3,7 @@
 It says "reference labels" throughout: nothing in a file tells who or what made them.
 """
 
-from evtcefr.evaluation.figures import Evaluation, ScoreEvaluation
+from evtcefr.analysis.evaluate.figures import Evaluation, ScoreEvaluation
 from evtcefr.metrics.bootstrap import Estimate, Measured
 from evtcefr.reports.paper import SOFTWARE, Paper, apa, apa_interval, model_sentences, stated
 from evtcefr.reports.wording import TITLES, count, listing

@@ -6,13 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evtcefr.analysis.evaluate.cautions import concluded, leakage
+from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.figures import Data, Intervals, RowCounts, ScoreEvaluation
+from evtcefr.analysis.evaluate.origin import Origin
+from evtcefr.analysis.evaluate.ratings import check_subgroups, word_counts
 from evtcefr.errors import UserError
-from evtcefr.evaluation.baseline import word_counts
-from evtcefr.evaluation.cautions import concluded, leakage
-from evtcefr.evaluation.comparison import Comparison
-from evtcefr.evaluation.figures import Data, Intervals, RowCounts, ScoreEvaluation
-from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.ratings import check_subgroups
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.ranks import Scored, correlations, gaps_by_subgroup

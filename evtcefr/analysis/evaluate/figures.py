@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from evtcefr.evaluation.baseline import Baseline
-from evtcefr.evaluation.comparison import Comparison
+from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.metrics.agreement import Agreement
+from evtcefr.metrics.baseline import Baseline
 from evtcefr.metrics.bootstrap import CONFIDENCE, Measured
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.raters import RaterPair

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from evtcefr.evaluation.baseline import against_length, word_counts
-from evtcefr.evaluation.cautions import concluded, leakage
-from evtcefr.evaluation.comparison import Comparison
-from evtcefr.evaluation.figures import Data, Evaluation, Intervals, RowCounts
-from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.ratings import Outcome, Ratings
+from evtcefr.analysis.evaluate.cautions import concluded, leakage
+from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.figures import Data, Evaluation, Intervals, RowCounts
+from evtcefr.analysis.evaluate.origin import Origin
+from evtcefr.analysis.evaluate.ratings import Outcome, Ratings, word_counts
 from evtcefr.inference.columns import added_fields
 from evtcefr.metrics.agreement import agreement
+from evtcefr.metrics.baseline import against_length
 from evtcefr.metrics.raters import rater_agreement
 from evtcefr.metrics.scores import calibration, set_coverage, threshold_sweep
 from evtcefr.metrics.subgroups import LIMITS, by_subgroup, flags

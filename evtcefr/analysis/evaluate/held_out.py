@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evtcefr.evaluation.comparison import Comparison
-from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.outputs import assess, guard_of
-from evtcefr.evaluation.result import Assessment
+from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.origin import Origin
+from evtcefr.analysis.evaluate.outputs import assess, guard_of
+from evtcefr.analysis.evaluate.result import Assessment
 from evtcefr.inference.columns import added_fields, free_prefix
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.model_store.seen import read_seen

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.card import PREDICTED, REFERENCE
+from evtcefr import evaluate
 from evtcefr.errors import UserError
-from evtcefr.evaluation import evaluate
 from evtcefr.storage.locations import locate
 from evtcefr.tables.reading import read_table
 from evtcefr.tables.writing import write_table

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import evtcefr
-from evtcefr.evaluation import assess_held_out
+from evtcefr.analysis.evaluate.held_out import assess_held_out
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.model_store.seen import Seen
 from evtcefr.storage.locations import locate
@@ -43,16 +43,15 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
     (in_use,) = (step for step in figures["threshold_sweep"] if step["in_use"])
     assert (in_use["threshold"], in_use["metrics"]["kappa"]) == (0.9, figures["metrics"]["kappa"])
     for output in (outcome.stdout, page):
-        assert "only on the bundled starter data" in output
+        assert output.count("only on the bundled starter data") == 1
     assert figures["methods"] == ""
     assert sum(f">{text}<" in page for text in TEXTS[:59]) == 20
     assert not any(text in (out / "metrics.json").read_text() + outcome.stderr for text in TEXTS[:59])
     assert not (out / "_labeling").exists()
 
     assert (figures["leakage"]["seen_texts"], figures["leakage"]["seen_groups"]) == (10, {"scale": 4})
-    assert "trained on 10 of the 59 evaluated items" in outcome.stderr
-    assert "trained on 10 of the 59 evaluated items" in page
-    assert "the model was trained on 10" in page
+    assert outcome.stderr.count("trained on 10 of the 59 evaluated items") == 1
+    assert 'role="note">Leakage: the model was trained on 10 of the 59 evaluated items' in page
 
 
 def test_a_telling_group_that_training_held_out_is_not_blamed_on_the_model(save, run, trained):
@@ -132,7 +131,7 @@ def test_a_corpus_is_labelled_through_ray_data_with_the_same_result(
         save({name: cells[20 * part :][:20] for name, cells in ITEMS.items()}, f"corpus/{part}.parquet")
     arguments = (tmp_path / "corpus", "--model", trained, "--group-column", "scale", *EXACT)
     here = run(*arguments, out=tmp_path / "here")
-    for module in ("evaluation.command", "evaluation.outputs", "tables.rows"):
+    for module in ("analysis.evaluate.command", "analysis.evaluate.outputs", "tables.rows"):
         monkeypatch.setattr(importlib.import_module(f"evtcefr.{module}"), "CORPUS_ROWS", 30)
     corpus = run(*arguments)
     assert ("part(s)" in here.stderr, "part(s)" in corpus.stderr) == (False, True)

@@ -5,14 +5,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Unpack
 
+from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.origin import Origin
+from evtcefr.analysis.evaluate.outputs import WORK_FOLDER, assess, guard_of
+from evtcefr.analysis.evaluate.ratings import read_given
+from evtcefr.analysis.evaluate.result import Assessment
+from evtcefr.analysis.evaluate.rubric import holds_scores, read_scores
 from evtcefr.cluster import in_ray_job, refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.evaluation.comparison import Comparison
-from evtcefr.evaluation.origin import Origin
-from evtcefr.evaluation.outputs import WORK_FOLDER, assess, guard_of
-from evtcefr.evaluation.ratings import read_given
-from evtcefr.evaluation.result import Assessment
-from evtcefr.evaluation.rubric import holds_scores, read_scores
 from evtcefr.inference.columns import LabelSettings, added_fields
 from evtcefr.inference.precision import Precision
 from evtcefr.labeling.command import label_input

@@ -3,25 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from evtcefr.metrics import statistics as s
 from evtcefr.metrics.bootstrap import Estimate, View, estimate
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.ranks import Scored, correlations, levels_by_length
 from evtcefr.metrics.sample import Sample
-from evtcefr.tables.rows import Rows
 
 Baseline = dict[str, dict[str, Estimate]]
 """The same statistics of the "predicted" side and of "length"."""
-
-
-def word_counts(rows: Rows, text_column: str) -> Integers:
-    texts = (pc.fill_null(batch[text_column].cast(pa.large_string()), "") for _, batch in rows.batches())
-    return np.concatenate([pc.count_substring_regex(each, r"[^\s\pZ]+").to_numpy() for each in texts]).astype(
-        np.int64
-    )
 
 
 def against_length(sample: Sample, overall: dict[str, Estimate], scores: Floats, words: Integers) -> Baseline:

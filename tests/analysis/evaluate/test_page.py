@@ -6,11 +6,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pyarrow as pa
 import pytest
+from bs4 import BeautifulSoup
 
-from evtcefr.evaluation import evaluate
+from evtcefr import evaluate
 from evtcefr.metrics.bootstrap import Estimate
-from evtcefr.reports import charts
-from evtcefr.reports.wording import CAUTION, listing, number
+from evtcefr.reports import charts, outline
+from evtcefr.reports.outline import Listing, Section, Statistic
+from evtcefr.reports.wording import CAUTION, TITLES, listing, number
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import CEFR, EVT
 
@@ -95,7 +97,7 @@ def test_the_page_holds_every_overall_figure_and_its_cautions(full):
     for estimate in full.metrics.values():
         assert f"{estimate.value:z.3f} [{estimate.low:z.3f}, {estimate.high:z.3f}]" in text
     assert CAUTION in text
-    assert ("These scores are not chances" in text) == (full.task is EVT)
+    assert ("The model's scores are not chances" in text) == (full.task is EVT)
     assert not re.search("human|expert|annotat", full.document["methods"])
 
 
@@ -110,6 +112,33 @@ def test_what_is_undefined_is_shown_with_its_reason(tmp_path, capsys, task, labe
         assert "undefined" in text
         assert "Both sides gave every row one and the same label" in text
         assert not re.search(r"\b(nan|None)\b", text)
+
+
+def test_the_terminal_shows_every_statistic_and_every_subgroup(tmp_path, capsys):
+    schools = [f"school {row % 20:02}" for row in range(120)]
+    columns = {"label": CEFR.labels * 20, "cefr_label": sorted(CEFR.labels * 20), "school": schools}
+    assessment = assess(tmp_path, CEFR, columns, by="school")
+    assessment.show()
+    shown = capsys.readouterr().out
+    for name in assessment.metrics:
+        assert f"\n{TITLES[name]}  " in shown
+    assert re.findall(r"^school \d\d", shown, re.MULTILINE) == schools[:20]
+    assert re.search(r"\(QWK\) +▲ ", shown)
+    assert "DSM is a subgroup's mean prediction" in shown
+
+
+def test_a_cells_letter_leads_to_its_own_note(capsys):
+    rows = [
+        ["one", Statistic("0.1", note="Only in a browser."), Statistic("0.2", note="Too few rows.")],
+        ["two", Statistic("0.3"), Statistic("0.4", note="Too few rows.")],
+    ]
+    section = Section("Pairs", "", listing=Listing(["Pair", "x", "y"], rows), in_terminal=(0, 2))
+    page = outline.Page("Kind", "Title", "Lead.", [], [section])
+    drawn = BeautifulSoup(page.html([], {}), "html.parser")
+    assert [mark.text for mark in drawn.select("td sup")] == ["a", "b", "b"]
+    assert [note.text for note in drawn.select("ol[type=a] li")] == ["Only in a browser.", "Too few rows."]
+    page.show()
+    assert " ".join(capsys.readouterr().out.split()).endswith("one (b) 0.2 two (b) 0.4 (b) Too few rows.")
 
 
 def test_a_chart_shows_dollar_signs_as_they_are():

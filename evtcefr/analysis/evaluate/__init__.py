@@ -1,0 +1,1 @@
+"""``evtcefr evaluate``: how well a model, or a second set of labels, agrees with the reference."""

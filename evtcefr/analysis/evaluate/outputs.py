@@ -1,0 +1,79 @@
+"""Take the statistics of rows that have their predictions, and write the outputs."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import pyarrow as pa
+
+from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.figures import FORMAT, Evaluation, ScoreEvaluation
+from evtcefr.analysis.evaluate.measuring import evaluation_of
+from evtcefr.analysis.evaluate.mistakes import mistakes
+from evtcefr.analysis.evaluate.origin import Origin
+from evtcefr.analysis.evaluate.page import evaluation_page, rubric_page
+from evtcefr.analysis.evaluate.ratings import Outcome, read_ratings
+from evtcefr.analysis.evaluate.result import Assessment
+from evtcefr.analysis.evaluate.rubric import score_evaluation_of
+from evtcefr.analysis.findings import publish
+from evtcefr.analysis.result import Basis, Result
+from evtcefr.reports.paper import PAPER_FILE
+from evtcefr.storage.guard import Guard, Output, Written
+from evtcefr.storage.locations import Location, json_bytes
+from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, manifest_beside
+from evtcefr.storage.records import as_json
+from evtcefr.tables.rows import CORPUS_ROWS, Rows
+from evtcefr.tables.writing import write_table
+
+WORK_FOLDER = "_labeling"
+_METRICS, _REPORT, _CSV, _PARQUET = "metrics.json", "report.html", "predictions.csv", "predictions.parquet"
+_TABLES = _CSV, _PARQUET, _CSV + FILE_MANIFEST_SUFFIX, _PARQUET + FILE_MANIFEST_SUFFIX
+_OUTPUTS = _METRICS, _REPORT, *_TABLES
+
+
+def guard_of(out: Location, inputs: Collection[Location]) -> Guard:
+    """An evaluation replaces an earlier one, and nothing else."""
+
+    def earlier() -> Written:
+        found = (out / _METRICS).read_json() if (out / _METRICS).exists() else None
+        if not isinstance(found, dict) or found.get("format") != FORMAT:
+            return {WORK_FOLDER: None}
+        return dict.fromkeys([*_OUTPUTS, WORK_FOLDER]) | found.get("sha256", {})
+
+    writes = [out / name for name in (*_OUTPUTS, PAPER_FILE, WORK_FOLDER)]
+    return Guard(command="evaluate", out=out, is_folder=True, writes=writes, inputs=inputs, earlier=earlier)
+
+
+def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, output: Output) -> Assessment:
+    task = comparison.task
+    added = {}
+    figures: Evaluation | ScoreEvaluation
+    if comparison.is_scored:
+        figures = score_evaluation_of(rows, comparison, origin)
+        page = rubric_page(task, figures)
+    else:
+        ratings = read_ratings(rows, comparison)
+        figures = evaluation_of(rows, comparison, ratings, origin)
+        page = evaluation_page(task, figures, mistakes(rows, comparison, ratings, figures))
+        added[f"{task.name}_outcome"] = pa.array(Outcome.__members__).take(ratings.outcomes)
+
+    for name in (*_TABLES, PAPER_FILE):
+        output.remove_if_own(out / name)
+    predictions = out / (_PARQUET if figures.rows.total > CORPUS_ROWS else _CSV)
+    write_table(rows.with_columns(added), predictions, output)
+    if (manifest := origin.manifest(comparison.predicted_column)) is not None:
+        output.write(manifest_beside(predictions), manifest.encoded())
+    tables = [predictions]
+    if page.paper:
+        output.write(out / PAPER_FILE, page.paper.as_word_file())
+        tables.append(out / PAPER_FILE)
+    findings = publish(page, Result(_basis(figures)), {}, out / _REPORT, [out / _METRICS, *tables], output)
+    figures = replace(figures, sha256={file.name: output.digest(file) for file in tables})
+    output.write_record(out / _METRICS, json_bytes(as_json(figures)))
+    return Assessment(task, as_json(figures), findings.report, predictions, figures, findings, page.lead)
+
+
+def _basis(figures: Evaluation | ScoreEvaluation) -> Basis:
+    """metrics.json lists the model's notice among the warnings, but a report takes it from the model."""
+    notice = figures.model.notice if figures.model else None
+    warnings = [warning for warning in figures.warnings if warning != notice]
+    return Basis(figures.task, figures.data.source, figures.rows.total, figures.model, warnings)

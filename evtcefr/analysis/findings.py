@@ -14,8 +14,8 @@ from evtcefr.errors import UserError
 from evtcefr.reports.outline import Page, Tables
 from evtcefr.reports.paper import PAPER_FILE, Paper
 from evtcefr.reports.wording import CAUTION, count
-from evtcefr.storage.guard import Guard, Output, Written
 from evtcefr.storage.locations import Location, PathLike, json_bytes, locate
+from evtcefr.storage.output import Output
 from evtcefr.storage.records import as_json
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import input_files
@@ -25,7 +25,7 @@ from evtcefr.versions import library_versions
 log = logging.getLogger(__name__)
 
 Format = Literal["csv", "xlsx"]
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FIGURES, _REPORT = "findings.json", "report.html"
 
 
@@ -79,6 +79,15 @@ def publish(
 
 
 @dataclass(frozen=True)
+class PlaceForLabels:
+    """Where an analysis keeps the labels of a raw input."""
+
+    stem: Location
+    """The folder for a corpus's labels, or the name of a file of labels without its suffix."""
+    output: Output
+
+
+@dataclass(frozen=True)
 class Folder:
     """Where an analysis writes. It replaces an earlier one of its kind, and nothing else."""
 
@@ -92,14 +101,10 @@ class Folder:
     """Other files to write, by name."""
 
     @property
-    def labels(self) -> Location:
-        """For the labels of a raw input."""
-        return self.location / "labels"
+    def labels(self) -> PlaceForLabels:
+        return PlaceForLabels(self.location / "labels", self.output)
 
     def write(self, page: Page, result: Result, tables: Tables, paper: Paper | None = None) -> Findings:
-        self.output.remove_if_own(self.location / PAPER_FILE)
-        for name, suffix in product(self.names, get_args(Format)):
-            self.output.remove_if_own(self.location / f"{name}.{suffix}")
         files = {name: self.location / f"{name}.{self.format}" for name in self.names if name in tables}
         for name, file in files.items():
             write_table(tables[name], file, self.output)
@@ -111,15 +116,14 @@ class Folder:
             files[name] = file
         findings = publish(page, result, tables, self.location / _REPORT, list(files.values()), self.output)
         figures = {
-            "format": _format_name(self.kind),
+            "format": f"evtcefr-{self.kind.replace(' ', '-')}",
             "format_version": FORMAT_VERSION,
             **findings.figures,
             **({"methods": paper.methods} if paper else {}),
             "tables": [file.name for name, file in files.items() if name in tables],
-            "sha256": {file.name: self.output.digest(file) for file in files.values()},
             "versions": library_versions("numpy", "scipy"),
         }
-        self.output.write_record(self.location / _FIGURES, json_bytes(figures))
+        self.output.write(self.location / _FIGURES, json_bytes(figures))
         return replace(findings, figures=figures)
 
 
@@ -131,25 +135,21 @@ def writing_into(
     format: Format,
     *inputs: Input,
     further: Collection[str] = (PAPER_FILE,),
+    overwrite: bool = False,
 ) -> Iterator[Folder]:
-    """Hold the folder `out` for the command `kind`, whose tables have these `names`."""
+    """Hold the folder `out` for the command `kind`, whose tables have these `names`.
+
+    `further` names its other files, whose content goes into `Folder.further`.
+    """
     refuse_relative(out)
     if format not in get_args(Format):
         raise UserError(f'--format is csv or xlsx, and cannot be "{format}".')
     where = locate(out)
-
-    def earlier() -> Written:
-        found = (where / _FIGURES).read_json() if (where / _FIGURES).exists() else None
-        if not isinstance(found, dict) or found.get("format") != _format_name(kind):
-            return {}
-        return dict.fromkeys([_FIGURES, _REPORT, *found.get("tables", ())]) | found.get("sha256", {})
-
-    writes = [where / name for name in (_FIGURES, _REPORT, *further, *(f"{name}.{format}" for name in names))]
     files = input_files(where, *inputs)
-    guard = Guard(command=kind, out=where, is_folder=True, writes=writes, inputs=files, earlier=earlier)
-    with guard.held() as output:
+    with Output(where, kind, is_folder=True, inputs=files, overwrite=overwrite).held() as output:
+        tables = [f"{name}.{format}" for name in names]
+        output.reserve(*(where / name for name in (_FIGURES, _REPORT, *further, *tables)))
+        # What the earlier result had, and this one lacks, must not stay beside it.
+        for name in (*further, *map(".".join, product(names, get_args(Format)))):
+            output.remove_if_own(where / name)
         yield Folder(where, kind, names, format, output)
-
-
-def _format_name(kind: str) -> str:
-    return f"evtcefr-{kind.replace(' ', '-')}"

@@ -1,15 +1,16 @@
 """For a command whose result is one table, and beside it a report of the same name."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from evtcefr.analysis.findings import PlaceForLabels
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
-from evtcefr.storage.guard import Guard, Output, Written
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.storage.manifests import Manifest, manifest_beside, written_earlier
+from evtcefr.storage.manifests import manifest_beside
+from evtcefr.storage.output import Output
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import input_files
 from evtcefr.tables.writing import WRITERS
@@ -19,20 +20,14 @@ from evtcefr.tables.writing import WRITERS
 class OneFile:
     table: Location
     report: Location
-    labels: Location
-    """For the labels of a raw input."""
+    labels: PlaceForLabels
     output: Output
 
 
 @contextmanager
 def writing_one_file(
-    out: PathLike | Location,
-    command: str,
-    *inputs: Input,
-    is_own: Callable[[Manifest], object] | None,
-    overwrite: bool = False,
+    out: PathLike | Location, command: str, *inputs: Input, overwrite: bool
 ) -> Iterator[OneFile]:
-    """A table whose manifest `is_own` is replaced. Without that test none is: it may hold someone's codes."""
     refuse_relative(out)
     table = locate(out)
     if table.suffix not in WRITERS:
@@ -40,25 +35,9 @@ def writing_one_file(
     report, labels = (
         table.at(posixpath.splitext(table.path)[0] + end) for end in ("-report.html", "-labels")
     )
-
-    def earlier() -> Written:
-        if is_own is None and table.exists():
-            raise UserError(
-                f"{table} exists, and may hold someone's codes. Move it, or choose another --out."
-            )
-        is_a_report = report.exists() and "evtcefr · ".encode() in report.read_bytes()
-        return written_earlier(table, is_own or (lambda _: False)) | dict.fromkeys(
-            [report.name] * is_a_report
-        )
-
-    writes, files = [table, report, *[manifest_beside(table)] * bool(is_own)], input_files(table, *inputs)
-    guard = Guard(
-        command=command,
-        out=table,
-        is_folder=False,
-        writes=writes,
-        inputs=files,
-        earlier=None if overwrite else earlier,
-    )
-    with guard.held() as output:
-        yield OneFile(table, report, labels, output)
+    files = input_files(table, *inputs)
+    # items.csv and items.xlsx have the same report, and so the same record.
+    output = Output(table, command, is_folder=False, inputs=files, overwrite=overwrite, name=report.name)
+    with output.held():
+        output.reserve(table, report, manifest_beside(table))
+        yield OneFile(table, report, PlaceForLabels(labels, output), output)

@@ -1,6 +1,5 @@
 """What `calibrate` and `adapt` share: texts that people have labelled, and a new folder for the model."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.model_store.seen import read_seen
 from evtcefr.model_store.settings import SETTINGS_FILE
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.output import check_apart
 from evtcefr.storage.scratch import scratch_folder
 from evtcefr.tables import columns
 from evtcefr.tables.inputs import Input
@@ -57,19 +57,34 @@ class Rated:
 
 @contextmanager
 def new_model_folder(
-    out: PathLike | Location, kind: str, tables: tuple[str, ...], format: Format, source: Input
+    out: PathLike | Location,
+    kind: str,
+    tables: tuple[str, ...],
+    format: Format,
+    source: Input,
+    original: ModelInfo,
+    *,
+    overwrite: bool,
 ) -> Iterator[tuple[Folder, Location]]:
     """Hold `out`, and give a folder of the same name to save the model in. It then joins the findings."""
-    with writing_into(out, kind, tables, format, source) as folder, scratch_folder() as scratch:
-        if any(not each.name.startswith(".") for each in folder.location.children()):
-            raise UserError(
-                f"--out {folder.location} is not empty. `evtcefr {kind}` needs a new folder for its model."
-            )
-        model = locate(scratch / folder.location.parent.name / folder.location.name)
+    with (
+        writing_into(out, kind, tables, format, source, overwrite=overwrite) as folder,
+        scratch_folder() as scratch,
+    ):
+        where, output = folder.location, folder.output
+        present = [each for each in where.children() if not each.name.startswith(".")]
+        if present and not overwrite:
+            raise UserError(f"--out {where} is not empty. Name a new folder, or add --overwrite.")
+        check_apart(where, [where], [original.folder])
+        if (where / "model" / SETTINGS_FILE).exists():
+            raise UserError(f"--out {where} holds a run, whose model would hide the new one. Choose another.")
+        for file in present:
+            if file.name.endswith("_hashes.parquet"):  # they would pass for the new model's
+                output.remove(file)
+            elif file.name == "README.md":  # the card, which someone may be editing
+                output.reserve(file)
+        model = locate(scratch / where.parent.name / where.name)
         yield folder, model
         for file in sorted(model.children(), key=lambda file: file.name == SETTINGS_FILE):
-            with (
-                folder.output.replacing(folder.location / file.name) as sink,
-                open(file.path, "rb") as content,
-            ):
-                shutil.copyfileobj(content, sink)
+            with output.replacing(where / file.name) as sink:
+                file.send_to(sink)

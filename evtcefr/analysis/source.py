@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
 
+from evtcefr.analysis.findings import PlaceForLabels
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.cluster import in_ray_job
 from evtcefr.errors import UserError
@@ -15,7 +16,7 @@ from evtcefr.labeling.pool import PoolSettings
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.ready import latest
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, manifest_beside, manifest_of
+from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, manifest_of
 from evtcefr.tables.columns import fold, listed
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
@@ -96,7 +97,7 @@ class Source:
     def names(self) -> list[str]:
         return self.rows.schema.names
 
-    def labelled(self, work: Location) -> Labelled:
+    def labelled(self, work: PlaceForLabels) -> Labelled:
         """The stored labels, unless a model is named that did not make them: its own then go to `work`."""
         manifest = manifest_of(self.location)
         if manifest and manifest.model is None:  # a merge of labels whose model was unknown
@@ -160,27 +161,26 @@ class Source:
             )
         return found[0]
 
-    def _label(self, info: ModelInfo, work: Location) -> Labelled:
+    def _label(self, info: ModelInfo, work: PlaceForLabels) -> Labelled:
+        """A file of labels is published with the findings. A corpus's folder is filled now, to be resumed."""
         prefix = free_prefix(info.task, self.names, self.prefix)
         as_folder = in_ray_job() or self.rows.is_corpus
-        out = work if as_folder else work.at(f"{work.path}.parquet")
-        is_own = bool((earlier := manifest_of(out)) and earlier.kept_by_an_analysis)
-        if out.exists() and not (is_own or as_folder):  # a folder refuses, or resumes, by itself
-            raise UserError(f"The model's labels would overwrite {out}. Move it, or choose another --out.")
-        settings, pool = LabelSettings(prefix=prefix), PoolSettings() if as_folder else None
+        out = work.stem if as_folder else work.stem.at(f"{work.stem.path}.parquet")
+        earlier = manifest_of(out) if as_folder else None
         summary = label_input(
             self.given,
             info,
             out,
-            settings,
+            LabelSettings(prefix=prefix),
             self.precision,
-            pool,
-            overwrite=is_own and as_folder,
+            PoolSettings() if as_folder else None,
+            overwrite=work.output.overwrite or bool(earlier and earlier.kept_by_an_analysis),
             verbose=self.verbose,
+            as_part_of=work.output,
         )
-        if summary.labelled_now:
-            file = out / FOLDER_MANIFEST if as_folder else manifest_beside(out)
-            file.write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded())
+        if as_folder and summary.labelled_now:
+            (out / FOLDER_MANIFEST).write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded())
+        labels = Input(out) if as_folder else Input(work.output.draft(out), input_format="parquet")
         return Labelled(
-            self.location.name, Rows.at(Input(out)), info.task, prefix, summary.record, info, given=self.given
+            self.location.name, Rows.at(labels), info.task, prefix, summary.record, info, given=self.given
         )

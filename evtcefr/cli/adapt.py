@@ -19,9 +19,17 @@ def adapt(
     group_column: options.GroupColumn = None,
     precision: options.Precision = "auto",
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingRatings],
 ) -> None:
     """Make a copy of a CEFR model that rates on your own raters' scale."""
     evtcefr.adapt(
-        source, out=out, model=model, group_column=group_column, precision=precision, format=format, **reading
+        source,
+        out=out,
+        model=model,
+        group_column=group_column,
+        precision=precision,
+        format=format,
+        overwrite=overwrite,
+        **reading,
     ).show()

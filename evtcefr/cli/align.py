@@ -23,6 +23,7 @@ def align(
         Option("--paragraphs-of", metavar="N", help="Rate the paragraphs of the N hardest texts."),
     ] = 200,
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabels],
 ) -> None:
     """Find the texts below, at and above a CEFR level, and their hardest paragraphs."""
@@ -33,5 +34,6 @@ def align(
         name_column=name_column,
         paragraphs_of=paragraphs_of,
         format=format,
+        overwrite=overwrite,
         **reading,
     ).show()

@@ -26,9 +26,7 @@ CodesColumn = Annotated[
 @options.spelt_out
 def sample(
     source: options.LabelledInput,
-    out: Annotated[
-        str, Option("--out", metavar="SHEET", help="A new file; .xlsx has a drop-down of labels.")
-    ],
+    out: Annotated[str, Option("--out", metavar="SHEET", help="The sheet; .xlsx has a drop-down of labels.")],
     size: Annotated[int, Option("--size", metavar="N", help="How many rows.")] = 200,
     seed: Annotated[int, Option("--seed", metavar="N")] = 42,
     doubtful: Annotated[
@@ -38,11 +36,19 @@ def sample(
         list[str] | None,
         Option("--keep-column", metavar="COLUMN", help="Copy this column into the sheet. Can be repeated."),
     ] = None,
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Draw rows for a person to code, without the model's answers."""
     evtcefr.audit_sample(
-        source, out=out, size=size, seed=seed, doubtful=doubtful, keep_columns=keep_columns or (), **reading
+        source,
+        out=out,
+        size=size,
+        seed=seed,
+        doubtful=doubtful,
+        keep_columns=keep_columns or (),
+        overwrite=overwrite,
+        **reading,
     ).show()
 
 
@@ -55,6 +61,7 @@ def compare(
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "xlsx",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Compare two coders with each other and with the model, and write their disagreements to settle."""
@@ -65,6 +72,7 @@ def compare(
         coded_sheet=coded_sheet,
         label_column=label_column,
         format=format,
+        overwrite=overwrite,
         **reading,
     ).show()
 
@@ -88,6 +96,7 @@ def estimate(
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Give each label's share of the corpus, corrected for the model's errors, with an interval."""
@@ -99,6 +108,7 @@ def estimate(
         label_column=label_column,
         finite_population=finite_population,
         format=format,
+        overwrite=overwrite,
         **reading,
     ).show()
 
@@ -113,9 +123,16 @@ def merge(
     ],
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Put a coder's answers into the corpus, as a final label with its source."""
     evtcefr.audit_merge(
-        source, coded=coded, out=out, coded_sheet=coded_sheet, label_column=label_column, **reading
+        source,
+        coded=coded,
+        out=out,
+        coded_sheet=coded_sheet,
+        label_column=label_column,
+        overwrite=overwrite,
+        **reading,
     ).show()

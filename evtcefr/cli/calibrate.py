@@ -23,9 +23,17 @@ def calibrate(
     ] = 0.9,
     precision: options.Precision = "auto",
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingRatedItems],
 ) -> None:
     """Make a copy of a model that gives honest probabilities, and a set of labels for each text."""
     evtcefr.calibrate(
-        source, model=model, out=out, coverage=coverage, precision=precision, format=format, **reading
+        source,
+        model=model,
+        out=out,
+        coverage=coverage,
+        precision=precision,
+        format=format,
+        overwrite=overwrite,
+        **reading,
     ).show()

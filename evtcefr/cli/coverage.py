@@ -46,6 +46,7 @@ def coverage(
         Option("--min-items", metavar="N", help="A construct with fewer items is thin."),
     ] = 3,
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabelledItems],
 ) -> None:
     """Show which constructs an item pool covers, and which items miss their intended one."""
@@ -59,5 +60,6 @@ def coverage(
         threshold=threshold,
         min_items=min_items,
         format=format,
+        overwrite=overwrite,
         **reading,
     ).show()

@@ -19,9 +19,7 @@ def items(
     out: Annotated[
         str, Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .parquet file.")
     ],
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace the file even if you have changed it.")
-    ] = False,
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.Reading],
 ) -> None:
     """Collect the items of many questionnaires in one table."""

@@ -84,6 +84,10 @@ StoredPrefix = Annotated[
     str | None, Option("--prefix", metavar="NAME", help="Which labels to read, if INPUT has several models'.")
 ]
 ReportFolder = Annotated[str, Option("--out", metavar="DIR", help="Where report.html and the tables go.")]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Replace files that you have changed, or that this command did not write."),
+]
 Format = Annotated[Literal["csv", "xlsx"], Option("--format", help="The tables' format.")]
 
 

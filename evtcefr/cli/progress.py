@@ -49,6 +49,7 @@ def progress(
         ),
     ] = None,
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabels],
 ) -> None:
     """Give each learner's gain in CEFR level, and compare groups on it."""
@@ -63,5 +64,6 @@ def progress(
         by=by or (),
         name_pattern=name_pattern,
         format=format,
+        overwrite=overwrite,
         **reading,
     ).show()

@@ -22,7 +22,10 @@ def rate(
         ),
     ] = None,
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingLabels],
 ) -> None:
     """Rate a class's essays, with a page to print for each student."""
-    evtcefr.rate(source, out=out, name_column=name_column, format=format, **reading).show()
+    evtcefr.rate(
+        source, out=out, name_column=name_column, format=format, overwrite=overwrite, **reading
+    ).show()

@@ -27,6 +27,7 @@ def similar(
         ),
     ] = None,
     format: options.Format = "csv",
+    overwrite: options.Overwrite = False,
     **reading: Unpack[options.ReadingItems],
 ) -> None:
     """Find items that say nearly the same, within and between instruments."""
@@ -37,5 +38,6 @@ def similar(
         min_similarity=min_similarity,
         encoder=encoder,
         format=format,
+        overwrite=overwrite,
         **reading,
     ).show()

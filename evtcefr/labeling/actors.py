@@ -5,7 +5,7 @@ import os
 import threading
 import warnings
 from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,6 @@ from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.pool import Pool
 from evtcefr.labeling.shards import Shard, ShardReader
 from evtcefr.model_store.model_info import ModelInfo, describe_model
-from evtcefr.storage.locations import Location
 from evtcefr.terminal import ProgressBar
 
 if TYPE_CHECKING:
@@ -67,11 +66,7 @@ class Labeler:
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[Any]]:
         (unit,) = batch["unit"].tolist()
-        part = self._work.folder.part(self._work.plan.run, unit)
-        fault = self._fault or self._label(unit, part)
-        # The same command, running twice, may have finished and cleared away what was staged.
-        with suppress(OSError):
-            fault = None if fault is None or part.exists() else fault
+        fault = self._fault or self._label(unit)
         with self._reporting:
             earlier, check = (
                 self._reported,
@@ -90,8 +85,9 @@ class Labeler:
         }
         return {name: [value] for name, value in outcome.items()}
 
-    def _label(self, unit: int, part: Location) -> EvtCefrError | None:
+    def _label(self, unit: int) -> EvtCefrError | None:
         work = self._work
+        part = work.folder.part(work.plan.run, unit)
         try:
             if not part.exists():
                 with self._reading:
@@ -114,7 +110,7 @@ def _sign_in(work: Work) -> ModelInfo:
         "gpus": ray_context.get_accelerator_ids().get("GPU", []),
     }
     try:
-        work.folder.check_claim(work.plan.run)
+        work.folder.claim.check()
         work.folder.record_actor(work.plan.run, actor)
         work.shards[0].check_unchanged()
         info = describe_model(work.model)

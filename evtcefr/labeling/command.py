@@ -1,24 +1,24 @@
 """Check a labeling request, and hand it to the writer of a file or of a folder."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError, writing_to
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.precision import Precision, check_precision
-from evtcefr.labeling.corpus import check_corpus, digest_of
+from evtcefr.labeling.corpus import check_corpus
 from evtcefr.labeling.folder import OutputFolder
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.summary import LabelSummary
 from evtcefr.labeling.to_file import label_to_file
 from evtcefr.labeling.to_folder import label_to_folder
 from evtcefr.model_store.model_info import ModelInfo, describe_model
-from evtcefr.storage.guard import Guard, mixing
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.storage.manifests import manifest_beside, manifest_of, written_earlier
+from evtcefr.storage.manifests import manifest_of
+from evtcefr.storage.output import Output, check_apart, mixing
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import list_files
@@ -109,8 +109,12 @@ def label_input(
     *,
     overwrite: bool,
     verbose: bool,
+    as_part_of: Output | None = None,
 ) -> LabelSummary:
-    """With a `pool`, `out` is a folder that Ray Data fills. Without, it is one file."""
+    """With a `pool`, `out` is a folder that Ray Data fills. Without, it is one file.
+
+    A file that is written `as_part_of` another command's output is published with that.
+    """
     check_precision(precision)
     info.task.check_threshold(asked.threshold)
     if given.location.is_within(out):
@@ -118,30 +122,27 @@ def label_input(
     given = replace(given, unit=info.task.unit)
     with writing_to(out):
         files = list_files(given, leave_out=None if _is_another_output(out, given) else out)
-    guard = Guard(
-        command="label",
-        out=out,
-        is_folder=pool is not None,
-        writes=[out] if pool else [out, manifest_beside(out)],
-        inputs=[file.location for file in files],
-        # A folder is checked part by part, since the command may go on with it.
-        earlier=None if pool or overwrite else partial(written_earlier, out, lambda found: found.input),
-        remedy="Move it, choose another --out, or add --overwrite.",
-        reads_throughout=pool is None,
-        work=digest_of([info.fingerprint, str(given), str(asked), precision]) if pool else None,
-    )
-    with guard.held() as output:
+    inputs = [file.location for file in files]
+    check_apart(out, [out], inputs)
+    if pool is not None:  # it checks its input itself, since it may go on from earlier parts
+        held: AbstractContextManager[Output] = Output(out, "label", is_folder=True).held()
+    elif as_part_of is not None:
+        held = nullcontext(as_part_of)
+    else:
+        held = Output(out, "label", is_folder=False, inputs=inputs, overwrite=overwrite).held()
+    with held as output:
         # An essay's row names its file already.
         traced = pool is not None or (len(files) > 1 and files[0].format != "essay")
         corpus = check_corpus(given, files, info, asked, traced=traced)
         if pool is None:
             return label_to_file(corpus, info, out, precision, output)
-        folder = OutputFolder(out)
+        folder = OutputFolder(out, output.claim)
         return label_to_folder(corpus, info, folder, precision, pool, overwrite=overwrite, verbose=verbose)
 
 
 def _is_another_output(out: Location, given: Input) -> bool:
     """Whether `out` exists, and was not made from this input. Among the input's files it is then an input."""
-    if (earlier := manifest_of(out)) is None:
-        return out.exists() and not out.is_folder()
-    return earlier.input is None or earlier.input.source != given.address
+    with suppress(UserError):  # --overwrite may replace a damaged manifest
+        if earlier := manifest_of(out):
+            return earlier.input is None or earlier.input.source != given.address
+    return out.is_file()

@@ -1,7 +1,7 @@
 """The output folder: a manifest, and one Parquet part for each unit of work.
 
 A part appears whole or not at all, so it is its own marker. Its name holds the run's id, a digest of all
-that decides its content, so two runs with one id write the same parts and cannot harm each other.
+that decides its content, so the parts of two runs are never mixed.
 """
 
 import time
@@ -17,6 +17,7 @@ from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.summary import counts_of
+from evtcefr.storage.claims import Claim
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FOLDER_MANIFEST, Counts, Manifest, read_manifest
 from evtcefr.tables.columns import listed
@@ -24,13 +25,15 @@ from evtcefr.tables.formats.parquet import write_parquet
 from evtcefr.tables.merging import joined
 from evtcefr.tables.reading import for_each
 
-_CLAIM, _PART, _STAGING, _LOG = "_run-", "part-", "_staging", "_ray.log"
+_PART, _STAGING, _LOG = "part-", "_staging", "_ray.log"
+_OLD_MARK = "_run-"  # release 0.1.0 left one in each folder
 START_OVER = "Choose another --out, or add --overwrite to discard what is there."
 
 
 @dataclass(frozen=True)
 class OutputFolder:
     location: Location
+    claim: Claim
 
     @property
     def staging(self) -> Location:
@@ -51,7 +54,7 @@ class OutputFolder:
         names = self.names()
         manifest = read_manifest(self.location / FOLDER_MANIFEST)
         others = sorted(
-            name for name in names if not name.startswith((".", _CLAIM, _STAGING, _LOG, "_storage"))
+            name for name in names if not name.startswith((".", _OLD_MARK, _STAGING, _LOG, "_storage"))
         )
         if manifest is None and others:
             raise UserError(
@@ -63,34 +66,10 @@ class OutputFolder:
     def write_manifest(self, manifest: Manifest) -> None:
         (self.location / FOLDER_MANIFEST).write_bytes(manifest.encoded())
 
-    def claim(self, run: str, *, overwrite: bool) -> None:
-        """Take the folder for `run`. Each run first leaves its mark and then looks for others', so of two
-        that start together at most one goes on. That needs no lock, which a killed driver would keep.
-        """
-        mark = self.location / f"{_CLAIM}{run}"
-        first = not mark.exists()
-        mark.write_bytes(b"")
-        rivals = [name for name in self.names() if name.startswith(_CLAIM) and name != mark.name]
-        if rivals and not overwrite:
-            if first:
-                mark.remove()
-            raise UserError(
-                f"Another run, with another model, setting or input, has {self.location}. {START_OVER}"
-            )
-        for name in rivals:
-            (self.location / name).remove()
-
-    def check_claim(self, run: str) -> None:
-        if not (self.location / f"{_CLAIM}{run}").exists():
-            raise UserError(
-                f"Another run has taken over {self.location}, or a worker does not share that folder. "
-                "Choose another --out."
-            )
-
     def write_part(self, run: str, unit: int, labelled: pa.Table) -> None:
         with self.part(run, unit).replacing() as sink:
             write_parquet(joined(labelled), sink)
-            self.check_claim(run)
+            self.claim.check()
 
     def missing_units(self, plan: Plan) -> list[int]:
         names = self.names()
@@ -119,22 +98,19 @@ class OutputFolder:
 
     def actors(self, run: str) -> list[dict[str, Any]]:
         """Every actor that has started on `run`, the earliest first."""
-        try:
-            records = [file for file in (self.staging / f"actors-{run}").children() if file.name[0] != "."]
-            return list(for_each(Location.read_json, records))
-        except FileNotFoundError:  # the same command, running twice, has finished and tidied up
-            return []
+        records = [file for file in (self.staging / f"actors-{run}").children() if file.name[0] != "."]
+        return list(for_each(Location.read_json, records))
 
     def remove_other_parts(self, run: str) -> None:
-        for name in self.names():
-            if name.startswith(_PART) and not name.endswith(f"-{run}.parquet"):
-                (self.location / name).remove()
+        for file in self.location.children():
+            if file.name.startswith(_PART) and not file.name.endswith(f"-{run}.parquet") and file.is_file():
+                file.remove()
 
     def tidy(self, run: str) -> None:
         """Remove what was staged, and the drafts that killed actors left."""
         self.remove_other_parts(run)
         for name in self.names():
-            if name == _STAGING or name.startswith(f".{_PART}"):
+            if name == _STAGING or name.startswith((f".{_PART}", _OLD_MARK)):
                 (self.location / name).remove()
 
 

@@ -13,9 +13,9 @@ from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, counts_of, finished_manifest
 from evtcefr.labeling.units import cut_into_units
 from evtcefr.model_store.model_info import ModelInfo
-from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import Counts, manifest_beside
+from evtcefr.storage.output import Output
 from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.merging import joined
 from evtcefr.tables.writing import write_table
@@ -28,6 +28,7 @@ _STEP_WEIGHT = {"cpu": 128 << 10, "cuda": 2 << 20}
 def label_to_file(
     corpus: Corpus, info: ModelInfo, out: Location, precision: str, output: Output
 ) -> LabelSummary:
+    output.reserve(out, manifest_beside(out))
     summary = corpus.summary()
     stretches, rows = [], 0
     with ProgressBar("Checking", unit="rows", total=None) as bar:
@@ -60,7 +61,7 @@ def label_to_file(
     if corpus.summary() != summary:
         raise UserError(f"{corpus.source.location} changed during the run. Run the command again.")
     manifest = replace(finished_manifest(manifest, counts, check), sha256=output.digest(out))
-    output.write_record(manifest_beside(out), manifest.encoded())
+    output.write(manifest_beside(out), manifest.encoded())
     return LabelSummary(out, manifest, counts.rows)
 
 

@@ -15,7 +15,7 @@ from evtcefr.labeling.shards import make_shards
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, finished_manifest
 from evtcefr.labeling.units import cut_into_units, unit_weight
 from evtcefr.model_store.model_info import ModelInfo
-from evtcefr.storage.locations import Location
+from evtcefr.storage.locations import Location, Stamp
 from evtcefr.storage.manifests import Manifest
 from evtcefr.tables.reading import for_each
 
@@ -57,10 +57,8 @@ def label_to_folder(
 
     info.fetch_encoder()
     check = Int8Check()
-    pool_settings, paths = (
-        pool_settings.in_precision(precision),
-        (corpus.source.location, folder.location, info.source),
-    )
+    pool_settings = pool_settings.in_precision(precision)
+    paths = corpus.source.location, folder.location, info.source
     with ray_session(log_file=folder.log_file, paths=paths, verbose=verbose) as cluster:
         pool = pool_settings.on(cluster)
         cluster.require(pool.min_actors, cpus=pool.cpus, gpus=pool.gpus)
@@ -82,7 +80,7 @@ def label_to_folder(
                 found = actors.workers_precision(pool) if precision == "auto" else precision
                 manifest = planned(replace(asked, settings=replace(asked.settings, precision=found)), units)
         plan, settled = Plan.of(manifest), manifest.settings.precision or precision
-        folder.claim(plan.run, overwrite=overwrite)
+        folder.claim.check()
         folder.write_manifest(replace(manifest, finished=None, counts=None))
         folder.remove_other_parts(plan.run)
         if to_do := folder.missing_units(plan):
@@ -90,7 +88,7 @@ def label_to_folder(
             work = actors.Work(plan, corpus, shards, folder, model, info.fingerprint, settled)
             actors.label_units(work, pool, to_do, check)
 
-    folder.check_claim(plan.run)
+    folder.claim.check()
     check_unchanged(folder.staging, *(folder.part(plan.run, unit) for unit in to_do))
     rows_now = sum(len(plan.units[unit]) for unit in to_do)
     return LabelSummary(folder.location, _finish(folder, manifest, corpus, check), rows_now)
@@ -133,6 +131,5 @@ def _finish(folder: OutputFolder, manifest: Manifest, corpus: Corpus, check: Int
     return manifest
 
 
-def _stamps(corpus: Corpus) -> Sequence[tuple[int | None, int | None]]:
-    infos = for_each(lambda file: file.location.info(), corpus.files)
-    return [(info.size, info.mtime_ns) for info in infos]
+def _stamps(corpus: Corpus) -> list[Stamp]:
+    return list(for_each(lambda file: file.location.stamp(), corpus.files))

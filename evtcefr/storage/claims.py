@@ -20,11 +20,12 @@ from dataclasses import asdict, dataclass
 import psutil
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import Location
+from evtcefr.storage.locations import Location, json_bytes
 
 log = logging.getLogger(__name__)
 
-RENEWAL_S, EXPIRY_S = 3.0, 30.0
+# Seconds between renewals, and until a mark expires. An object store bills each write, and may keep it.
+LOCAL_TIMES, REMOTE_TIMES = (3.0, 30.0), (60.0, 150.0)
 _TRIES = 5
 
 
@@ -34,8 +35,6 @@ class Holder:
     pid: int
     started: float
     """When the process began, since its id may be given to another."""
-    work: str | None
-    """Commands that do the same work, with the same result, may share an output."""
 
     def is_running(self) -> bool | None:
         """None if this machine cannot tell."""
@@ -53,10 +52,13 @@ class Holder:
 
 
 class Claim:
-    def __init__(self, out: Location, folder: Location, prefix: str, work: str | None) -> None:
-        self._out, self._folder, self._prefix = out, folder, prefix
-        self._mark = folder / f"{prefix}{uuid.uuid4().hex[:12]}"
-        self._holder = Holder(_host(), os.getpid(), psutil.Process().create_time(), work)
+    """It can be sent to a Ray worker, which then checks it."""
+
+    def __init__(self, out: Location, hidden: Location) -> None:
+        self._out, self._prefix = out, f"{hidden.name}.claim-"
+        self._mark = self._new_mark(hidden.parent)
+        self._holder = Holder(_host(), os.getpid(), psutil.Process().create_time())
+        self._renewal_s, self._expiry_s = LOCAL_TIMES if out.is_local else REMOTE_TIMES
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -76,68 +78,71 @@ class Claim:
     def check(self) -> None:
         if not self._mark.exists():
             raise UserError(
-                f"Another command took over {self._out} while this one stood still, or it was deleted. "
-                "Choose another --out."
+                f"Another command took over {self._out}, or it was deleted, or a worker does not share that "
+                "folder. Choose another --out."
             )
 
     def _take(self) -> None:
-        for _ in range(_TRIES):
+        for attempt in range(_TRIES):
+            # A new name each time, since a rival may be about to remove the last one as expired.
+            self._mark = self._new_mark(self._mark.parent)
             self._write()
-            rival = next(filter(None, map(self._live_holder, self._other_marks())), None)
-            if rival is None:
+            rivals = self._rivals()
+            if not rivals:
                 return
-            # It may be starting too. Each steps back for a random while, and one then comes first.
+            now = self._mark.info().mtime_ns
             self._mark.remove()
+            # A rival may be starting too. Each steps back for a random while, and one then comes first.
             time.sleep(random.SystemRandom().uniform(0.05, 0.4))
-        assert rival is not None
-        raise UserError(
-            f"Another evtcefr command is writing to {self._out} (process {rival.pid} on "
-            f"{rival.host.partition(' ')[0]}). Wait for it, stop it, or choose another --out."
-        )
+            for mark, holder in rivals.items():
+                if attempt == _TRIES - 1 or self._is_kept(mark, holder, now):
+                    raise UserError(
+                        f"Another evtcefr command is writing to {self._out} (process {holder.pid} on "
+                        f"{holder.host.partition(' ')[0]}). Wait for it, stop it, or choose another --out."
+                    )
 
-    def _other_marks(self) -> list[Location]:
-        marks = (each for each in self._folder.children() if each.name.startswith(self._prefix))
-        return [each for each in marks if each != self._mark and not each.name.endswith(".tmp")]
+    def _new_mark(self, folder: Location) -> Location:
+        return folder / f"{self._prefix}{uuid.uuid4().hex[:12]}"
 
-    def _live_holder(self, mark: Location) -> Holder | None:
-        try:
-            holder = Holder(**json.loads(mark.read_bytes()))
-        except FileNotFoundError:
-            return None
-        except (ValueError, TypeError):  # as after a power cut
-            holder = Holder("another machine", 0, 0, None)
-        if (is_running := holder.is_running()) is None and not self._shares_with(holder):
-            is_running = self._is_renewed(mark)
-        if is_running is False:
+    def _rivals(self) -> dict[Location, Holder]:
+        found = {}
+        for mark in self._mark.parent.children():
+            if mark.name.startswith(self._prefix) and mark != self._mark:
+                try:
+                    found[mark] = Holder(**json.loads(mark.read_bytes()))
+                except FileNotFoundError:
+                    continue
+                except (ValueError, TypeError):  # as after a power cut
+                    found[mark] = Holder("another machine", 0, 0)
+        return found
+
+    def _is_kept(self, mark: Location, holder: Holder, now: int) -> bool:
+        """Whether a running command keeps `mark`. That of a killed one is removed."""
+        if (is_running := holder.is_running()) is None:
+            is_running = self._is_renewed(mark, now)
+        if not is_running:
             mark.remove()
-        return holder if is_running and not self._shares_with(holder) else None
+        return is_running and mark.exists()
 
-    def _shares_with(self, holder: Holder) -> bool:
-        return holder.work is not None and holder.work == self._holder.work
-
-    def _is_renewed(self, mark: Location) -> bool:
+    def _is_renewed(self, mark: Location, now: int) -> bool:
         """Both times are the storage's own, so the machines' clocks need not agree."""
-        first = mark.info().mtime_ns
-        if first is None:
+        if (first := mark.info().mtime_ns) is None:
             return False
-        for waited in range(round(EXPIRY_S / RENEWAL_S) + 2):
-            if (renewed := mark.info().mtime_ns) != first:
-                return renewed is not None
-            if self._mark.info().mtime_ns - first > EXPIRY_S * 1e9:
-                break
-            if waited == 2:
-                log.info(
-                    "Waiting up to %d seconds to see whether a command still uses %s.", EXPIRY_S, self._out
-                )
-            time.sleep(RENEWAL_S)
-            self._write()
-        return False
+        left = min(self._expiry_s, self._expiry_s - (now - first) / 1e9)
+        if left > 0:
+            log.info("Waiting up to %d seconds to see whether a command still uses %s.", left, self._out)
+        deadline = time.monotonic() + left
+        while (renewed := mark.info().mtime_ns) == first and time.monotonic() < deadline:
+            time.sleep(self._renewal_s / 10)
+        return renewed not in (first, None)
 
     def _write(self) -> None:
-        self._mark.write_json(asdict(self._holder))
+        """In place, since a draft would triple the writes. Whoever reads half a mark waits for the next."""
+        with self._mark.writing() as stream:
+            stream.write(json_bytes(asdict(self._holder)))
 
     def _renew_until(self, released: threading.Event) -> None:
-        while not released.wait(RENEWAL_S):
+        while not released.wait(self._renewal_s):
             with suppress(OSError):  # the next renewal may get through
                 if not self._mark.exists():
                     return

@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ from pyarrow import fs as arrow_fs
 from evtcefr.errors import UserError
 
 PathLike = str | os.PathLike[str]
+Stamp = tuple[int | None, int | None]
+_LARGEST_REMOTE_MOVE = 5 * 10**9
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,13 @@ class Location:
     def parent(self) -> "Location":
         return self.at(posixpath.dirname(self.path))
 
+    def resolved(self) -> "Location":
+        """Where any symbolic links lead."""
+        return self.at(os.path.realpath(self.path).replace(os.sep, "/")) if self.is_local else self
+
     def is_within(self, outer: "Location") -> bool:
         """Whether this is `outer` or lies in it. Letter case is ignored, as it is on macOS and Windows."""
-        inside, around = (
-            (os.path.realpath(each.path).replace(os.sep, "/") if each.is_local else each.path).casefold()
-            + "/"
-            for each in (self, outer)
-        )
+        inside, around = (each.resolved().path.casefold() + "/" for each in (self, outer))
         if self.is_local and outer.is_local:
             with suppress(OSError):
                 if os.path.samefile(self.path, outer.path):  # a hard link
@@ -75,6 +78,14 @@ class Location:
 
     def exists(self) -> bool:
         return self.info().type != arrow_fs.FileType.NotFound
+
+    def stamp(self) -> Stamp:
+        """What changes when the file is saved, made or deleted."""
+        info = self.info()
+        return info.size, info.mtime_ns
+
+    def is_file(self) -> bool:
+        return self.info().is_file
 
     def is_folder(self) -> bool:
         return self.info().type == arrow_fs.FileType.Directory
@@ -106,29 +117,44 @@ class Location:
         with self.fs.open_input_stream(self.path, compression=None) as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
-    def draft(self) -> "Location":
-        """A name beside this file for its next content. Readers of Parquet folders pass over it."""
-        return self.parent / f".{self.name[:200]}.{uuid.uuid4().hex[:8]}.tmp"
-
-    def is_draft_of(self, file: "Location") -> bool:
-        return re.fullmatch(rf"\.{re.escape(file.name[:200])}\.[0-9a-f]{{8}}\.tmp", self.name) is not None
-
-    def writing(self) -> pa.NativeFile:
+    def writing(self, permissions_of: "Location | None" = None) -> pa.NativeFile:
         if self.is_local:
             self.parent.make_folder()
-        return self.fs.open_output_stream(self.path, compression=None)
+        stream = self.fs.open_output_stream(self.path, compression=None)
+        if self.is_local and permissions_of is not None:
+            with suppress(OSError):  # there is no such file, or the disk keeps no permissions
+                shutil.copymode(permissions_of.path, self.path)
+                if os.name == "posix":
+                    os.chown(self.path, -1, os.stat(permissions_of.path).st_gid)
+        return stream
 
     def move_to(self, destination: "Location") -> None:
-        self.fs.move(self.path, destination.path)
+        if self.is_local or (self.info().size or 0) <= _LARGEST_REMOTE_MOVE:
+            self.fs.move(self.path, destination.path)
+            return
+        # S3 moves a file by one copy, which it refuses past 5 GiB. An upload goes in parts.
+        try:
+            with destination.writing() as sink:
+                self.send_to(sink)
+        except BaseException:
+            destination.remove()
+            raise
+        self.remove()
+
+    def send_to(self, sink: pa.NativeFile) -> None:
+        with self.fs.open_input_stream(self.path, compression=None) as source:
+            shutil.copyfileobj(source, sink, 8 << 20)
 
     @contextmanager
     def replacing(self) -> Iterator[pa.NativeFile]:
         """A stream whose bytes take this file's place when the block ends, and only if it ends well."""
-        draft = self.draft()
+        file = self.resolved()
+        # Readers of Parquet folders pass over such a name. A character may take four of its 255 bytes.
+        draft = file.parent / f".{file.name[:50]}.{uuid.uuid4().hex[:8]}.tmp"
         try:
-            with draft.writing() as stream:
+            with draft.writing(permissions_of=file) as stream:
                 yield stream
-            draft.move_to(self)
+            draft.move_to(file)
         except BaseException:
             with suppress(OSError):
                 draft.remove()
@@ -148,11 +174,8 @@ class Location:
             for child in self.children():
                 child.copy_to(destination / child.name)
             return
-        with (
-            self.fs.open_input_stream(self.path, compression=None) as source,
-            destination.replacing() as sink,
-        ):
-            sink.upload(source, buffer_size=8 << 20)
+        with destination.replacing() as sink:
+            self.send_to(sink)
 
 
 def json_bytes(content: Any) -> bytes:

@@ -1,7 +1,6 @@
 """The manifest: the record beside labelled rows of which model, input and settings made them."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -14,7 +13,6 @@ from evtcefr.versions import library_versions
 FOLDER_MANIFEST = "_manifest.json"
 FILE_MANIFEST_SUFFIX = ".manifest.json"
 _FORMAT, _VERSION = "evtcefr-labels", 1
-_SLACK_NS = 5 * 10**9
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ class Manifest:
     merged: list[str] | None = optional()
     """The coded sheets, if `audit merge` wrote these rows."""
     kept_by_an_analysis: bool | None = optional()
-    """Whether an analysis made these labels, so that the next one may replace them."""
+    """Whether an analysis made this folder of labels, so that the next one may replace it."""
     extracted: bool | None = optional()
     """Whether `items` wrote these rows, which have no labels yet."""
     sha256: str | None = optional()
@@ -111,19 +109,9 @@ def manifest_of(labelled: Location) -> Manifest | None:
     return read_manifest(labelled / FOLDER_MANIFEST if labelled.is_folder() else manifest_beside(labelled))
 
 
-def written_earlier(file: Location, is_own: Callable[[Manifest], object]) -> dict[str, str | None]:
-    """For the output guard: `file` and its manifest, if that `is_own`."""
-    beside = manifest_beside(file)
-    if (manifest := read_manifest(beside)) is None or not is_own(manifest):
-        return {} if file.exists() or manifest is None else {beside.name: None}
-    # Release 0.1.0 recorded no digest, but wrote the manifest after the file.
-    is_newer = file.exists() and file.info().mtime_ns > beside.info().mtime_ns + _SLACK_NS
-    return {file.name: manifest.sha256 or ("unknown" if is_newer else None), beside.name: None}
-
-
 def read_manifest(file: Location) -> Manifest | None:
     """The manifest in `file`; None if there is no such file, or if another program wrote it."""
-    content = file.read_json() if file.exists() else None
+    content = file.read_json() if file.is_file() else None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         return None
     if content.get("version") != _VERSION:

@@ -10,9 +10,9 @@ import pyarrow as pa
 from pyarrow import fs as arrow_fs
 
 from evtcefr.errors import UserError
-from evtcefr.storage.guard import mixing
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
+from evtcefr.storage.output import mixing
 from evtcefr.tables.columns import listed
 from evtcefr.tables.inputs import Input, InputFile
 from evtcefr.tables.notes import warn
@@ -60,7 +60,7 @@ def _are_questionnaires(files: list[InputFile], asked: Input) -> bool:
 
 
 def input_files(out: Location, *sources: Input) -> list[Location]:
-    """For the output guard: the files of `sources`, none of which may be a folder that holds `out`."""
+    """The files of `sources`, none of which may be a folder that holds `out`."""
     for source in sources:
         if out.is_within(source.location):
             raise mixing(out, source.location)

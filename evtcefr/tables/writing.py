@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError, writing_to
-from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import Location, PathLike, locate
+from evtcefr.storage.output import Output
 from evtcefr.tables.cells import as_text, values_of
 from evtcefr.tables.formats.formulas import guard
 from evtcefr.tables.formats.parquet import write_parquet
@@ -23,7 +23,7 @@ from evtcefr.tables.limits import BATCH_ROWS
 def write_table(
     table: pa.Table | pa.RecordBatchReader, destination: PathLike | Location, output: Output | None = None
 ) -> None:
-    """With a guard's `output`, the file appears together with the command's others."""
+    """With an `output`, the file appears together with the command's others."""
     file = locate(destination)
     if file.suffix not in WRITERS:
         raise UserError(f"Cannot write {file}. End its name with one of {', '.join(WRITERS)}.")

@@ -16,8 +16,8 @@ from evtcefr.errors import UserError
 from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import read_seen
 from evtcefr.model_store.settings import SETTINGS_FILE
-from evtcefr.storage.guard import Output
 from evtcefr.storage.locations import PathLike, locate
+from evtcefr.storage.output import Output
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input, Layout
 from evtcefr.tables.listing import list_files
@@ -140,7 +140,7 @@ def train(
         inputs.append(describe_model(resolved.teacher).folder)
     if overwrite and (parent := trained_model(resolved.encoder)) is not None:
         inputs.append(parent.folder)
-    with run.guard(inputs).held() as output:
+    with run.output(inputs).held() as output:
         run.check_free(resume=resume, overwrite=overwrite)
         earlier = run.record() if resume else None
         # A run goes on with its texts as it first read them.
@@ -201,7 +201,7 @@ def _run(
         size = cast(dict[str, float], config.resources_per_worker)
         with cluster.starting(cast(int, config.num_workers), cpus=size["CPU"], gpus=size["GPU"]):
             cluster.check_storage(run.root, gpus=size["GPU"])
-        output.check_claim()
+        output.claim.check()
         if start is not None:
             run.clear()
         run.write_record(record)
@@ -217,7 +217,7 @@ def _run(
         with monitor:
             finished = run_workers(job, config, monitor)
 
-    output.check_claim()
+    output.claim.check()
     examples.seen().including(read_seen(describe_model(run.initial_model))).write(run.model)
     info, state = describe_model(run.model), finished.state
     evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)

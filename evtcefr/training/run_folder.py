@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.storage.guard import Guard
 from evtcefr.storage.locations import Location
+from evtcefr.storage.output import Output, check_apart, refuse_folders
 from evtcefr.storage.records import as_json, from_json, optional
 from evtcefr.training.events import Worker
 from evtcefr.training.loop.state import Epoch
@@ -18,16 +18,8 @@ from evtcefr.training.recipe import MECHANICS, Recipe
 
 FORMAT_VERSION = 1
 
-_ENTRIES = (
-    "model",
-    "evaluation",
-    "checkpoints",
-    "work",
-    "tensorboard",
-    "recipe.yaml",
-    "splits.csv",
-    "run.json",
-)
+_FILES = ("recipe.yaml", "splits.csv", "run.json")
+_ENTRIES = ("model", "evaluation", "checkpoints", "work", "tensorboard", *_FILES)
 
 
 @dataclass(frozen=True)
@@ -117,23 +109,16 @@ class RunFolder:
     def write_record(self, record: RunRecord) -> None:
         (self.root / "run.json").write_json(as_json(record))
 
-    def guard(self, inputs: Collection[Location]) -> Guard:
-        """`check_free` says what may be replaced, and must be asked while this is held."""
-        writes = [self.root / name for name in _ENTRIES]
-        return Guard(
-            command="train",
-            out=self.root,
-            is_folder=True,
-            writes=writes,
-            inputs=inputs,
-            earlier=None,
-            reads_throughout=False,
-        )
+    def output(self, inputs: Collection[Location]) -> Output:
+        """A run writes as it goes, to be resumed. Ask `check_free` what it may replace while this is held."""
+        check_apart(self.root, [self.root / name for name in _ENTRIES], inputs)
+        return Output(self.root, "train", is_folder=True)
 
     def check_free(self, *, resume: bool, overwrite: bool) -> None:
         """Refuse a folder in which a new run would replace something unasked."""
         if resume and overwrite:
             raise UserError("--resume and --overwrite contradict each other. Give one of them.")
+        refuse_folders(self.root / name for name in _FILES)
         if self.record() is None:
             if taken := [name for name in _ENTRIES if (self.root / name).exists()]:
                 raise UserError(

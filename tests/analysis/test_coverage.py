@@ -88,7 +88,7 @@ def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr
     assert other.tables["coverage"] != first.tables["coverage"]
     evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")  # over its own labels
     evtcefr.label(raw, model=evt_model, out=tmp_path / "again" / "labels.parquet")
-    with pytest.raises(UserError, match="labels would overwrite"):
+    with pytest.raises(UserError, match=r"labels\.parquet.* would be overwritten"):
         evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")
 
     evtcefr.label(stored, model=evt_model, out=tmp_path / "both.csv", prefix="strict", threshold=1)
@@ -113,6 +113,7 @@ def test_it_replaces_its_own_outputs_and_nothing_else(pool, tmp_path):
     (out / "items.xlsx").write_text("mine")
     evtcefr.coverage(pool, out=out)
     assert sorted(each.name for each in out.iterdir()) == [
+        ".evtcefr-output.json",
         "coverage.csv",
         "doubtful.csv",
         "findings.json",
@@ -122,7 +123,7 @@ def test_it_replaces_its_own_outputs_and_nothing_else(pool, tmp_path):
     ]
     with pytest.raises(UserError, match="would be overwritten"):
         evtcefr.coverage(pool, out=out, intended_column="intended", format="xlsx")
-    (out / "findings.json").unlink()
+    (out / ".evtcefr-output.json").unlink()
     with pytest.raises(UserError, match="would be overwritten"):
         evtcefr.coverage(pool, out=out)
     with pytest.raises(UserError, match="would overwrite the input"):

@@ -1,6 +1,4 @@
 import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +14,7 @@ from evtcefr.labeling.shards import ShardReader, make_shards
 from evtcefr.labeling.units import cut_into_units, unit_weight
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
+from evtcefr.storage.output import Output
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import write_table
@@ -108,26 +107,12 @@ def test_any_ranges_in_any_order_are_read_exactly(tmp_path, evt_model):
         ShardReader(corpus, shards).read(range(3))
 
 
-def test_of_runs_that_start_together_at_most_one_gets_the_folder(tmp_path):
-    def claim(folder, run):
-        together.wait()
-        try:
-            folder.claim(run, overwrite=False)
-        except UserError:
-            return False
-        return True
-
-    together = threading.Barrier(3)
-    with ThreadPoolExecutor(3) as threads:
-        for attempt in range(100):
-            folder = OutputFolder(locate(tmp_path / str(attempt)))
-            assert sum(threads.map(claim, [folder] * 3, "abc")) == len(folder.names()) <= 1
-
-
 def test_a_run_whose_folder_was_taken_over_adds_no_part(tmp_path):
-    folder = OutputFolder(locate(tmp_path))
-    folder.claim("a", overwrite=False)
-    folder.claim("b", overwrite=True)
-    with pytest.raises(UserError, match="taken over"):
+    with Output(locate(tmp_path), "label", is_folder=True).held() as lost:
+        folder = OutputFolder(locate(tmp_path), lost.claim)
+    with (
+        Output(locate(tmp_path), "label", is_folder=True).held(),
+        pytest.raises(UserError, match="took over"),
+    ):
         folder.write_part("a", 0, pa.table({"text": ["late"]}))
-    assert folder.names() == {"_run-b"}
+    assert folder.names() == set()

@@ -51,6 +51,7 @@ def adapt(
     level_base: int | None = None,
     precision: Precision = "auto",
     format: Format = "csv",
+    overwrite: bool = False,
     **layout: Unpack[Layout],
 ) -> Findings:
     """Put a CEFR model on your raters' scale, and say by cross-validation how well it then agrees with them.
@@ -68,6 +69,7 @@ def adapt(
         level_base: For levels given as numbers, the number that means A1.
         precision: The encoder's number type while it reads the texts.
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace the model and the report that are in `out`.
         **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
     Returns:
@@ -86,7 +88,9 @@ def adapt(
     given = Input(
         source, sheet, text_column, None, label_column, group_column, level_base, unit=CEFR.unit, **layout
     )
-    with new_model_folder(out, "adapt", ("agreement", "levels"), format, given) as (folder, new_model):
+    with new_model_folder(
+        out, "adapt", ("agreement", "levels"), format, given, info, overwrite=overwrite
+    ) as (folder, new_model):
         result, tables = _adapt(Rated.read(given, info), given, info, precision, new_model)
         (new_model / "README.md").write_bytes(adaptation_card(result).encode())
         findings = folder.write(adaptation_page(result, tables), result, tables)

@@ -35,6 +35,7 @@ def align(
     name_column: str | None = None,
     paragraphs_of: int = 200,
     format: Format = "csv",
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Find the texts that are below, at and above a CEFR level, and what makes them hard.
@@ -49,6 +50,7 @@ def align(
         paragraphs_of: How many of the hardest texts have their paragraphs rated and, if they are above the
             target, their sentences.
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -62,7 +64,9 @@ def align(
         raise UserError("--paragraphs-of must be 0 or more.")
     texts = Source.at(source, CEFR, "cefr-reading", **reading)
     check_precision(texts.precision)
-    with writing_into(out, "align", ("texts", "paragraphs", "sentences"), format, texts.given) as folder:
+    with writing_into(
+        out, "align", ("texts", "paragraphs", "sentences"), format, texts.given, overwrite=overwrite
+    ) as folder:
         name_column = columns.optional_column(
             texts.names,
             name_column or usual_column(texts.names, _USUAL_NAMES),

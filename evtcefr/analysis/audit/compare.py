@@ -31,6 +31,7 @@ def audit_compare(
     coded_sheet: str | None = None,
     label_column: str | None = None,
     format: Format = "xlsx",
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Measure how two coders agree with each other and with the model, and list where they differ.
@@ -43,6 +44,7 @@ def audit_compare(
         out: The folder for the report and the tables.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -56,7 +58,9 @@ def audit_compare(
     if len(set(files)) != 2 or len(files) != 2:
         raise UserError("Give --coded twice, with each coder's sheet.")
     inputs = corpus.given, *map(Input, files)
-    with writing_into(out, "audit compare", ("agreement", "disagreements"), format, *inputs) as folder:
+    with writing_into(
+        out, "audit compare", ("agreement", "disagreements"), format, *inputs, overwrite=overwrite
+    ) as folder:
         given = [read_sheet(file, coded_sheet) for file in files]
         labelled = corpus.labelled(folder.labels)
         task, population = labelled.task, Population.of(labelled)

@@ -43,6 +43,7 @@ def audit_estimate(
     label_column: str | None = None,
     finite_population: bool = False,
     format: Format = "csv",
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Give each label's share of a corpus, corrected for the model's errors by a coded random sample.
@@ -56,6 +57,7 @@ def audit_estimate(
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         finite_population: Give intervals for this corpus alone, which narrow as more of it is coded.
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -65,7 +67,9 @@ def audit_estimate(
         UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
     """
     corpus, files = Source.at(source, None, **reading), locate_sheets(coded)
-    with writing_into(out, "audit estimate", ("shares",), format, corpus.given, *map(Input, files)) as folder:
+    with writing_into(
+        out, "audit estimate", ("shares",), format, corpus.given, *map(Input, files), overwrite=overwrite
+    ) as folder:
         given = [read_sheet(file, coded_sheet) for file in files]
         for file, table in zip(files, given, strict=True):
             refuse_doubtful_sheet(Rows.of(table), file.name)

@@ -33,6 +33,7 @@ def audit_merge(
     out: PathLike | Location,
     coded_sheet: str | None = None,
     label_column: str | None = None,
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Write a corpus with a final label for each row: the coder's where there is one, and else the model's.
@@ -44,6 +45,7 @@ def audit_merge(
         coded: One or more of its sheets, filled in. Where two coders differ, add the settled disagreements.
         out: A .csv, .tsv, .xlsx, .jsonl or .parquet file.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
+        overwrite: Replace `out` even if you have changed it, or this function did not write it.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -55,7 +57,7 @@ def audit_merge(
     files = locate_sheets(coded)
     corpus = Source.at(source, None, **reading)
     with writing_one_file(
-        out, "audit merge", corpus.given, *map(Input, files), is_own=lambda found: found.merged
+        out, "audit merge", corpus.given, *map(Input, files), overwrite=overwrite
     ) as outputs:
         tables = [read_sheet(file, coded_sheet) for file in files]
 
@@ -86,7 +88,7 @@ def audit_merge(
             merged=names,
             sha256=outputs.output.digest(outputs.table),
         )
-        outputs.output.write_record(manifest_beside(outputs.table), manifest.encoded())
+        outputs.output.write(manifest_beside(outputs.table), manifest.encoded())
 
         def counted(labels: Integers) -> Integers:
             return np.bincount(labels[labels != MISSING], minlength=len(task.labels))

@@ -35,6 +35,7 @@ def audit_sample(
     seed: int = 42,
     doubtful: bool = False,
     keep_columns: str | Sequence[str] = (),
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Write a sheet of rows for a person to code, without the model's answers.
@@ -43,24 +44,25 @@ def audit_sample(
 
     Args:
         source: What `label` wrote.
-        out: A new file. An .xlsx sheet has a drop-down list of the labels.
+        out: A file. An .xlsx sheet has a drop-down list of the labels.
         size, seed: How many rows to draw, and from which random sequence.
         doubtful: Draw the least certain rows, for `audit_merge`, in place of a random sample.
         keep_columns: Columns to copy into the sheet.
+        overwrite: Replace `out` even if you have changed it, or this function did not write it.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
         Findings with the table "sheet".
 
     Raises:
-        UserError: If `out` exists, or the model was trained on too much of the sample.
+        UserError: If `out` may hold codes, or the model was trained on too much of the sample.
     """
     if not 1 <= size <= MOST_ROWS:
         raise UserError(f"--size must be from 1 to {MOST_ROWS:,}, and cannot be {size}.")
     if not 0 <= seed < 2**32:
         raise UserError(f"--seed must be from 0 to {2**32 - 1}, and cannot be {seed}.")
     corpus = Source.at(source, None, **reading)
-    with writing_one_file(out, "audit sample", corpus.given, is_own=None) as outputs:
+    with writing_one_file(out, "audit sample", corpus.given, overwrite=overwrite) as outputs:
         kept = _kept_columns(corpus, [keep_columns] if isinstance(keep_columns, str) else keep_columns)
 
         labelled = corpus.labelled(outputs.labels)

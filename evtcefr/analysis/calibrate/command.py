@@ -46,6 +46,7 @@ def calibrate(
     level_base: int | None = None,
     precision: Precision = "auto",
     format: Format = "csv",
+    overwrite: bool = False,
     **layout: Unpack[Layout],
 ) -> Findings:
     """Make a copy of a model whose probabilities are chances, and which gives each text a set of labels.
@@ -59,6 +60,7 @@ def calibrate(
         coverage: How often a set is to hold the right label.
         text_column, label_column, stem_column, sheet, level_base, precision: As for `evaluate`.
         format: Whether the table is written as csv or xlsx.
+        overwrite: Replace the model and the report that are in `out`.
         **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
     Returns:
@@ -75,7 +77,10 @@ def calibrate(
     given = Input(
         source, sheet, text_column, stem_column, label_column, None, level_base, unit=task.unit, **layout
     )
-    with new_model_folder(out, "calibrate", ("sets",), format, given) as (folder, new_model):
+    with new_model_folder(out, "calibrate", ("sets",), format, given, info, overwrite=overwrite) as (
+        folder,
+        new_model,
+    ):
         rated = Rated.read(given, info)
         texts, reference = rated.texts, rated.labels
         usable, warnings = _usable_rows(rated, task.unit)

@@ -44,6 +44,7 @@ def coverage(
     threshold: float | None = None,
     min_items: int = 3,
     format: Format = "csv",
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Count the items of each construct, in all and by group, and find those that miss their intended one.
@@ -61,6 +62,7 @@ def coverage(
         threshold: Decide the labels anew, from the stored probabilities.
         min_items: A construct with fewer items is called thin.
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -82,7 +84,9 @@ def coverage(
     # The user corrects the claims where they were written, and that file must then stay as it is.
     keeps_claims = corrected is not None and corrected.location.is_within(locate(out))
     names = ["coverage", "scales", *["claims"] * (not keeps_claims), "names", "items", "doubtful"]
-    with writing_into(out, "coverage", names, format, items.given, *filter(None, [corrected])) as folder:
+    with writing_into(
+        out, "coverage", names, format, items.given, *filter(None, [corrected]), overwrite=overwrite
+    ) as folder:
         named = partial(columns.optional_column, items.names, source=items.location.name)
         scale_column = named(scale_column, flag="--scale-column")
         intended_column = named(intended_column, flag="--intended-column")

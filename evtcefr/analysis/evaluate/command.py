@@ -7,7 +7,7 @@ from typing import Unpack
 
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.origin import Origin
-from evtcefr.analysis.evaluate.outputs import WORK_FOLDER, assess, guard_of
+from evtcefr.analysis.evaluate.outputs import WORK_FOLDER, assess, holding
 from evtcefr.analysis.evaluate.ratings import read_given
 from evtcefr.analysis.evaluate.result import Assessment
 from evtcefr.analysis.evaluate.rubric import holds_scores, read_scores
@@ -56,6 +56,7 @@ def evaluate(
     resamples: int = Bootstrap.resamples,
     seed: int = Bootstrap.seed,
     ray: bool | None = None,
+    overwrite: bool = False,
     verbose: bool = False,
     **layout: Unpack[Layout],
 ) -> Assessment:
@@ -78,6 +79,7 @@ def evaluate(
             anyway.
         resamples, seed: Those of the bootstrap. The seed also chooses the `balanced` rows.
         ray: Whether Ray Data does the labeling. By default it does for a corpus, and in a Ray job.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         stem_column, sheet, threshold, long, precision, prefix, verbose: As for `label`.
         **layout: `header_row`, `encoding` and `input_format`, as for `label`.
 
@@ -107,7 +109,7 @@ def evaluate(
         **layout,
     )
 
-    with guard_of(out, input_files(out, asked)).held() as output:
+    with holding(out, input_files(out, asked), overwrite=overwrite) as output:
         rows = Rows.at(asked)
         names = rows.schema.names
 

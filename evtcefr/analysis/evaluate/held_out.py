@@ -1,14 +1,12 @@
 """The evaluation with which training ends."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.origin import Origin
-from evtcefr.analysis.evaluate.outputs import assess, guard_of
+from evtcefr.analysis.evaluate.outputs import assess, holding
 from evtcefr.analysis.evaluate.result import Assessment
 from evtcefr.inference.columns import added_fields, free_prefix
 from evtcefr.model_store.model_info import ModelInfo
@@ -54,5 +52,5 @@ def assess_held_out(
         split=split_name,
     )
     origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
-    with replace(guard_of(out, ()), earlier=None).held() as output:  # the run is training's own
+    with holding(out, (), overwrite=True) as output:  # the run is training's own
         return assess(Rows.of(table), comparison, origin, out, output)

@@ -1,12 +1,13 @@
 """Take the statistics of rows that have their predictions, and write the outputs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
 
 from evtcefr.analysis.evaluate.comparison import Comparison
-from evtcefr.analysis.evaluate.figures import FORMAT, Evaluation, ScoreEvaluation
+from evtcefr.analysis.evaluate.figures import Evaluation, ScoreEvaluation
 from evtcefr.analysis.evaluate.measuring import evaluation_of
 from evtcefr.analysis.evaluate.mistakes import mistakes
 from evtcefr.analysis.evaluate.origin import Origin
@@ -17,9 +18,9 @@ from evtcefr.analysis.evaluate.rubric import score_evaluation_of
 from evtcefr.analysis.findings import publish
 from evtcefr.analysis.result import Basis, Result
 from evtcefr.reports.paper import PAPER_FILE
-from evtcefr.storage.guard import Guard, Output, Written
 from evtcefr.storage.locations import Location, json_bytes
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, manifest_beside
+from evtcefr.storage.output import Output
 from evtcefr.storage.records import as_json
 from evtcefr.tables.rows import CORPUS_ROWS, Rows
 from evtcefr.tables.writing import write_table
@@ -30,17 +31,11 @@ _TABLES = _CSV, _PARQUET, _CSV + FILE_MANIFEST_SUFFIX, _PARQUET + FILE_MANIFEST_
 _OUTPUTS = _METRICS, _REPORT, *_TABLES
 
 
-def guard_of(out: Location, inputs: Collection[Location]) -> Guard:
-    """An evaluation replaces an earlier one, and nothing else."""
-
-    def earlier() -> Written:
-        found = (out / _METRICS).read_json() if (out / _METRICS).exists() else None
-        if not isinstance(found, dict) or found.get("format") != FORMAT:
-            return {WORK_FOLDER: None}
-        return dict.fromkeys([*_OUTPUTS, WORK_FOLDER]) | found.get("sha256", {})
-
-    writes = [out / name for name in (*_OUTPUTS, PAPER_FILE, WORK_FOLDER)]
-    return Guard(command="evaluate", out=out, is_folder=True, writes=writes, inputs=inputs, earlier=earlier)
+@contextmanager
+def holding(out: Location, inputs: Collection[Location], *, overwrite: bool) -> Iterator[Output]:
+    with Output(out, "evaluate", is_folder=True, inputs=inputs, overwrite=overwrite).held() as output:
+        output.reserve(*(out / name for name in (*_OUTPUTS, PAPER_FILE)))
+        yield output
 
 
 def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, output: Output) -> Assessment:
@@ -68,7 +63,7 @@ def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, ou
         tables.append(out / PAPER_FILE)
     findings = publish(page, Result(_basis(figures)), {}, out / _REPORT, [out / _METRICS, *tables], output)
     figures = replace(figures, sha256={file.name: output.digest(file) for file in tables})
-    output.write_record(out / _METRICS, json_bytes(as_json(figures)))
+    output.write(out / _METRICS, json_bytes(as_json(figures)))
     return Assessment(task, as_json(figures), findings.report, predictions, figures, findings, page.lead)
 
 

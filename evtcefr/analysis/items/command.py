@@ -49,9 +49,7 @@ def items(
         UserError: If no file gives an item.
     """
     given = Input(locate_source(source), sheet, text_column, unit=EVT.unit, **layout)
-    with writing_one_file(
-        out, "items", given, is_own=lambda found: found.extracted, overwrite=overwrite
-    ) as outputs:
+    with writing_one_file(out, "items", given, overwrite=overwrite) as outputs:
         files, tables, failed = list_files(given, as_questionnaires=True), {}, {}
         with ProgressBar("Reading", unit="files", total=len(files)) as bar:
             for file in files:
@@ -71,7 +69,7 @@ def items(
             extracted=True,
             sha256=outputs.output.digest(outputs.table),
         )
-        outputs.output.write_record(manifest_beside(outputs.table), record.encoded())
+        outputs.output.write(manifest_beside(outputs.table), record.encoded())
 
         counts = [
             {"file": name, "items": 0, "doubtful": 0, "problem": cause} for name, cause in failed.items()

@@ -39,6 +39,7 @@ def progress(
     by: str | Sequence[str] = (),
     name_pattern: str | None = None,
     format: Format = "csv",
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Give each learner's gain in CEFR level from their first texts to their last, and compare groups on it.
@@ -55,6 +56,7 @@ def progress(
         by: Columns whose groups of learners are compared.
         name_pattern: For a folder, where its names say who and when, as in "{learner}/{date}".
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -75,7 +77,7 @@ def progress(
         name_pattern,
     )
     texts = Source.at(source, CEFR, "cefr", **reading)
-    with writing_into(out, "progress", _TABLES, format, texts.given) as folder:
+    with writing_into(out, "progress", _TABLES, format, texts.given, overwrite=overwrite) as folder:
         design = Design.read(texts, asked)
         labelled = texts.labelled(folder.labels)
         labelled.warnings.extend(design.notes)

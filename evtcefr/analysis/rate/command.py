@@ -36,6 +36,7 @@ def rate(
     out: PathLike | Location,
     name_column: str | None = None,
     format: Format = "csv",
+    overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Findings:
     """Rate a class's essays: the class's spread, a row for each student, and a page to print for each.
@@ -47,6 +48,7 @@ def rate(
         out: The folder for the report, the tables and students.html.
         name_column: Who wrote each text. By default the student's name or id, or the file's name.
         format: Whether the tables are written as csv or xlsx.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
 
     Returns:
@@ -57,7 +59,7 @@ def rate(
     """
     essays = Source.at(source, CEFR, "cefr", **reading)
     with writing_into(
-        out, "rate", ("students", "texts"), format, essays.given, further=[STUDENT_PAGES]
+        out, "rate", ("students", "texts"), format, essays.given, further=[STUDENT_PAGES], overwrite=overwrite
     ) as folder:
         named = name_column or usual_column(essays.names, _USUAL_NAMES)
         name_column = columns.optional_column(

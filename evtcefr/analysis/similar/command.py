@@ -44,6 +44,7 @@ def similar(
     stem_column: str | None = None,
     sheet: str | None = None,
     format: Format = "csv",
+    overwrite: bool = False,
     **layout: Unpack[Layout],
 ) -> Findings:
     """Rank the pairs of items that say nearly the same, and show which instruments share them.
@@ -56,6 +57,7 @@ def similar(
         group_column: The instrument. By default the obvious one.
         min_similarity: The cosine from which two items count as alike.
         encoder: A sentence-transformers model's folder or Hub id, in place of all-MiniLM-L6-v2.
+        overwrite: Replace files in `out` that you have changed, or that this function did not write.
         text_column, stem_column, sheet, **layout: As for `label`.
         format: Whether the tables are written as csv or xlsx.
 
@@ -70,7 +72,7 @@ def similar(
     given = Input(
         locate_source(source), sheet, text_column, stem_column, None, group_column, unit=EVT.unit, **layout
     )
-    with writing_into(out, "similar", ("pairs", "instruments"), format, given) as folder:
+    with writing_into(out, "similar", ("pairs", "instruments"), format, given, overwrite=overwrite) as folder:
         rows, name = Rows.at(given), given.name
         names, text = rows.schema.names, find_text_column(rows.sample, given)
         stem = columns.optional_column(names, stem_column, flag="--stem-column", source=name)

@@ -1,4 +1,4 @@
-"""No command loses a user's work."""
+"""`Output` and its claim, on a disk and on S3."""
 
 import json
 import os
@@ -8,15 +8,18 @@ import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
 from threading import Barrier, Event
 
 import pytest
+from pyarrow.fs import S3FileSystem
 
 import evtcefr
 from evtcefr.errors import UserError
-from evtcefr.storage import claims
-from evtcefr.storage.guard import Output
+from evtcefr.storage import claims, locations
 from evtcefr.storage.locations import Location, locate
+from evtcefr.storage.output import Output
 from evtcefr.training.run_folder import RunFolder
 from tests.ray_nodes import wait_until
 
@@ -25,9 +28,28 @@ HOLD = """
 import sys
 from evtcefr.storage.locations import locate
 from evtcefr.training.run_folder import RunFolder
-with RunFolder(locate(sys.argv[1])).guard(()).held():
+with RunFolder(locate(sys.argv[1])).output(()).held():
     print(flush=True)
     input()
+"""
+KILL_AFTER_MOVES = """
+import os, sys
+from evtcefr.storage.locations import Location, locate
+from evtcefr.storage.output import Output
+
+out, moves = locate(sys.argv[1]), [None] * int(sys.argv[2])
+
+def move_to(self, destination, move=Location.move_to):
+    move(self, destination)
+    moves.pop()
+    if not moves:
+        os.kill(os.getpid(), 9)
+
+Location.move_to = move_to
+with Output(out, "test", is_folder=True).held() as output:
+    output.remove_if_own(out / "dropped")
+    for name in ("added", "replaced"):
+        output.write(out / name, b"new")
 """
 
 
@@ -60,7 +82,7 @@ def test_a_live_run_keeps_other_commands_out_and_a_killed_one_does_not(out):
         for option in ("resume", "overwrite"):
             with pytest.raises(UserError, match=f"Another evtcefr command .*process {process.pid}"):
                 evtcefr.train("evt-quick", out=str(out), **{option: True})
-    with RunFolder(out).guard(()).held():
+    with RunFolder(out).output(()).held():
         assert len(out.children()) == 1
 
 
@@ -70,7 +92,7 @@ def test_of_commands_that_start_together_one_gets_the_output(out):
     def start(_):
         together.wait()
         try:
-            with RunFolder(out).guard(()).held():
+            with RunFolder(out).output(()).held():
                 return lost.wait(30)
         except UserError:
             return lost.set()
@@ -79,19 +101,80 @@ def test_of_commands_that_start_together_one_gets_the_output(out):
 
 
 def test_the_claim_of_another_machine_counts_while_it_is_renewed(tmp_path, monkeypatch):
-    monkeypatch.setattr(claims, "RENEWAL_S", 0.05)
-    monkeypatch.setattr(claims, "EXPIRY_S", 1.0)
+    monkeypatch.setattr(claims, "LOCAL_TIMES", (0.05, 1.0))
     monkeypatch.setattr(claims.Holder, "is_running", lambda _: None)
-    guard = RunFolder(locate("run")).guard(())
-    with guard.held():
+    run = RunFolder(locate("run"))
+    with run.output(()).held():
         (mark,) = (tmp_path / "run").iterdir()
-        left = mark.read_bytes()
-        with pytest.raises(UserError, match="Another evtcefr command"), guard.held():
+        while not (left := mark.read_bytes()):  # it is being renewed
+            pass
+        with pytest.raises(UserError, match="Another evtcefr command"), run.output(()).held():
             pass
     mark.parent.mkdir()
     mark.write_bytes(left)
-    with guard.held():
+    with run.output(()).held():
         assert not mark.exists()
+
+
+def test_a_kill_at_any_rename_mixes_nothing_and_the_next_command_undoes_it(out):
+    def contents():
+        return {file.name: file.read_bytes() for file in out.children()}
+
+    with Output(out, "test", is_folder=True).held() as output:
+        for name in ("dropped", "replaced"):
+            output.write(out / name, b"old")
+    before = contents()
+    for moves in count(1):
+        if subprocess.run([sys.executable, "-c", KILL_AFTER_MOVES, str(out), str(moves)]).returncode != -9:
+            break
+        assert len({content for name, content in contents().items() if name[0] != "."}) <= 1
+        with Output(out, "test", is_folder=True).held():
+            pass
+        assert contents() == before
+    assert moves == 8  # the journal, three files out and three in; the record is one of each three
+    assert [file.name for file in out.children()] == [".evtcefr-output.json", "added", "replaced"]
+
+
+def test_a_file_too_large_for_s3_to_copy_is_published_and_replaced(s3_bucket, monkeypatch):
+    class SmallS3(S3FileSystem):
+        def move(self, source, destination):
+            if self.get_file_info(source).size > 1000:
+                raise OSError("The specified copy source is larger than the maximum allowable size")
+            super().move(source, destination)
+
+    monkeypatch.setattr(locations, "_LARGEST_REMOTE_MOVE", 1000)
+    small = SmallS3(endpoint_override=s3_bucket.environment["AWS_ENDPOINT_URL"], region="us-east-1")
+    file = replace(locate(f"{s3_bucket.uri}/{uuid.uuid4().hex}/large.parquet"), fs=small)
+    for content in (os.urandom(12 << 20), os.urandom(2000)):
+        with Output(file, "test", is_folder=False).held() as output:
+            output.write(file, content)
+        assert file.read_bytes() == content
+    assert len(file.parent.children()) == 2
+
+
+def test_a_claim_on_s3_is_one_write_and_then_one_a_minute(s3_bucket, monkeypatch):
+    written, pauses = [], []
+
+    class Watched(Event):
+        def wait(self, timeout=None):
+            pauses.append(timeout)
+            return super().wait(timeout)
+
+    def writing(self, writing=Location.writing):
+        written.append(self)
+        return writing(self)
+
+    monkeypatch.setattr(claims.threading, "Event", Watched)
+    monkeypatch.setattr(Location, "writing", writing)
+    with Output(locate(f"{s3_bucket.uri}/{uuid.uuid4().hex}"), "test", is_folder=True).held():
+        pass
+    assert (len(written), list(filter(None, pauses))) == (1, [60])
+
+
+def test_a_record_of_a_later_release_is_refused(tmp_path):
+    (tmp_path / ".evtcefr-output.json").write_text('{"format_version": 2}')
+    with pytest.raises(UserError, match="Upgrade"), Output(locate("."), "test", is_folder=True).held():
+        pass
 
 
 def test_label_replaces_its_own_file_only_as_it_left_it(evt_model, tmp_path):
@@ -132,10 +215,10 @@ def test_an_input_that_changes_during_the_run_gives_no_output(evt_model, tmp_pat
 
 
 def fill_the_disk_at(monkeypatch, name):
-    def writing(self, write=Location.writing):
-        if name in self.name:
+    def writing(self, permissions_of=None, write=Location.writing):
+        if permissions_of is not None and name in permissions_of.name:
             raise OSError(28, "No space left on device")
-        return write(self)
+        return write(self, permissions_of)
 
     monkeypatch.setattr(Location, "writing", writing)
 
@@ -161,9 +244,9 @@ def test_evaluate_runs_again_after_a_full_disk(tmp_path, monkeypatch, name):
 def test_a_command_that_lost_its_claim_publishes_nothing(tmp_path):
     def lose(output: Output):
         output.write(locate("run/run.json"), b"{}")
-        next(tmp_path.glob("run/.claim-*")).unlink()
+        next(tmp_path.glob("run/*.claim-*")).unlink()
 
-    with pytest.raises(UserError, match="took over"), RunFolder(locate("run")).guard(()).held() as output:
+    with pytest.raises(UserError, match="took over"), RunFolder(locate("run")).output(()).held() as output:
         lose(output)
     assert not (tmp_path / "run").exists()
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.card import MATRIX
-from evtcefr.analysis.audit.ppi import corrected_share, sample_share
 from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.metrics.ppi import corrected_share, sample_share
 
 
 def simulate_audits(

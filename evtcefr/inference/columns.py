@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
-from evtcefr.inference.prediction import check_long, named_marks, range_of
+from evtcefr.inference.prediction import Scorer, check_long, named_marks, range_of
 from evtcefr.model_store.seen import Seen
 from evtcefr.tables.columns import fold
 from evtcefr.tasks.task import Long, Task, Wording, after_stem
-
-if TYPE_CHECKING:
-    from evtcefr.inference.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,8 @@ def added_fields(task: Task, prefix: str | None = None, *, calibrated: bool = Fa
 
 def free_prefix(task: Task, taken: Iterable[str], wanted: str | None = None) -> str:
     """A prefix whose columns are not `taken`: the input may hold an earlier model's labels."""
-    prefix, folded = wanted or task.name, set(map(fold, taken))
+    prefix = wanted or task.name
+    folded = set(map(fold, taken))
     while any(fold(field.name) in folded for field in added_fields(task, prefix, calibrated=True)):
         prefix += "_new"
     return prefix
@@ -84,15 +81,15 @@ def were_seen(
     return np.any([seen.has_texts(texts_of(table, text_column, *each)) for each in readings], axis=0)
 
 
-def label_batch(predictor: "Predictor", table: pa.Table, settings: LabelSettings) -> pa.Table:
+def label_batch(predictor: Scorer, table: pa.Table, settings: LabelSettings) -> pa.Table:
     task = predictor.info.task
     texts = table[settings.text_column].cast(pa.large_string())
-    if (
-        settings.stem_column
-    ):  # the Predictor applies the task's wording, but a stem needs it before the joining
+    if settings.stem_column:
+        # The Predictor applies the task's wording, but a stem needs it before the joining.
         texts = _after_stems(task, texts, table[settings.stem_column].cast(pa.large_string()))
     scores = predictor.score(texts, long=settings.long)
-    decided, unclassified = scores.decide(predictor.info, settings.threshold), ~scores.classified
+    decided = scores.decide(predictor.info, settings.threshold)
+    unclassified = ~scores.classified
     levels = [decided.expected_levels()] if task.ordinal else []
     numbers = [decided.confidences, *decided.probabilities.T, *levels]
     columns = [

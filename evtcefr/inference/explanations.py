@@ -1,22 +1,16 @@
 """Why an item got its label: the words that mattered, the nearest reference items, and its clauses."""
 
-import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evtcefr.inference.prediction import Clause, Explanation, Prediction, Reference, WeightedWord
+from evtcefr.inference.prediction import Clause, Explanation, Prediction, Reference, Scorer, WeightedWord
 from evtcefr.model_store.calibration import logits_of
 from evtcefr.tasks.task import Task
-
-if TYPE_CHECKING:
-    from evtcefr.inference.predictor import Predictor
 
 MOST_WORDS = 60
 _REFERENCES = 3
@@ -24,7 +18,7 @@ _SURE_OF_A_CLAUSE = 0.7
 
 
 def explained(
-    predictor: "Predictor", texts: Sequence[str], predictions: Sequence[Prediction], threshold: float | None
+    predictor: Scorer, texts: Sequence[str], predictions: Sequence[Prediction], threshold: float | None
 ) -> list[Prediction]:
     """The `predictions` of these texts, each with its explanation if it has a label."""
     why = iter(
@@ -35,9 +29,11 @@ def explained(
     return [replace(each, explanation=next(why)) if each.label else each for each in predictions]
 
 
-def explain(predictor: "Predictor", texts: Sequence[str], threshold: float | None) -> list[Explanation]:
+def explain(predictor: Scorer, texts: Sequence[str], threshold: float | None) -> list[Explanation]:
     """A word's weight is how far the label's lead falls without it, in logits."""
-    task, threshold = predictor.info.task, predictor.info.threshold if threshold is None else threshold
+    task = predictor.info.task
+    if threshold is None:
+        threshold = predictor.info.threshold
     items = [task.wording(text).split() for text in texts]
     without = [
         " ".join(words[:place] + words[place + 1 :])
@@ -54,12 +50,12 @@ def explain(predictor: "Predictor", texts: Sequence[str], threshold: float | Non
         weighted = tuple(
             WeightedWord(word, round(weight, 3)) for word, weight in zip(words, weights, strict=False)
         )
-        explanations.append(Explanation(weighted, _nearest(task, weighted), clauses))
+        explanations.append(Explanation(weighted, _reference_items(task).nearest(weighted), clauses))
     return explanations
 
 
 def double_barrelled(
-    predictor: "Predictor", texts: Sequence[str], threshold: float | None
+    predictor: Scorer, texts: Sequence[str], threshold: float | None
 ) -> list[tuple[Clause, ...]]:
     """For each item, two of its clauses that surely measure different constructs, or none."""
     task = predictor.info.task
@@ -86,33 +82,34 @@ def _leads(task: Task, probabilities: np.ndarray, threshold: float | None) -> np
     return logits - np.where(logits == best, second, best)
 
 
-def _nearest(task: Task, words: Sequence[WeightedWord]) -> tuple[Reference, ...]:
-    """The bundled items that share the most rare words with this one, above all those that mattered."""
-    references, index = _reference_items(task)
-    strongest = max([1e-6, *(each.weight for each in words)])
-    shared = defaultdict[int, float](float)
-    stresses = {stem: 1 + 2 * max(each.weight, 0) / strongest for each in words for stem in _stems(each.word)}
-    for stem, stress in stresses.items():
-        for row, weight in index.get(stem, {}).items():
-            shared[row] += stress * weight
-    return tuple(references[row] for row in sorted(shared, key=lambda row: -shared[row])[:_REFERENCES])
+class _ReferenceItems:
+    """A task's starter items, searched by the TF-IDF of their words' stems."""
+
+    def __init__(self, task: Task) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.neighbors import NearestNeighbors
+
+        files = sorted((task.folder / "starter").rglob("*.tsv"))
+        rows = (line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()[1:])
+        self._items = [Reference(row[0], row[1]) for row in rows]
+        self._tfidf = TfidfVectorizer(analyzer=_stems, binary=True)
+        vectors = self._tfidf.fit_transform(each.text for each in self._items)
+        self._neighbours = NearestNeighbors(n_neighbors=_REFERENCES, metric="cosine").fit(vectors)
+
+    def nearest(self, words: Sequence[WeightedWord]) -> tuple[Reference, ...]:
+        """The items that share the most rare words with this one, above all those that mattered."""
+        strongest = max([1e-6, *(each.weight for each in words)])
+        stresses = {
+            stem: 1 + 2 * max(each.weight, 0) / strongest for each in words for stem in _stems(each.word)
+        }
+        query = np.zeros(len(self._tfidf.idf_))
+        for stem in stresses.keys() & self._tfidf.vocabulary_.keys():
+            query[self._tfidf.vocabulary_[stem]] = stresses[stem]
+        [distances], [rows] = self._neighbours.kneighbors([query * self._tfidf.idf_])
+        return tuple(self._items[row] for row in rows[distances < 1])
 
 
-@cache
-def _reference_items(task: Task) -> tuple[list[Reference], Mapping[str, Mapping[int, float]]]:
-    """The starter items, and for each word's stem, its TF-IDF weight in each item that has it."""
-    files = sorted((task.folder / "starter").rglob("*.tsv"))
-    rows = (line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()[1:])
-    references = [Reference(row[0], row[1]) for row in rows]
-    stems = [set(_stems(each.text)) for each in references]
-    counts = Counter(stem for each in stems for stem in each)
-    rarity = {stem: math.log(len(stems) / count) for stem, count in counts.items()}
-    index = defaultdict[str, dict[int, float]](dict)
-    for row, own in enumerate(stems):
-        length = math.hypot(*(rarity[stem] for stem in own))
-        for stem in own:
-            index[stem][row] = rarity[stem] ** 2 / length
-    return references, index
+_reference_items = cache(_ReferenceItems)
 
 
 def _stems(text: str) -> list[str]:

@@ -1,9 +1,9 @@
 """What the Predictor returns. Nothing here imports torch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import get_args
+from typing import Protocol, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -138,7 +138,9 @@ class Scores:
 
     def decide(self, info: ModelInfo, threshold: float | None) -> Decisions:
         """None leaves the threshold to the model."""
-        task, own, calibration = info.task, self.probabilities, info.calibration
+        task = info.task
+        own = self.probabilities
+        calibration = info.calibration
         labels, confidences = task.decide(own, info.threshold if threshold is None else threshold)
         if calibration is None:
             return Decisions(labels, confidences, own, None)
@@ -147,7 +149,8 @@ class Scores:
         return Decisions(labels, task.confidences(scaled, labels), scaled, sets)
 
     def predictions(self, info: ModelInfo, threshold: float | None) -> list[Prediction]:
-        task, decided = info.task, self.decide(info, threshold)
+        task = info.task
+        decided = self.decide(info, threshold)
         nothing = [None] * len(self.flags)
         rows = zip(
             decided.labels.tolist(),
@@ -179,6 +182,16 @@ class Scores:
                 self.classified, rows, strict=True
             )
         ]
+
+
+class Scorer(Protocol):
+    """What the label columns and the explanations ask of a Predictor."""
+
+    info: ModelInfo
+
+    def score(self, texts: Iterable[str | None], *, long: Long | None = None) -> Scores: ...
+
+    def predict(self, texts: Iterable[str | None], *, threshold: float | None = None) -> list[Prediction]: ...
 
 
 def named_marks(names: Sequence[str], marks: NDArray[np.bool_], join: Callable[[list[str]], str]) -> pa.Array:

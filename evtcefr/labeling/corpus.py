@@ -20,7 +20,7 @@ from evtcefr.tables import columns
 from evtcefr.tables.inputs import LAYOUT_OPTIONS, Input, InputFile
 from evtcefr.tables.merging import conform, merge_schemas, spelling_in
 from evtcefr.tables.questionnaires.reader import SCHEMA as ITEM_COLUMNS
-from evtcefr.tables.readers import blaming, open_file
+from evtcefr.tables.readers import naming_file_in_errors, open_file
 from evtcefr.tables.reading import for_each
 from evtcefr.tables.text_column import find_text_column, first_rows
 from evtcefr.terminal import ProgressBar
@@ -65,7 +65,8 @@ class Corpus:
         """For the first pass, which finds a fault in the last row before the hours that labeling takes."""
         for file in files:
             for batch in self.batches([file]):
-                with blaming(file.location):  # a binary column may hold bytes that are not UTF-8
+                # A binary column may hold bytes that are not UTF-8.
+                with naming_file_in_errors(file.location):
                     for name in filter(None, (self.settings.text_column, self.settings.stem_column)):
                         batch[name].cast(pa.large_string())
                 bar.advance(len(batch))
@@ -158,7 +159,7 @@ def digest_of(content: Any) -> str:
 
 
 def _digest(file: Location) -> str:
-    with blaming(file):
+    with naming_file_in_errors(file):
         return file.sha256()
 
 

@@ -13,7 +13,7 @@ from evtcefr.labeling.corpus import Corpus, Stretch, digest_of
 from evtcefr.storage.locations import Location
 from evtcefr.tables.formats.parquet import read_parquet, write_parquet
 from evtcefr.tables.inputs import InputFile
-from evtcefr.tables.readers import blaming
+from evtcefr.tables.readers import naming_file_in_errors
 from evtcefr.tables.reading import for_each
 from evtcefr.terminal import ProgressBar
 
@@ -68,7 +68,7 @@ def make_shards(corpus: Corpus, staging: Location, fingerprint: str) -> tuple[li
         if not copy.exists():
             with copy.replacing() as sink:
                 write_parquet(pa.RecordBatchReader.from_batches(corpus.schema, batches), sink)
-        with blaming(copy):
+        with naming_file_in_errors(copy):
             return _shard(copy, None), list(map(corpus.weigh, read_parquet(copy)))
 
     with ProgressBar("Checking", unit="rows", total=None) as bar:
@@ -77,7 +77,7 @@ def make_shards(corpus: Corpus, staging: Location, fingerprint: str) -> tuple[li
 
 
 def _shard(location: Location, original: InputFile | None) -> Shard:
-    with blaming(location), location.fs.open_input_file(location.path) as stream:
+    with naming_file_in_errors(location), location.fs.open_input_file(location.path) as stream:
         footer = pq.read_metadata(stream)
         groups = (footer.row_group(index).num_rows for index in range(footer.num_row_groups))
         return Shard(
@@ -112,7 +112,7 @@ class ShardReader:
         return pa.Table.from_batches(pieces, self._corpus.schema)
 
     def _piece(self, shard: Shard, start: int, most: int) -> pa.RecordBatch:
-        with blaming(shard.location):
+        with naming_file_in_errors(shard.location):
             within_reach = 0 <= start - self._row <= shard.largest_row_group + len(self._batch)
             if shard is not self._open or not within_reach:
                 shard.check_unchanged()

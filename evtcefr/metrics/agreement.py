@@ -71,7 +71,8 @@ class Agreement(Measured):
 
 
 def agreement(sample: Sample) -> Agreement:
-    task, tally = sample.task, sample.tally()
+    task = sample.task
+    tally = sample.tally()
     matrix = tally.counts[0]
     views = {
         "all": View(ORDINAL if task.ordinal else NOMINAL),
@@ -87,7 +88,8 @@ def agreement(sample: Sample) -> Agreement:
 
     scenarios = None
     if task.none_label is not None:
-        both, reference = found["both"][0], found["reference"][0]
+        both = found["both"][0]
+        reference = found["reference"][0]
         scenarios = {
             "both_labelled": Scenario(both.n, both.metrics, _word(both)),
             "reference_labelled": Scenario(

@@ -101,13 +101,15 @@ def _acceleration(tally: Tally, measure: Callable[[Floats], Floats], values: Flo
 
     It is NaN for a figure that is undefined without some unit.
     """
-    sums, n = np.zeros((3, len(values))), max(tally.units, 1)
+    sums = np.zeros((3, len(values)))
+    n = max(tally.units, 1)
     for counts, copies in tally.jackknife():
         influence = values - measure(counts)
         sums += [copies @ power for power in (influence, influence**2, influence**2 * influence)]
     first, second, third = sums
     mean = first / n
-    squares, cubes = second - n * mean**2, third - 3 * mean * second + 2 * n * mean**3
+    squares = second - n * mean**2
+    cubes = third - 3 * mean * second + 2 * n * mean**3
     return cubes / (6 * np.where(squares > _TIE**2 + _TIE * second, squares, np.inf) ** 1.5)
 
 
@@ -115,7 +117,8 @@ def _bca(value: float, replicates: Floats, acceleration: float) -> Estimate | No
     if np.isnan(value):
         return None
     undefined = np.isnan(replicates)
-    value, replicates = float(value), replicates[~undefined]
+    value = float(value)
+    replicates = replicates[~undefined]
     # Such as a subgroup that lies within one group: its resamples are copies, and would look precise.
     if np.isnan(acceleration) or not replicates.size:
         return Estimate(value, reason="It rests on only one row or group, which is too few for an interval.")

@@ -68,7 +68,8 @@ class Confusion:
 
     def one_against_rest(self) -> "Confusion":
         """A matrix for each label, (..., labels, 2, 2), in which that label comes first."""
-        missed, false = self.reference - self.hits, self.predicted - self.hits
+        missed = self.reference - self.hits
+        false = self.predicted - self.hits
         rest = self.n[..., None] - self.reference - false
         return Confusion(np.stack([self.hits, missed, false, rest], axis=-1).reshape(*rest.shape, 2, 2))
 

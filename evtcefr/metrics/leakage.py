@@ -28,19 +28,22 @@ def group_determines_label(labels: ArrayLike, groups: Column) -> float | None:
     are indices; a negative one is missing.
     """
     indices = np.asarray(labels, dtype=np.int64)
-    indices, codes = indices[indices >= 0], group_codes(groups)[indices >= 0]
+    codes = group_codes(groups)[indices >= 0]
+    indices = indices[indices >= 0]
     if not indices.size:
         return None
     _, codes = np.unique(codes, return_inverse=True)
     counts = np.zeros((codes.max() + 1, indices.max() + 1), dtype=np.int64)
     np.add.at(counts, (codes, indices), 1)
 
-    totals, alone = counts.sum(axis=0), counts.sum(axis=1) == 1
+    totals = counts.sum(axis=0)
+    alone = counts.sum(axis=1) == 1
     ranked = np.sort(np.pad(counts[~alone], [(0, 0), (0, 1)]), axis=1)
     first, second = ranked[:, -1], ranked[:, -2]
     predicted = first[first - 1 > second].sum() + counts[alone, totals.argmax()].sum()
 
-    gained, errors = predicted - totals.max(), indices.size - totals.max()
+    gained = predicted - totals.max()
+    errors = indices.size - totals.max()
     share = float(predicted / indices.size)
     alarming = share >= _ALARMING_SHARE and gained >= max(_ROWS_GAINED, _SHARE_OF_ERRORS_REMOVED * errors)
     return share if alarming else None

@@ -10,7 +10,8 @@ from evtcefr.metrics.confusion import Floats, Integers, ratio
 from evtcefr.metrics.groups import Column, encode
 from evtcefr.metrics.subgroups import Subgroup, beyond_chance, flags, in_order, units_in, verdict
 
-_ROWS_IN_ALL_RESAMPLES, _FEWEST_RESAMPLES = 10_000_000, 200
+_ROWS_IN_ALL_RESAMPLES = 10_000_000
+_FEWEST_RESAMPLES = 200
 _CONSTANT = "One side gave every row the same score."
 
 
@@ -32,7 +33,8 @@ class Scored:
 
     def weights(self) -> Iterator[Floats]:
         """Those of the sample itself, and then of each resample of rows or whole groups."""
-        rng, rows = np.random.default_rng(self.bootstrap.seed), len(self.reference)
+        rng = np.random.default_rng(self.bootstrap.seed)
+        rows = len(self.reference)
         units = np.arange(rows) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
         count = int(units.max()) + 1
         yield np.ones(rows)
@@ -66,7 +68,8 @@ def gaps_by_subgroup(scored: Scored, values: Column, columns: int = 1) -> list[S
         return ratio(_sums(layers, w * difference), _sums(layers, w))
 
     found = np.array([[_correlation(x.under(w), y.under(w), w, layers), gaps(w)] for w in scored.weights()])
-    units, subgroups = units_in(layers, scored.groups), []
+    units = units_in(layers, scored.groups)
+    subgroups = []
     is_clear = beyond_chance(found[0, 1], found[1:, 1], units, columns)
     for index, (name, n) in enumerate(zip(names, np.bincount(layers).tolist(), strict=True)):
         # The resamples of one row are copies, and would look precise.
@@ -119,7 +122,8 @@ def _standardised(values: Floats, weights: Floats) -> Floats:
 
 def _estimate(found: Floats) -> Estimate:
     """From the sample's value, followed by the resamples'."""
-    value, resampled = found[0], found[1:][~np.isnan(found[1:])]
+    value = found[0]
+    resampled = found[1:][~np.isnan(found[1:])]
     if np.isnan(value):
         return Estimate(None, reason=_CONSTANT)
     if not resampled.size or np.ptp(resampled) < 1e-12:

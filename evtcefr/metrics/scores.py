@@ -69,7 +69,7 @@ def threshold_sweep(sample: Sample, probabilities: Floats, in_use: float | None)
     """Agreement at each threshold from .05 to .95 and at the one `in_use`, for a task with a none label."""
     task = sample.task
     none = task.labels.index(str(task.none_label))
-    thresholds = sorted({*_THRESHOLDS, *([] if in_use is None else [in_use])})
+    thresholds = sorted(_THRESHOLDS if in_use is None else {*_THRESHOLDS, in_use})
     labels, highest = _best_output(task, probabilities)
     reached = np.searchsorted(thresholds, highest, side="right")
     tally = sample.tally(labels, reached, len(thresholds) + 1)
@@ -101,7 +101,8 @@ def threshold_sweep(sample: Sample, probabilities: Floats, in_use: float | None)
 
 def confident_errors(sample: Sample, probabilities: Floats, most: int) -> tuple[Integers, Floats]:
     """The rows of the `most` disagreements of which the model was surest, and its confidence in each."""
-    task, wrong = sample.task, np.flatnonzero(sample.reference != sample.predicted)
+    task = sample.task
+    wrong = np.flatnonzero(sample.reference != sample.predicted)
     # The none label has no output: the confidence in it is one minus the highest probability.
     of_none = 1 - probabilities[wrong].max(axis=1, keepdims=True)
     column = np.array([task.outputs.index(label) if label in task.outputs else -1 for label in task.labels])

@@ -141,7 +141,8 @@ def cramers_v(m: Confusion) -> Floats:
 
 def _mean_and_deviation(counts: Floats) -> tuple[Floats, Floats]:
     """The mean level and its sample standard deviation, from counts (..., levels)."""
-    levels, n = np.arange(counts.shape[-1], dtype=np.float64), np.einsum("...i->...", counts)
+    levels = np.arange(counts.shape[-1], dtype=np.float64)
+    n = np.einsum("...i->...", counts)
     mean = ratio(counts @ levels, n)
     return mean, np.sqrt(ratio(np.vecdot(counts, (levels - mean[..., None]) ** 2), n - 1))
 

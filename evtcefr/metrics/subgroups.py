@@ -12,10 +12,15 @@ from evtcefr.metrics.confusion import Confusion, Floats, Integers
 from evtcefr.metrics.groups import Column, encode
 from evtcefr.metrics.sample import Sample
 
-MOST_SUBGROUPS, FEWEST_ROWS = 200, 30
+MOST_SUBGROUPS = 200
+FEWEST_ROWS = 30
 LIMITS = {"qwk": 0.70, "smd": 0.15, "dsm": 0.10}
-DIFFERS, TOO_FEW, NO_GAP = "differs", "too few to tell", "no gap that matters"
-_FALSE_ALARMS, _FEWEST_GROUPS, _RESAMPLES = 0.05, 5, 1000
+DIFFERS = "differs"
+TOO_FEW = "too few to tell"
+NO_GAP = "no gap that matters"
+_FALSE_ALARMS = 0.05
+_FEWEST_GROUPS = 5
+_RESAMPLES = 1000
 _NOMINAL = (s.kappa, s.accuracy, s.macro_f1)
 _ORDINAL = (s.qwk, s.accuracy, s.adjacent_accuracy, s.macro_f1, s.mae, s.pearson_r, s.smd, s.dsm)
 _LIMITED = (s.qwk, s.smd, s.dsm)
@@ -44,11 +49,10 @@ def flags(metrics: dict[str, Estimate]) -> list[str]:
 def by_subgroup(sample: Sample, values: Column, columns: int = 1) -> list[Subgroup]:
     """Each distinct value's figures, in one of `columns` such columns. Empty cells are the subgroup None."""
     codes, names = encode(values)
-    view, tally = (
-        View(_ORDINAL if sample.task.ordinal else _NOMINAL),
-        sample.tally(layers=codes, depth=len(names)),
-    )
-    found, units = estimate(tally, {"": view}, sample.bootstrap)[""], units_in(codes, sample.groups)
+    view = View(_ORDINAL if sample.task.ordinal else _NOMINAL)
+    tally = sample.tally(layers=codes, depth=len(names))
+    found = estimate(tally, {"": view}, sample.bootstrap)[""]
+    units = units_in(codes, sample.groups)
     if not sample.task.ordinal:
         return in_order(
             [
@@ -80,7 +84,8 @@ def by_subgroup(sample: Sample, values: Column, columns: int = 1) -> list[Subgro
 
 def _contrasts(counts: Floats) -> Floats:
     """(stack, statistics, subgroups): each subgroup's value less the whole sample's."""
-    parts, whole = Confusion(counts), Confusion(counts.sum(axis=1, keepdims=True))
+    parts = Confusion(counts)
+    whole = Confusion(counts.sum(axis=1, keepdims=True))
     return np.stack([statistic(parts) - statistic(whole) for statistic in _LIMITED], axis=1)
 
 

@@ -1,29 +1,22 @@
 """The ready models: small folders in the package, each named NAME@VERSION, with a model card."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import yaml
-
 from evtcefr.errors import UserError
+from evtcefr.model_store.card import read_card
+from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
 
 
 @dataclass(frozen=True)
-class ReadyModel:
-    """A model that `evtcefr.load` and ``--model`` take by name. Every field is text for a person to read."""
+class NamedModel:
+    """What a name stands for. Loading a model needs no more, and so does not wait for its card."""
 
     name: str
     """With its version, as in ``cefr@1``, where it is one of evtcefr's own."""
     task: str
-    purpose: str
-    data: str
-    licence: str
-    agreement: str
-    """With people, on texts that it was not trained on."""
-    cite: str
     location: str
     """Its folder in the package, which holds its card as README.md, or its id on the Hugging Face Hub."""
 
@@ -32,16 +25,28 @@ class ReadyModel:
         return "@" in self.name
 
 
+@dataclass(frozen=True)
+class ReadyModel(NamedModel):
+    """A model that `evtcefr.load` and ``--model`` take by name. Every field is text for a person to read."""
+
+    purpose: str
+    data: str
+    licence: str
+    agreement: str
+    """With people, on texts that it was not trained on."""
+    cite: str
+
+
 def models() -> list[ReadyModel]:
     """The ready models, each in every released version, and then the published checkpoints.
 
     >>> [model.name for model in evtcefr.models() if model.task == "evt"]
     ['evt@1', 'evt-fast@1', 'evt-published']
     """
-    return [*_own().values(), *_published().values()]
+    return [_described(model) for model in (*_own().values(), *_published().values())]
 
 
-def ready_model(name: str) -> ReadyModel | None:
+def ready_model(name: str) -> NamedModel | None:
     """The model of this name, in its latest version unless the name pins one. None if there is none."""
     family, pinned, _ = (name := name.lower()).partition("@")
     versions = [each for each in _own() if each.partition("@")[0] == family]
@@ -60,15 +65,12 @@ def latest(family: str) -> str:
 
 
 @cache
-def _own() -> dict[str, ReadyModel]:
-    found = {}
-    for task in TASKS.values():
-        for folder in sorted((task.folder / "ready").glob("*@*"), key=_family_and_version):
-            heading = re.split(r"^---$", (folder / "README.md").read_text("utf-8"), flags=re.MULTILINE)[1]
-            found[folder.name] = ReadyModel(
-                folder.name, task.name, location=str(folder), **yaml.safe_load(heading)
-            )
-    return found
+def _own() -> dict[str, NamedModel]:
+    return {
+        folder.name: NamedModel(folder.name, task.name, str(folder))
+        for task in TASKS.values()
+        for folder in sorted((task.folder / "ready").glob("*@*"), key=_family_and_version)
+    }
 
 
 def _family_and_version(folder: Path) -> tuple[str, int]:
@@ -76,18 +78,25 @@ def _family_and_version(folder: Path) -> tuple[str, int]:
     return family, int(version)
 
 
-def _published() -> dict[str, ReadyModel]:
+def _published() -> dict[str, NamedModel]:
     return {
-        f"{task.name}-published": ReadyModel(
-            f"{task.name}-published",
-            task.name,
-            purpose="the checkpoint of the published model card, downloaded whole",
-            data=task.published_data,
-            licence="as its card states",
-            agreement="not measured by evtcefr; see its card",
-            cite=f"https://huggingface.co/{task.published_model}",
-            location=task.published_model,
-        )
+        f"{task.name}-published": NamedModel(f"{task.name}-published", task.name, task.published_model)
         for task in TASKS.values()
         if task.published_model
     }
+
+
+@cache
+def _described(model: NamedModel) -> ReadyModel:
+    if model.is_packaged:
+        card = read_card(locate(model.location))
+        assert card is not None, f"the package lacks the card of {model.name}"
+        return ReadyModel(**vars(model), **card.data.to_dict())
+    return ReadyModel(
+        **vars(model),
+        purpose="the checkpoint of the published model card, downloaded whole",
+        data=TASKS[model.task].published_data,
+        licence="as its card states",
+        agreement="not measured by evtcefr; see its card",
+        cite=f"https://huggingface.co/{model.location}",
+    )

@@ -59,7 +59,8 @@ def in_batches(rows: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[
         size += size_of(row)
         if len(batch) == BATCH_ROWS or size >= BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 

@@ -1,13 +1,13 @@
 """A column of dates as people write them. One order of day, month and year must fit all of it."""
 
 import re
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Literal, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil import parser
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
@@ -15,14 +15,11 @@ from evtcefr.tables.cells import MEANS_MISSING
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
-_PLAIN = (
-    *("%Y %m %d", "%Y %m"),
-    *(form.replace("M", month) for form in ("%d M %Y", "M %d %Y", "%Y M %d", "%d M %y", "M %d %y", "M %Y")
-      for month in ("%b", "%B")),
-)  # fmt: skip
-_BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 _TIME_OF_DAY = r"(?i)(t|,?\s+(at\s+)?)\d{1,2}:\d\d.*$"
-_FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b|(?<=sep)t\b")
+_NAMES = parser.parserinfo()
+# dateutil knows Tue and Tuesday, but not Tues.
+_WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _YEARS = range(1900, 2200)
 
@@ -31,12 +28,13 @@ def parse_dates(
     values: pa.ChunkedArray, *, column: str, order: DateOrder | None = None
 ) -> NDArray[np.datetime64]:
     """Each row's day as it is written, whatever the time zone; NaT for an empty cell."""
-    if order not in (None, *get_args(DateOrder)):
+    if order not in (None, *_ORDERS):
         raise UserError(f'--date-order is dmy, mdy or ymd, and cannot be "{order}".')
     cells = pc.utf8_trim_whitespace(pc.fill_null(values.cast(pa.large_string()), ""))
     cells = pc.replace_substring_regex(cells, _TIME_OF_DAY, "")
     distinct = pc.unique(cells)
-    which, spellings = np.asarray(pc.index_in(cells, value_set=distinct)), distinct.to_pylist()
+    which = np.asarray(pc.index_in(cells, value_set=distinct))
+    spellings = distinct.to_pylist()
 
     def quoted(index: int) -> str:
         return f'"{spellings[index][:24]}" (data row {np.argmax(which == index) + 1:,})'
@@ -58,7 +56,7 @@ def parse_dates(
             )
     misfits = {
         each: next((index for index, found in enumerate(readings) if each not in found), None)
-        for each in ([order] if order else _BY_ORDER)
+        for each in ([order] if order else _ORDERS)
     }
     fitting = [each for each, index in misfits.items() if index is None]
     if not fitting:
@@ -91,26 +89,45 @@ def _is_half_converted(
 ) -> bool:
     rows = [each for each in zip(spellings, days, readings, strict=True) if each[1] is not None]
     typed = [day for spelling, day, _ in rows if day and spelling == day.isoformat()]
-    ordered = [day for _, day, found in rows if day and len(found) < len(_BY_ORDER)]
+    ordered = [day for _, day, found in rows if day and len(found) < len(_ORDERS)]
     return bool(typed and ordered) and max(day.day for day in typed) <= 12 < min(day.day for day in ordered)
 
 
 def _readings(spelling: str) -> dict[str, date | None]:
     """The date in each order that can read it."""
     if spelling.casefold() in MEANS_MISSING:
-        return dict.fromkeys(_BY_ORDER)
-    spaced = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", spelling[:64].casefold())
-    if _NUMBER.fullmatch(spaced):  # 2024.5 may be May, or the middle of the year
+        return dict.fromkeys(_ORDERS)
+    spaced = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", spelling[:64])
+    numbers = re.findall(r"\d+", spaced)
+    words = re.findall(r"[^\W\d_]+|\d+", _WEEKDAY.sub("", spaced))
+    if not numbers or _NUMBER.fullmatch(spaced):  # 2024.5 may be May, or the middle of the year
         return {}
-    words = " ".join(re.findall(r"[^\W\d_]+|\d+", _FILLER.sub("", spaced)))
-    if plain := _read(words, _PLAIN):
-        return dict.fromkeys(_BY_ORDER, plain)
-    return {order: found for order, forms in _BY_ORDER.items() if (found := _read(words, forms))}
+    if any(map(_NAMES.month, words)):
+        day = _parsed(words) if len(numbers) < 3 else None
+    elif len(numbers[0]) == 4:
+        day = _in_order(words, numbers, "ymd" if len(numbers) == 3 else "ym")
+    else:
+        return {order: found for order in _ORDERS if (found := _in_order(words, numbers, order))}
+    return dict.fromkeys(_ORDERS, day) if day else {}
 
 
-def _read(words: str, forms: tuple[str, ...]) -> date | None:
-    for form in forms:
-        with suppress(ValueError):
-            if (found := datetime.strptime(words, form)).year in _YEARS:
-                return found.date()
-    return None
+def _in_order(words: list[str], numbers: list[str], order: str) -> date | None:
+    """dateutil takes an order as a hint, and tries others where it does not fit. Here it must fit."""
+    if len(numbers) != len(order):
+        return None
+    written = dict(zip(order, numbers, strict=True))
+    found = _parsed(words, dayfirst=order == "dmy", yearfirst=order.startswith("y"))
+    if found is None or len(written["y"]) not in (2, 4):
+        return None
+    return found if (found.month, found.day) == (int(written["m"]), int(written.get("d", 1))) else None
+
+
+def _parsed(words: list[str], *, dayfirst: bool = False, yearfirst: bool = False) -> date | None:
+    """A date must give its year. One that gives no day is the first of its month."""
+    try:
+        found = parser.parse(
+            " ".join(words), default=datetime.min, dayfirst=dayfirst, yearfirst=yearfirst, ignoretz=True
+        )
+    except (ValueError, OverflowError):
+        return None
+    return found.date() if found.year in _YEARS and found.time() == time.min else None

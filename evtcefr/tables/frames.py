@@ -31,7 +31,8 @@ def locate_source(source: Readable) -> Location:
     """A frame is saved in a private temporary file, which lasts as long as the location that is returned."""
     if isinstance(source, Location | str) or hasattr(source, "__fspath__"):
         return locate(source)  # type: ignore[arg-type]
-    table, folder = as_table(source), tempfile.mkdtemp(prefix="evtcefr-")
+    table = as_table(source)
+    folder = tempfile.mkdtemp(prefix="evtcefr-")
     file = locate(folder) / FRAME_NAME
     weakref.finalize(file, shutil.rmtree, folder, ignore_errors=True)
     with writing_to(f"the temporary folder {folder}"):

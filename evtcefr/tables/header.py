@@ -61,7 +61,8 @@ def column_names(header: Row, unnamed_in_use: Collection[int]) -> dict[int, str]
     """A distinct name for each column that has a name or holds something, by position."""
     names: dict[int, str] = {}
     given = {index: as_text(cell).strip() for index, cell in enumerate(header) if not is_blank(cell)}
-    taken, uses = set(given.values()), Counter[str]()
+    taken = set(given.values())
+    uses = Counter[str]()
     for index in sorted({*given, *unnamed_in_use}):
         name = stem = given.get(index, f"column_{index + 1}")
         uses[stem] += 1
@@ -145,7 +146,8 @@ def _is_data(rows: Sequence[Row], index: int) -> bool:
     """Whether a word such as "essay" in this row is a value: the sentences are then in another column."""
     if index == 0:
         return False
-    row, others = rows[index], rows[index + 1 :] or rows[1:index]
+    row = rows[index]
+    others = rows[index + 1 :] or rows[1:index]
     prose = [column for column in _filled(row) if Content.of(_column(others, column)).is_prose]
     return _recurs(rows, index) or (bool(prose) and not names_texts([row[column] for column in prose]))
 
@@ -156,7 +158,8 @@ def _begins_with_data(rows: Sequence[Row]) -> bool:
         return False
     kinds = []
     for column in _filled(rows[0]):
-        cell, below = rows[0][column], _column(rows[1:], column)
+        cell = rows[0][column]
+        below = _column(rows[1:], column)
         content = Content.of(below)
         if words_in(cell) > 2 and content.is_prose:
             kinds.append("sentence")

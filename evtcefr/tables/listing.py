@@ -3,7 +3,6 @@
 import posixpath
 import re
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -16,13 +15,13 @@ from evtcefr.storage.output import mixing
 from evtcefr.tables.columns import listed
 from evtcefr.tables.inputs import Input, InputFile
 from evtcefr.tables.notes import warn
-from evtcefr.tables.readers import SUFFIXES, blaming, format_of, lone_file
+from evtcefr.tables.readers import SUFFIXES, format_of, lone_file, naming_file_in_errors
 
 _WILDCARD = re.compile(r"[*?\[]")
 _ABOUT_THE_DATA = re.compile(
     r"(readme|licen[cs]e)(\.\w+)?|dataset_infos?\.json|thumbs\.db|desktop\.ini", re.I
 )
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
 
 def list_files(
@@ -69,7 +68,7 @@ def input_files(out: Location, *sources: Input) -> list[Location]:
 
 def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
     source = asked.location
-    with blaming(source):
+    with naming_file_in_errors(source):
         kind = source.info().type
     if kind == arrow_fs.FileType.File:
         if (format_name := format_of(source, asked)) is None:
@@ -79,12 +78,12 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
             )
         return [InputFile(source, source.name, format_name, asked)]
 
-    root, pattern = (source, ["**"]) if kind == arrow_fs.FileType.Directory else _split_glob(source)
-    with blaming(source):
+    root = source if kind == arrow_fs.FileType.Directory else _root_of_glob(source)
+    with naming_file_in_errors(source):
         names = _names_below(root)
     if leave_out is not None and leave_out.scheme == root.scheme:
         names = [name for name in names if not f"{(root / name).path}/".startswith(f"{leave_out.path}/")]
-    chosen = [name for name in names if _matches(name.split("/"), pattern)]
+    chosen = names if root == source else _matching(names, source.path.removeprefix(root.path).lstrip("/"))
     for name in chosen:
         if posixpath.basename(name) == FOLDER_MANIFEST:
             _refuse_unfinished(root / name)
@@ -97,14 +96,15 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
     return files
 
 
-def _split_glob(source: Location) -> tuple[Location, list[str]]:
-    root, pattern = source, list[str]()
+def _root_of_glob(source: Location) -> Location:
+    """The folder above the first wildcard. Brackets in a real folder's name are no wildcard."""
+    root = source
     while _WILDCARD.search(root.path) and not root.is_folder():
-        root, pattern = root.parent, [root.name, *pattern]
-    if not pattern:
+        root = root.parent
+    if root == source:
         access = "; for a private or gated data set, set HF_TOKEN" if source.scheme == "hf" else ""
         raise UserError(f"There is no file or folder {source}. Check the path{access}.")
-    return root, pattern
+    return root
 
 
 def _names_below(root: Location) -> list[str]:
@@ -112,13 +112,15 @@ def _names_below(root: Location) -> list[str]:
     return sorted(info.path.removeprefix(root.path).lstrip("/") for info in found if info.is_file)
 
 
-def _matches(parts: list[str], pattern: list[str]) -> bool:
-    """Whether the path, or a folder on the way to it, fits the pattern; ``**`` is any depth of folders."""
-    if not pattern or not parts:
-        return not pattern
-    if pattern[0] == "**":
-        return any(_matches(parts[skipped:], pattern[1:]) for skipped in range(len(parts)))
-    return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
+def _matching(names: list[str], pattern: str) -> list[str]:
+    """The files that fit the pattern, and those in the folders that fit it."""
+    from fsspec.utils import glob_translate
+
+    try:
+        fits = re.compile(f"{glob_translate(pattern)}|{glob_translate(f'{pattern}/**')}")
+    except ValueError as error:
+        raise UserError(f'In "{pattern}", ** must stand alone between slashes, as in "**/*.csv".') from error
+    return list(filter(fits.match, names))
 
 
 def _is_data(name: str) -> bool:
@@ -159,19 +161,26 @@ def _beside_tables(files: list[InputFile], pdfs: list[InputFile]) -> list[InputF
 
 def _with_partitions(files: list[InputFile]) -> list[InputFile]:
     """A key whose values are all plain whole numbers is a number, as in pyarrow and DuckDB; 007 is text."""
-    spelled = [
-        {unquote(key): unquote(value) for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.name)}
-        for file in files
-    ]
+    keys = dict.fromkeys(unquote(key) for file in files for key in re.findall("([^/=]+)=[^/]*/", file.name))
+    if not keys:
+        return files
+    from pyarrow import dataset
+
+    hive = dataset.HivePartitioning(pa.schema([(key, pa.string()) for key in keys]))
+    spelled = []
+    for file in files:
+        with naming_file_in_errors(file):
+            values = dataset.get_partition_keys(hive.parse(file.name))
+        spelled.append({key: values[key] for key in keys if key in values})
     textual = {
         key
         for values in spelled
         for key, value in values.items()
-        if value != _HIVE_NULL and not re.fullmatch(r"0|-?[1-9][0-9]{0,8}", value)
+        if value is not None and not _PLAIN_NUMBER.fullmatch(value)
     }
 
-    def scalar(key: str, value: str) -> pa.Scalar:
-        text = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
+    def scalar(key: str, value: str | None) -> pa.Scalar:
+        text = pa.scalar(value, pa.string())
         return text if key in textual else text.cast(pa.int32())
 
     return [

@@ -41,8 +41,8 @@ _BINARY_FORMATS = {
 SUFFIXES = ".parquet, .csv, .tsv, .xlsx, .jsonl, .json, .txt, .docx, .pdf, .sav, .dta, .qsf and .xml"
 _READERS: dict[str, Callable[[InputFile], pa.RecordBatchReader]] = {
     "parquet": lambda file: read_parquet(file.location),
-    "delimited": lambda file: _as_its_tool_means(read_delimited(file), file),
-    "workbook": lambda file: _as_its_tool_means(read_workbook(file), file),
+    "delimited": lambda file: _items_if_survey(read_delimited(file), file),
+    "workbook": lambda file: _items_if_survey(read_workbook(file), file),
     "jsonl": read_json_lines,
     "json": read_json,
     "qsf": read_qsf,
@@ -64,7 +64,7 @@ def format_of(file: Location, asked: Input) -> str | None:
         return _TEXT_FORMATS.get(file.at(posixpath.splitext(file.path)[0]).suffix)
     if not file.suffix:
         # Hive and Athena give their Parquet files no suffix.
-        with blaming(file), file.fs.open_input_file(file.path) as stream:
+        with naming_file_in_errors(file), file.fs.open_input_file(file.path) as stream:
             return "parquet" if stream.read(4) == b"PAR1" else None
     return (_TEXT_FORMATS | _BINARY_FORMATS).get(file.suffix)
 
@@ -72,14 +72,14 @@ def format_of(file: Location, asked: Input) -> str | None:
 def lone_file(file: InputFile) -> InputFile:
     """A .txt file that is named by itself may be a table."""
     if file.format == "lines" and not INPUT_FORMATS.get(file.asked.input_format or ""):
-        with blaming(file):
+        with naming_file_in_errors(file):
             if file.asked.header_row is not None or is_table(TextFile(file).lines()):
                 note(f"{file} is read as a table. --input-format lines takes each line for a text.")
                 return replace(file, format="delimited")
     return file
 
 
-def _as_its_tool_means(table: pa.RecordBatchReader, file: InputFile) -> pa.RecordBatchReader:
+def _items_if_survey(table: pa.RecordBatchReader, file: InputFile) -> pa.RecordBatchReader:
     """A table may be a survey's export or dictionary, whose items are not its rows."""
     opened = Opened.of(table)
     for items_if in (items_if_redcap, items_if_qualtrics, items_if_form):
@@ -90,7 +90,7 @@ def _as_its_tool_means(table: pa.RecordBatchReader, file: InputFile) -> pa.Recor
 
 def find_items(file: InputFile) -> pa.Table:
     """A questionnaire's items, or a `UserError` that says why it has none."""
-    with blaming(file):
+    with naming_file_in_errors(file):
         if "items" not in file.found:  # a command opens each file several times, and a PDF is slow to read
             file.found["items"] = items_of(file, _as_table)
         return file.found["items"]
@@ -112,7 +112,7 @@ def _as_table(file: InputFile) -> pa.RecordBatchReader:
 
 
 def open_file(file: InputFile) -> pa.RecordBatchReader:
-    with blaming(file):
+    with naming_file_in_errors(file):
         try:
             table = _read_questionnaire(file) if file.is_questionnaire else _as_table(file)
         except SeveralSheets:
@@ -122,7 +122,7 @@ def open_file(file: InputFile) -> pa.RecordBatchReader:
             table = _read_questionnaire(file)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        with blaming(file):
+        with naming_file_in_errors(file):
             for batch in table:
                 batch.validate(full=True)
                 yield batch
@@ -131,7 +131,7 @@ def open_file(file: InputFile) -> pa.RecordBatchReader:
 
 
 @contextmanager
-def blaming(file: Location | InputFile) -> Iterator[None]:
+def naming_file_in_errors(file: Location | InputFile) -> Iterator[None]:
     """Turn a library's complaint about `file` into a message that names it."""
     try:
         yield

@@ -9,7 +9,7 @@ from evtcefr.tables.formats.delimited import delimited_row_numbers
 from evtcefr.tables.formats.workbook import SeveralSheets, workbook_row_numbers
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import list_files
-from evtcefr.tables.readers import blaming, open_file
+from evtcefr.tables.readers import naming_file_in_errors, open_file
 
 _NUMBERS = {"delimited": delimited_row_numbers, "workbook": workbook_row_numbers}
 
@@ -23,7 +23,7 @@ def shown_rows(asked: Input, count: int) -> NDArray[np.int64]:
     if file.is_questionnaire or file.format not in _NUMBERS:
         return plain
     try:
-        with blaming(file):
+        with naming_file_in_errors(file):
             numbers = np.fromiter(_NUMBERS[file.format](file), np.int64)
     except SeveralSheets:
         return plain

@@ -25,7 +25,9 @@ class Rows:
     def __init__(
         self, schema: pa.Schema, open_stream: Callable[[], pa.RecordBatchReader], *, is_corpus: bool = False
     ) -> None:
-        self.schema, self._open_stream, self.is_corpus = schema, open_stream, is_corpus
+        self.schema = schema
+        self._open_stream = open_stream
+        self.is_corpus = is_corpus
 
     @classmethod
     def of(cls, table: pa.Table) -> "Rows":
@@ -34,12 +36,17 @@ class Rows:
     @classmethod
     def at(cls, source: Input) -> "Rows":
         """Anything smaller than a corpus is read once and kept, unless its cells are very long."""
-        stream, batches, count, size = open_table(source), [], 0, 0
+        stream = open_table(source)
+        batches = []
+        count = 0
+        size = 0
         for batch in stream:
-            count, size = count + len(batch), size + batch.nbytes
+            count += len(batch)
+            size += batch.nbytes
             if count > CORPUS_ROWS:
                 return cls(stream.schema, partial(open_table, source), is_corpus=True)
-            batches += [batch] * (size <= _MOST_BYTES_KEPT)
+            if size <= _MOST_BYTES_KEPT:
+                batches.append(batch)
         if size > _MOST_BYTES_KEPT:
             return cls(stream.schema, partial(open_table, source))
         return cls.of(pa.Table.from_batches(batches, stream.schema))
@@ -65,10 +72,12 @@ class Rows:
 
     def take(self, positions: NDArray[np.int64], names: Iterable[str | None]) -> pa.Table:
         """The named columns of the rows at `positions`, in that order."""
-        schema, order = pa.schema(self.check_plain(names)), np.argsort(positions)
+        schema = pa.schema(self.check_plain(names))
+        order = np.argsort(positions)
         if not schema.names:
             return schema.empty_table()
-        ascending, parts = positions[order], []
+        ascending = positions[order]
+        parts = []
         for these, batch in self.batches():
             first, last = np.searchsorted(ascending, [these.start, these.stop])
             parts.append(batch.select(schema.names).take(ascending[first:last] - these.start))

@@ -28,6 +28,8 @@ class TextFile:
             self._encoding = "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
             return
         found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+        # chardet names no encoding for a table that begins as a binary file does, as with a column "BMI".
+        # Decoding is strict, so such a file is still refused if it is not UTF-8.
         self._encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
         if self._encoding == "cp1252":
             note(f"{file} is not UTF-8, and is read as Windows-1252. If letters look wrong, add --encoding.")

@@ -42,7 +42,8 @@ class Scale:
 
     def layer(self, outputs: int) -> tuple[Floats, Floats]:
         """Weights and biases under which level k has a probability ∝ exp(−(score − k)² / 2σ²)."""
-        variance, k = max(float(np.mean(self.errors**2)), _LEAST_VARIANCE), np.arange(outputs)
+        variance = max(float(np.mean(self.errors**2)), _LEAST_VARIANCE)
+        k = np.arange(outputs)
         # The square of the score is the same for all levels, and so drops out of the softmax.
         return np.outer(k, self.slopes) / variance, (k * self.intercept - k**2 / 2) / variance
 
@@ -55,7 +56,8 @@ class Scale:
 
 def slopes_of(layer: "nn.Linear") -> Floats:
     """The direction in which an output layer's logits tilt towards the higher levels."""
-    weight, k = layer.weight.detach().cpu().double().numpy(), np.arange(layer.out_features)
+    weight = layer.weight.detach().cpu().double().numpy()
+    k = np.arange(layer.out_features)
     return (k - k.mean()) @ weight
 
 

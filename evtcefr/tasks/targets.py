@@ -1,7 +1,7 @@
 """What a loss compares logits with."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import torch
@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evtcefr.encoders.transfers import upload
-from evtcefr.tasks.task import Task
+
+
+class LabelSet(Protocol):
+    """A task's labels, and those of them that have an output."""
+
+    labels: tuple[str, ...]
+
+    @property
+    def outputs(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class Targets:
     """(rows, outputs)"""
 
     @classmethod
-    def of_labels(cls, task: Task, labels: NDArray[np.int64], device: torch.device | str = "cpu") -> Self:
+    def of_labels(cls, task: LabelSet, labels: NDArray[np.int64], device: torch.device | str = "cpu") -> Self:
         is_output = np.array(task.labels)[:, None] == np.array(task.outputs)
         return cls(torch.tensor(is_output[labels], dtype=torch.float32, device=device))
 

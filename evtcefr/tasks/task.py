@@ -154,7 +154,8 @@ class Task(ABC):
         """
         self.check_threshold(threshold)
         label_of_output = np.array([self.labels.index(output) for output in self.outputs])
-        labels, highest = label_of_output[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+        labels = label_of_output[probabilities.argmax(axis=1)]
+        highest = probabilities.max(axis=1)
         if self.none_label is not None:
             reached = highest.astype(np.float64) >= (self.threshold if threshold is None else threshold)
             labels = np.where(reached, labels, self.labels.index(self.none_label))

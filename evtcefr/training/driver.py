@@ -180,7 +180,7 @@ def _run(
     # These bring in torch and Ray, which a mistake in the arguments should not have to wait for.
     from evtcefr.training.launch.trainer import run_workers, scaling
     from evtcefr.training.loop.schedule import Schedule
-    from evtcefr.training.model_card import model_card
+    from evtcefr.training.model_card import write_training_card
     from evtcefr.training.monitor import Monitor
     from evtcefr.training.preparation import StartingPoint
 
@@ -221,9 +221,7 @@ def _run(
     examples.seen().including(read_seen(describe_model(run.initial_model))).write(run.model)
     info, state = describe_model(run.model), finished.state
     evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)
-    (run.model / "README.md").write_bytes(
-        model_card(info, recipe, examples, state, evaluation.markdown()).encode()
-    )
+    write_training_card(info, recipe, examples, state, evaluation.markdown())
     assert monitor.started is not None
     is_trial = info.provenance.trial
     run.write_record(

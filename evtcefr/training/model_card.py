@@ -1,7 +1,8 @@
-"""The README.md of a trained model."""
+"""What the card of a trained model says."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 
+from evtcefr.model_store.card import markdown_table, write_card
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.training.data.examples import Examples
 from evtcefr.training.loop.state import State
@@ -9,40 +10,45 @@ from evtcefr.training.monitor import epoch_cells
 from evtcefr.training.recipe import Recipe
 
 
-def model_card(info: ModelInfo, recipe: Recipe, examples: Examples, state: State, evaluation: str) -> str:
+def write_training_card(
+    info: ModelInfo, recipe: Recipe, examples: Examples, state: State, evaluation: str
+) -> None:
     """`evaluation` is the held-out result, in Markdown."""
-    task, counts = info.task, examples.counts()
-    left_out = ", ".join(f"{count:,} ({reason})" for reason, count in examples.left_out().most_common())
-    epochs = [epoch_cells(epoch) for epoch in state.history]
-    sections = [
-        f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {task.name}]\n---",
-        f"# {task.title}",
-        info.notice and f"**{info.notice}**",
+    task = info.task
+    paragraphs = [
         f"Gives each {task.unit} one of the labels {', '.join(task.labels)}. "
         f"Its fingerprint is `{info.fingerprint}`.",
         '```python\nimport evtcefr\n\nevtcefr.load("path/to/this/folder").predict(["…"])\n```',
         "## Evaluation",
         evaluation,
         "## Data",
-        f"The data's fingerprint is `{examples.fingerprint}`."
-        + (f" Rows left out: {left_out}." if left_out else ""),
-        _table(
-            ["Label", *counts],
-            ([label, *(f"{each.get(label, 0):,}" for each in counts.values())] for label in counts["train"]),
-        ),
+        *_data(examples),
         "## Training",
-        epochs
-        and "On the validation split:\n\n"
-        + _table(list(epochs[0]), (list(each.values()) for each in epochs)),
-        _origin_of_weights(recipe, state),
-        recipe.teacher
-        and "It learnt from the probabilities of the teacher that the recipe names, not from labels.",
-        f"```yaml\n{recipe.as_yaml()}```",
+        *_training(recipe, state),
         "## Limits",
         f"{task.limits} It assists human judgement, "
         "and is not for high-stakes decisions about a person on its own.",
     ]
-    return "\n\n".join(section.strip() for section in sections if section) + "\n"
+    write_card(info.folder, task, title=task.title, notice=info.notice, paragraphs=paragraphs)
+
+
+def _data(examples: Examples) -> Iterator[str]:
+    origin = f"The data's fingerprint is `{examples.fingerprint}`."
+    left_out = ", ".join(f"{count:,} ({reason})" for reason, count in examples.left_out().most_common())
+    yield f"{origin} Rows left out: {left_out}." if left_out else origin
+    counts = examples.counts()
+    rows = ([label, *(f"{each.get(label, 0):,}" for each in counts.values())] for label in counts["train"])
+    yield markdown_table(["Label", *counts], rows)
+
+
+def _training(recipe: Recipe, state: State) -> Iterator[str]:
+    if epochs := [epoch_cells(epoch) for epoch in state.history]:
+        yield "On the validation split:"
+        yield markdown_table(list(epochs[0]), (list(each.values()) for each in epochs))
+    yield _origin_of_weights(recipe, state)
+    if recipe.teacher:
+        yield "It learnt from the probabilities of the teacher that the recipe names, not from labels."
+    yield f"```yaml\n{recipe.as_yaml()}```"
 
 
 def _origin_of_weights(recipe: Recipe, state: State) -> str:
@@ -55,8 +61,3 @@ def _origin_of_weights(recipe: Recipe, state: State) -> str:
     else:
         origin = f"those after step {state.step:,}"
     return f"The weights are {origin}."
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

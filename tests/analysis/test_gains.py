@@ -8,10 +8,10 @@ from bs4 import BeautifulSoup
 from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
 import evtcefr
-from evtcefr.analysis.progress.gains import differences, mean_gain, reliable_gain
 from evtcefr.analysis.progress.names import columns_from_names
 from evtcefr.analysis.progress.waves import parse_waves
 from evtcefr.errors import UserError
+from evtcefr.metrics.gains import differences, mean_gain, reliable_gain
 from evtcefr.tasks import CEFR
 from tests import tiny
 

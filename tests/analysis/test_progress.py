@@ -4,8 +4,8 @@ import pytest
 import statsmodels.formula.api as smf
 
 import evtcefr
-from evtcefr.analysis.progress.trends import Trends
 from evtcefr.errors import UserError
+from evtcefr.metrics.trends import Trends
 
 
 def cohort(rng, learners, *, slope=0.5):

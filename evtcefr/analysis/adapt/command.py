@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.adapt.page import adaptation_card, adaptation_page
+from evtcefr.analysis.adapt.page import adaptation_page, write_adaptation_card
 from evtcefr.analysis.adapt.result import Adaptation
 from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.labelled import label_names
@@ -92,7 +92,7 @@ def adapt(
         out, "adapt", ("agreement", "levels"), format, given, info, overwrite=overwrite
     ) as (folder, new_model):
         result, tables = _adapt(Rated.read(given, info), given, info, precision, new_model)
-        (new_model / "README.md").write_bytes(adaptation_card(result).encode())
+        write_adaptation_card(new_model, result)
         findings = folder.write(adaptation_page(result, tables), result, tables)
         return replace(findings, files=[*findings.files, folder.location])
 

@@ -2,9 +2,11 @@
 
 from evtcefr.analysis.adapt.result import Adaptation
 from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.model_store.card import markdown_table, write_card
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tables
 from evtcefr.reports.wording import CAUTION, count, interval, number, ranged
+from evtcefr.storage.locations import Location
 from evtcefr.tasks import CEFR
 
 _ROWS = {"before": "Before", "after": "After", "length": "Length alone"}
@@ -75,20 +77,15 @@ def adaptation_page(result: Adaptation, tables: Tables) -> Page:
     )
 
 
-def adaptation_card(result: Adaptation) -> str:
-    """The README.md of the new folder."""
+def write_adaptation_card(folder: Location, result: Adaptation) -> None:
     model = result.basis.model
     assert model
-    table = [_HEADER, ["---"] * len(_HEADER), *_agreement_rows(result)]
     paragraphs = [
-        f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {CEFR.name}]\n---",
-        f"# {CEFR.title}, adapted",
-        model.notice and f"**{model.notice}**",
         f"{_what_was_done(result)} Its fingerprint was `{result.started_from.fingerprint}`, and is "
         f"now `{model.fingerprint}`.",
         "Agreement with those ratings, cross-validated, with 95% intervals:",
-        "\n".join(f"| {' | '.join(row)} |" for row in table),
+        markdown_table(_HEADER, _agreement_rows(result)),
         *result.basis.warnings,
         f"{_NOTICE} {CAUTION}",
     ]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+    write_card(folder, CEFR, title=f"{CEFR.title}, adapted", notice=model.notice, paragraphs=paragraphs)

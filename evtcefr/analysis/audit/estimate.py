@@ -13,7 +13,6 @@ from evtcefr.analysis.audit.independence import BEYOND_CHANCE, check_not_trained
 from evtcefr.analysis.audit.pages import estimate_page
 from evtcefr.analysis.audit.paper import estimate_paper
 from evtcefr.analysis.audit.population import Population
-from evtcefr.analysis.audit.ppi import corrected_share, sample_share
 from evtcefr.analysis.audit.results import Estimated
 from evtcefr.analysis.audit.sheet import CodedSheet, locate_sheets, read_sheet, refuse_doubtful_sheet
 from evtcefr.analysis.findings import Findings, Format, writing_into
@@ -22,6 +21,7 @@ from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
 from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.confusion import Integers
+from evtcefr.metrics.ppi import corrected_share, sample_share
 from evtcefr.metrics.sample import Sample
 from evtcefr.reports.wording import listing
 from evtcefr.storage.locations import Location, PathLike

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.calibrate.fitting import fewest_texts, fit_calibration, log_loss, targets_of
-from evtcefr.analysis.calibrate.page import calibration_card, calibration_page
+from evtcefr.analysis.calibrate.page import calibration_page, write_calibration_card
 from evtcefr.analysis.calibrate.result import Calibrated, Sets
 from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.rated import Rated, new_model_folder
@@ -108,7 +108,7 @@ def calibrate(
         _save(info, fitted, Seen.of((texts[row] for row in usable), {}), new_model)
         basis = Basis(task.name, name, len(texts), describe_model(new_model).summary(), warnings)
         result, sets = _assess(basis, info, fitted, probabilities, reference)
-        (new_model / "README.md").write_bytes(calibration_card(task, result, info).encode())
+        write_calibration_card(new_model, result, info)
         findings = folder.write(calibration_page(task, result, sets), result, {"sets": sets})
         return replace(findings, files=[*findings.files, folder.location])
 

@@ -4,10 +4,12 @@ import pyarrow as pa
 
 from evtcefr.analysis.calibrate.result import Calibrated
 from evtcefr.model_store.calibration import Calibration
+from evtcefr.model_store.card import read_card, write_card
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tile
 from evtcefr.reports.wording import CAUTION, count, number, percent
+from evtcefr.storage.locations import Location
 from evtcefr.tasks.task import Task
 
 
@@ -86,18 +88,19 @@ def calibration_page(task: Task, result: Calibrated, sets: pa.Table) -> Page:
     return Page("Calibration", task.title, lead, tiles, sections, [_guarantee(task, fitted)])
 
 
-def calibration_card(task: Task, result: Calibrated, original: ModelInfo) -> str:
-    """The README.md of the new folder. The original's follows, since the weights and labels are the same."""
-    card, model = original.folder / "README.md", result.basis.model
+def write_calibration_card(folder: Location, result: Calibrated, original: ModelInfo) -> None:
+    """The original's card follows, since the weights and labels are the same."""
+    task = original.task
+    model = result.basis.model
     assert model
-    earlier = card.read_bytes().decode(errors="replace").rpartition("\n# ")[2] if card.exists() else ""
+    card = read_card(original.folder)
+    earlier = card.text.strip() if card else ""
+    if original.calibration is not None:  # its card begins with the calibration that this one replaces
+        earlier = "".join(earlier.partition("\n# ")[1:])
     paragraphs = [
-        f"---\nlanguage: en\npipeline_tag: text-classification\ntags: [evtcefr, {task.name}]\n---",
-        f"# {task.title}, calibrated",
-        model.notice and f"**{model.notice}**",
         f"Its fingerprint is `{model.fingerprint}`. It has the weights and the labels of the model "
         f"`{original.fingerprint}`. Only evtcefr applies its scaling; report.html describes that.",
         f"{_guarantee(task, result.calibration)} {CAUTION}",
-        earlier and f"# {earlier}",
+        earlier,
     ]
-    return "\n\n".join(each.strip() for each in paragraphs if each) + "\n"
+    write_card(folder, task, title=f"{task.title}, calibrated", notice=model.notice, paragraphs=paragraphs)

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.progress.design import Asked, Design
-from evtcefr.analysis.progress.gains import mean_gain, reliable_gain
 from evtcefr.analysis.progress.page import progress_page
 from evtcefr.analysis.progress.points import Points, group_tables
 from evtcefr.analysis.progress.result import Progress
-from evtcefr.analysis.progress.trends import FEWEST_DATES, FEWEST_LEARNERS
 from evtcefr.analysis.source import Reading, Source
 from evtcefr.errors import UserError
+from evtcefr.metrics.gains import mean_gain, reliable_gain
+from evtcefr.metrics.trends import FEWEST_DATES, FEWEST_LEARNERS
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.dates import DateOrder

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from evtcefr.analysis.labelled import label_names
 from evtcefr.analysis.progress.design import Design
-from evtcefr.analysis.progress.gains import differences, mean_gain, reliable_gain
 from evtcefr.analysis.progress.result import (
     DAYS_A_YEAR,
     FELL,
@@ -18,8 +17,9 @@ from evtcefr.analysis.progress.result import (
     ROSE,
     WITHIN_ERROR,
 )
-from evtcefr.analysis.progress.trends import Slopes, Trends
 from evtcefr.metrics.confusion import Floats, Integers
+from evtcefr.metrics.gains import differences, mean_gain, reliable_gain
+from evtcefr.metrics.trends import Slopes, Trends
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.levels import level_at
 

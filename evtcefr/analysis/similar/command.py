@@ -1,6 +1,6 @@
 """``evtcefr similar``: items that say nearly the same, within and between instruments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Unpack
 
 import numpy as np
@@ -11,7 +11,6 @@ from scipy import sparse
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.own_columns import USUAL_INSTRUMENTS, own_columns, usual_column
 from evtcefr.analysis.result import Basis
-from evtcefr.analysis.similar.cosines import similarities
 from evtcefr.analysis.similar.page import similarity_page
 from evtcefr.analysis.similar.result import Similarity
 from evtcefr.errors import UserError
@@ -29,8 +28,11 @@ from evtcefr.tables.rows import Rows
 from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import EVT
 
-MOST_ITEMS, MOST_INSTRUMENTS, NEIGHBOURS = 100_000, 5000, 10
+MOST_ITEMS = 100_000
+MOST_INSTRUMENTS = 5000
+NEIGHBOURS = 10
 _MOST_INSTRUMENT_PAIRS = 50_000
+_BLOCK_MIB = 256
 
 
 def similar(
@@ -115,7 +117,9 @@ def similar(
             }
         tables = {"pairs": pa.table(pairs), "instruments": _shared(matched, groups[places], instruments)}
 
-        warnings = [f"Left out: {count(total - len(places), 'row')} without a text."] * (total > len(places))
+        warnings = []
+        if total > len(places):
+            warnings.append(f"Left out: {count(total - len(places), 'row')} without a text.")
         result = Similarity(
             Basis(EVT.name, name, total, None, warnings),
             encoder=MINILM.hub_id if encoder is None else str(encoder).rstrip("/").rpartition("/")[2],
@@ -135,11 +139,13 @@ def _matches(
     """The pairs, most alike first, as two items and a cosine. Then, for every two instruments, how many
     items of the first have a match in the second.
     """
-    keys, cosines, matched = [], [], np.zeros((instruments, instruments), np.int32)
+    keys = []
+    cosines = []
+    matched = np.zeros((instruments, instruments), np.int32)
     members = sparse.csr_array(
         (np.ones(len(groups), np.float32), (np.arange(len(groups)), groups)), (len(groups), instruments)
     )
-    for start, block in similarities(vectors):
+    for start, block in _cosines(vectors):
         is_alike = block >= least - 1e-6
         rows = np.flatnonzero(is_alike.any(axis=1))
         np.add.at(matched, groups[start + rows], (is_alike[rows].astype(np.float32) @ members) > 0)
@@ -154,9 +160,23 @@ def _matches(
     return pairs[order] // len(vectors), pairs[order] % len(vectors), found[order], matched
 
 
+def _cosines(vectors: NDArray[np.float32]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Block by block: the block's first row, and its rows' cosines with all rows. A row's own is −1."""
+    from sklearn.metrics import pairwise_distances_chunked
+
+    start = 0
+    for distances in pairwise_distances_chunked(vectors, metric="cosine", working_memory=_BLOCK_MIB):
+        block = 1 - distances
+        np.fill_diagonal(block[:, start:], -1)
+        yield start, block
+        start += len(block)
+
+
 def _shared(matched: NDArray[np.int32], groups: Integers, instruments: Sequence[str]) -> pa.Table:
     one, other = np.nonzero(matched)
-    counts, sizes, names = matched[one, other], np.bincount(groups)[one], pa.array(instruments)
+    counts = matched[one, other]
+    sizes = np.bincount(groups)[one]
+    names = pa.array(instruments)
     table = {
         "instrument": names.take(one),
         "other": names.take(other),

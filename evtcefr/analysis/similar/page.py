@@ -50,7 +50,7 @@ def _map(tables: Tables) -> Section:
         [f"{number}. {name}", *(shared.get((name, other), 0) for other in names)]
         for number, name in enumerate(names, 1)
     ]
-    which = f"These are the {len(names)} instruments that share most. " * (len(totals) > len(names))
+    which = f"These are the {len(names)} instruments that share most. " if len(totals) > len(names) else ""
     return Section(
         "Which instruments share items",
         f"{which}A cell counts the row's items that have a match in the instrument of the column's number.",
@@ -68,7 +68,8 @@ def _map(tables: Tables) -> Section:
 
 def _pairs(kind: str, result: Similarity, tables: Tables) -> Section:
     def place(row: Row, side: str) -> str:
-        return f"{row[f'instrument_{side}']}, " * (result.instruments > 1) + place_of(row, f"_{side}")
+        where = place_of(row, f"_{side}")
+        return f"{row[f'instrument_{side}']}, {where}" if result.instruments > 1 else where
 
     pairs = tables["pairs"].filter(pc.field("kind") == kind)
     return Section(

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -90,9 +91,11 @@ def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator
     """Each row that holds something."""
     lines = text.lines()
     first = next(lines, "")
-    fenced, hinted = first.startswith(_FENCE), bool(_EXCEL_HINT.fullmatch(first))
+    fenced = first.startswith(_FENCE)
+    hinted = bool(_EXCEL_HINT.fullmatch(first))
     if dialect.row_names:
-        first, lines = f'""{dialect.separator}{first}', (line.replace('\\"', '""') for line in lines)
+        first = f'""{dialect.separator}{first}'
+        lines = (line.replace('\\"', '""') for line in lines)
     reader = csv.reader(
         chain(["\n" if fenced or hinted else first], lines),
         delimiter=dialect.separator,
@@ -100,9 +103,10 @@ def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator
         quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
         strict=strict,
     )
-    line, begun = 1, False
+    line = 1
+    begun = False
     try:
-        for number, row in enumerate(reader, 1 - hinted):
+        for number, row in enumerate(reader, 0 if hinted else 1):
             # In a table of one column, "" is how a missing text is told from an empty line.
             missing_text = begun and row == [""] and dialect.separator == _ONE_COLUMN
             if missing_text or (any(map(str.strip, row)) and not (fenced and row == [_FENCE])):
@@ -147,12 +151,11 @@ def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[list[
     warned = False
     for _, line, row in rows:
         if len(row) > width and any(map(str.strip, row[width:])):
-            row_names = " If the first column holds row names, as R writes them, give it a name too."
+            remedy = "Put quotes around a text that holds the separator, or name the further columns."
+            if len(row) == width + 1:
+                remedy += " If the first column holds row names, as R writes them, give it a name too."
             raise UserError(
-                f"Line {line:,} of {file} has {len(row):,} cells, but the header names {width:,}. "
-                "Put quotes around a text that holds the separator, or name the further columns."
-                + row_names
-                * (len(row) == width + 1)
+                f"Line {line:,} of {file} has {len(row):,} cells, but the header names {width:,}. {remedy}"
             )
         if len(row) < width:
             if not warned:
@@ -199,7 +202,8 @@ def _dialect(text: TextFile) -> _Dialect:
     # The commas in a list of sentences are each followed by a space.
     is_one_sentence = is_spaced and not names_texts(header) and words_in(" ".join(header)) > 4
     if len(header) == 1 or (is_one_sentence and any(len(row) != len(header) for row in below)):
-        dialect, header = _Dialect(_ONE_COLUMN), header[:1]
+        dialect = _Dialect(_ONE_COLUMN)
+        header = header[:1]
     elif is_spaced:
         dialect = replace(dialect, padded=True)
     if dialect.separator in ("\t", _ONE_COLUMN):
@@ -220,7 +224,5 @@ def _is_quoted(text: TextFile, dialect: _Dialect, width: int) -> bool:
             return False
         raise
     # A quote that opens one row's text and a quote that ends a later row's must not swallow the rows between.
-    widths = [0, 0]
-    for row in _rows(text, replace(dialect, quoted=False)):
-        widths[len(row.cells) == width] += 1
-    return width == 1 or widths[False] > 0 or widths[True] == rows
+    fits = Counter(len(row.cells) == width for row in _rows(text, replace(dialect, quoted=False)))
+    return width == 1 or fits[False] > 0 or fits[True] == rows

@@ -67,7 +67,10 @@ def _writings(text: TextFile) -> Iterator[str]:
 def _row(writing: str, file: InputFile) -> dict[str, Any]:
     attributes: dict[str, dict[str, str]] = {}
     content: dict[str, list[str]] = {"topic": [], "date": [], "grade": [], "text": []}
-    field, correcting, literal, position = "", False, False, 0
+    field = ""
+    correcting = False
+    literal = False
+    position = 0
     for tag in _TAG.finditer(writing):
         if field and not correcting:
             piece = writing[position : tag.start()]

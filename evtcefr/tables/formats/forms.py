@@ -97,7 +97,8 @@ def _surveymonkey_items(sample: pa.Table) -> Iterator[dict[str, Any]]:
     """A question heads its first column only, and the row below has each column's statement."""
     question = ""
     for name, wording in _wordings(sample.column_names):
-        question, statement = wording or question, strip_html(str(sample[name][0].as_py() or ""))
+        question = wording or question
+        statement = strip_html(str(sample[name][0].as_py() or ""))
         # Where several answers may be ticked, each has a column that repeats its own heading.
         is_a_choice = set(sample[name].drop_null().to_pylist()[1:]) == {statement}
         if fold(statement) not in _NO_STATEMENT and not is_a_choice:

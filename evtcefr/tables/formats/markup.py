@@ -1,41 +1,44 @@
 """The wording of a survey's item, without the HTML and the placeholders that its tool puts into it."""
 
 import re
-from html.parser import HTMLParser
 
-_BLOCK_TAGS = {"br", "div", "h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "td", "th", "tr"}
 _UNSEEN_TAGS = {"script", "style"}
-# The parser looks for the end of these anew at each one, which takes quadratic time.
-_NEVER_CLOSED = re.compile(r"<(?!!--|[!?][^<>]*>|/?[a-zA-Z](?:[^<>\"']|\"[^<\"]*\"|'[^<']*')*+>)|<(?=!\[)")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|<!\[(?:end)?if[^<>]*>", re.DOTALL)
+# Found here and not by the parser, which passes over an end tag without a start, such as the common </br>.
+_BLOCK_TAG = re.compile(r"</?(?:br|div|h[1-6]|li|p|td|th|tr)(?=[\s/>])", re.IGNORECASE)
+# As in "when a<b I stop". A parser would take the rest of the item for a tag, and drop it.
+_OPENS_NO_TAG = re.compile(r"<(?!!--|[!?][^<>]*>|/?[a-zA-Z](?:[^<>\"']|\"[^<\"]*\"|'[^<']*')*+>)")
 _GAP = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
-class _Words(HTMLParser):
+class _Words:
+    """A target for lxml's parser. A tree would lose the words that are nested too deeply."""
+
     def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
+        self._pieces: list[str] = []
         self._is_unseen = False
 
-    def handle_starttag(self, tag: str, _: object) -> None:
-        self.handle_endtag(tag)
+    def start(self, tag: str, _: object) -> None:
         self._is_unseen = tag in _UNSEEN_TAGS
 
-    def handle_endtag(self, tag: str) -> None:
+    def end(self, _: str) -> None:
         self._is_unseen = False
-        self.pieces.append(" " * (tag in _BLOCK_TAGS))
 
-    def handle_data(self, data: str) -> None:
-        self.pieces.append("" if self._is_unseen else data)
+    def data(self, text: str) -> None:
+        if not self._is_unseen:
+            self._pieces.append(text)
+
+    def close(self) -> str:
+        return "".join(self._pieces)
 
 
 def strip_html(markup: str) -> str:
     """The words that a browser would show, on one line."""
     if "<" in markup or "&" in markup:
-        words = _Words()
-        words.feed(_NEVER_CLOSED.sub("&lt;", _COMMENT.sub("", markup)))
-        words.close()
-        markup = "".join(words.pieces)
+        from lxml import etree
+
+        spaced = _BLOCK_TAG.sub(r" \g<0>", _OPENS_NO_TAG.sub("&lt;", markup))
+        parser = etree.HTMLParser(target=_Words(), encoding="utf-8", huge_tree=True)
+        markup = etree.fromstring(spaced.encode(errors="replace"), parser)
     return " ".join(markup.split())
 
 

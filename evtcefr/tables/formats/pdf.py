@@ -47,7 +47,8 @@ def pdf_pages(file: Location) -> list[Page]:
     from pdfminer.pdfdocument import PDFEncryptionError
 
     logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it warns of every oddity, and may quote the text
-    content, pages = read_whole(file, MAX_DOCUMENT_BYTES), []
+    content = read_whole(file, MAX_DOCUMENT_BYTES)
+    pages = []
     try:
         with pdfplumber.open(io.BytesIO(content)) as pdf:
             if len(pdf.pages) > MAX_PDF_PAGES:
@@ -123,7 +124,8 @@ def _lines(words: list[Word]) -> Iterator[list[Word]]:
             yield line
             line = []
         line.append(word)
-    yield from filter(None, [line])
+    if line:
+        yield line
 
 
 def _without_running_heads(pages: list[Page]) -> list[Page]:

@@ -68,7 +68,8 @@ def _survey_items(elements: list[Any]) -> Iterator[Item]:
 
 
 def _question_items(question: Any, block: str | None, questions: dict[str, Any]) -> Iterator[Item]:
-    kind, tag = question["QuestionType"], question.get("DataExportTag")
+    kind = question["QuestionType"]
+    tag = question.get("DataExportTag")
     if kind in _NOT_QUESTIONS:
         return
     wording = wording_of(question.get("QuestionText"))

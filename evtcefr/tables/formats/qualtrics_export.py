@@ -87,7 +87,8 @@ def _columns_by_id(wordings: dict[str, Any], ids: dict[str, Any]) -> Iterator[tu
 
 def _columns_by_tag(wordings: dict[str, Any]) -> Iterator[tuple[str, _Column]]:
     for tag, cell in wordings.items():
-        part, is_score = _PART.search(tag), tag.startswith("SC") and len(str(cell).split()) < 4
+        part = _PART.search(tag)
+        is_score = tag.startswith("SC") and len(str(cell).split()) < 4
         is_aside = _NOT_AN_ANSWER.search(tag) and (is_score or not tag.upper().startswith("SC"))
         # Embedded data repeats its name in the question row.
         if part and cell not in (None, tag) and not is_aside and not _ABOUT_THE_RESPONSE.fullmatch(fold(tag)):

@@ -16,9 +16,11 @@ from evtcefr.tables.text import TextFile
 
 Record = dict[str, Any]
 _MAX_COLUMNS = 16_384
-_MOST_EMPTY_CELLS, _MOST_EMPTY_PER_VALUE = 10_000_000, 50
+_MOST_EMPTY_CELLS = 10_000_000
+_MOST_EMPTY_PER_VALUE = 50
 # A column of objects keeps its structure within these bounds. Beyond them it is read as JSON text.
-_MOST_NESTED_KEYS, _MOST_NESTED_LEVELS = 100, 16
+_MOST_NESTED_KEYS = 100
+_MOST_NESTED_LEVELS = 16
 
 
 def read_json_lines(file: InputFile) -> pa.RecordBatchReader:
@@ -62,7 +64,8 @@ def _read_lines(text: TextFile) -> pa.RecordBatchReader:
 
 def _read_document(text: TextFile) -> pa.RecordBatchReader:
     content = text.read(MAX_JSON_CHARACTERS)
-    rows, size = _rows(parse_json(content, text.file), text.file), len(content)
+    rows = _rows(parse_json(content, text.file), text.file)
+    size = len(content)
     del content
     records = [_record(row, f"Entry {number:,}", text.file) for number, row in enumerate(rows, 1)]
     return _table(lambda: in_batches(records, lambda _: size // len(records)), text.file)
@@ -113,7 +116,8 @@ def _table(batches: Callable[[], Iterable[list[Record]]], file: InputFile) -> pa
         for name, values in columns.items():
             kind = type_of(values) if _has_one_shape(values, paths[name], file) else pa.string()
             types[name] = _common_type(types.get(name, pa.null()), kind)
-        count, filled = count + len(rows), filled + sum(map(len, rows))
+        count += len(rows)
+        filled += sum(map(len, rows))
         if len(types) > _MAX_COLUMNS:
             raise UserError(f"{file} has more than {_MAX_COLUMNS:,} keys. Give every row the same keys.")
     if count * len(types) > max(_MOST_EMPTY_CELLS, _MOST_EMPTY_PER_VALUE * filled):

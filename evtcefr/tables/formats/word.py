@@ -26,7 +26,8 @@ class WordFile:
 
         if (document := part("document")) is None:
             raise UserError(f"{file} is not a Word document. Open it and save it again as .docx or .txt.")
-        self.document, styles = document, part("styles.")
+        self.document = document
+        styles = part("styles.")
         self.numbering = part("numbering.")
         self._styles = {} if styles is None else {attribute(each, "styleId"): each for each in styles}
 

@@ -160,7 +160,8 @@ def _only_table(book: CalamineWorkbook, file: InputFile) -> _Sheet:
 def _fill_merged_cells(sheet: _Sheet) -> None:
     """Give a merged cell's value to every row and named column that it covers."""
     numbers = list(sheet.rows)
-    header_row, header = sheet.header_row, sheet.header
+    header_row = sheet.header_row
+    header = sheet.header
     named = [column for column, name in enumerate(header) if not is_blank(name)] or range(len(header))
     for (top, left), (bottom, right) in sheet.merged:
         if top not in sheet.rows or not 0 <= left < len(header):

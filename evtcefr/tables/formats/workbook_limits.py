@@ -22,7 +22,9 @@ def check_size(file: Location, archive: zipfile.ZipFile) -> None:
     shared = [part for part in parts if "sharedstrings" in part.filename.lower()]
     lengths = _text_lengths(archive, shared[0]) if shared else np.zeros(0, np.int64)
     for part in (each for each in parts if each not in shared):
-        letters, rows, text_bytes = set(), 0, 0
+        letters = set()
+        rows = 0
+        text_bytes = 0
         for block in _blocks(archive, part):
             cells = _FILLED_CELL.findall(block)
             letters |= {column for column, _ in cells}
@@ -43,7 +45,8 @@ def check_size(file: Location, archive: zipfile.ZipFile) -> None:
 
 
 def _text_lengths(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> np.ndarray:
-    ends, offset = [0], 0
+    ends = [0]
+    offset = 0
     for block in _blocks(archive, part):
         ends += [offset + found.end() for found in _END_OF_A_TEXT.finditer(block)]
         offset += len(block)

@@ -66,10 +66,13 @@ def blocks_of_table(rows: Sequence[Sequence[Block]]) -> Iterator[Block]:
             if len(filled) == 1:  # a heading across the table
                 yield filled[0]
             continue
-        block, before, after = row[main], row[:main], row[main + 1 :]
+        block = row[main]
+        before = row[:main]
+        after = row[main + 1 :]
         for cell in before:
             if cell.marker or (cell.text and is_code(cell.text.rstrip(".*"))):
-                block.marker, block.number = "number", cell.number or cell.text.rstrip(".*")
+                block.marker = "number"
+                block.number = cell.number or cell.text.rstrip(".*")
             elif cell.text and not phrases.is_anchor(cell.text):
                 subscale = cell.text
         beside = after if len(after) >= len(before) else before

@@ -14,7 +14,9 @@ from evtcefr.tables.content import words_in
 from evtcefr.tables.questionnaires import phrases
 from evtcefr.tables.questionnaires.blocks import Block
 
-_MOST_WORDS, _MOST_HEADING_WORDS, _MOST_ANSWERS = 80, 9, 30
+_MOST_WORDS = 80
+_MOST_HEADING_WORDS = 9
+_MOST_ANSWERS = 30
 _NUMBERS = r"(?P<numbers>(?:[Q#]?\d{1,3}\s?(?:\(?R\)?|\*)?(?:\s?[,;+&]\s?|,? and |\b\.?)){2,60})"
 _KEYS = (
     re.compile(rf"(?P<name>[A-Z][A-Za-z -]{{2,50}})\s?[:=]\s?(?:[Ii]tems? )?{_NUMBERS}"),
@@ -44,7 +46,8 @@ def items_among(blocks: Sequence[Block]) -> list[Item]:
     ]
     items: dict[tuple[str, str | None], Item] = {}
     subscale = stem = None
-    is_appendix, in_a_run = False, _runs_of_statements(blocks)
+    is_appendix = False
+    in_a_run = _runs_of_statements(blocks)
     for index, block in _without_answers(blocks):
         text, is_reversed, tag = phrases.without_marks(block.text)
         following = blocks[index + 1] if index + 1 < len(blocks) else None
@@ -60,7 +63,8 @@ def items_among(blocks: Sequence[Block]) -> list[Item]:
                 stem,
                 is_reversed or block.is_reversed,
             )
-            item.page, item.doubt = block.page, _doubt(block, text)
+            item.page = block.page
+            item.doubt = _doubt(block, text)
             # A key may list the items again, by subscale.
             first = items.setdefault((text.casefold(), None if is_appendix else stem), item)
             first.subscale = first.subscale or item.subscale
@@ -70,7 +74,8 @@ def items_among(blocks: Sequence[Block]) -> list[Item]:
                 is_appendix = phrases.begins_an_appendix(text)
             if is_heading:
                 is_a_name = index > 0 and not is_appendix and not phrases.is_instruction(text)
-                subscale, stem = text.rstrip(":") if is_a_name else None, None
+                subscale = text.rstrip(":") if is_a_name else None
+                stem = None
             elif words_in(text) > 5:
                 stem = None
     found = list(items.values())

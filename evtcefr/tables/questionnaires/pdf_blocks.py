@@ -12,7 +12,10 @@ from evtcefr.tables.questionnaires import phrases
 from evtcefr.tables.questionnaires.blocks import Block
 
 # In heights of a line's type.
-_CELL_GAP, _NEXT_LINE, _NEXT_LINE_SPACED, _SCALE_BELOW = 1.1, 0.7, 1.8, 6
+_CELL_GAP = 1.1
+_NEXT_LINE = 0.7
+_NEXT_LINE_SPACED = 1.8
+_SCALE_BELOW = 6
 _BARE_NUMBER = re.compile(r"(?:[A-Za-z]{1,5}[_-]?)?\d{1,3}[a-z]?[.)*]{0,2}")
 _ENDS_MID_PHRASE = re.compile(
     r"(?:,|\b(?:a|an|the|of|in|to|and|or|that|when|if|because|what|how|than|as|for|with))$"
@@ -81,7 +84,8 @@ def _without_line_numbers(page: Page) -> Page:
 
 class _PageReader:
     def __init__(self, page: Page) -> None:
-        self._page, self._growing = page, list[_Growing]()
+        self._page = page
+        self._growing = list[_Growing]()
         self._right_edge = max((line[-1].right for line in page.lines), default=0)
         numbered = Counter(
             round(word.left)
@@ -94,18 +98,22 @@ class _PageReader:
     def blocks(self) -> list[Block]:
         lines = [list(self._pieces(line)) for line in self._page.lines]
         repeated = Counter(text_of(words) for pieces in lines if len(pieces) > 2 for words, _ in pieces)
-        scales, numbers = list[Word](), list[Word]()
+        scales = list[Word]()
+        numbers = list[Word]()
         for pieces in lines:
             spelt_out = [words for words, _ in pieces if repeated[text_of(words)] > 3 and len(words) < 5]
             spelt_out = [words for words in spelt_out if phrases.is_anchor(text_of(words))]
-            options = [words for words, is_scale in pieces if is_scale] + spelt_out * (len(spelt_out) > 1)
+            options = [words for words, is_scale in pieces if is_scale]
+            if len(spelt_out) > 1:
+                options += spelt_out
             scales += [words[0] for words in options]
             texts = [words for words, _ in pieces if words not in options]
             for cell in _cells(texts, numbers):
                 self._add(cell, is_rated=bool(options) or self._has_boxes(cell))
         for word in numbers:  # a number in the middle of its row's height
             if (found := self._beside(word, right_of=word.right)) and not found.block.marker:
-                found.block.marker, found.block.number = "number", word.text.strip(".)*")
+                found.block.marker = "number"
+                found.block.number = word.text.strip(".)*")
         for word in scales:
             self._place_scale(word)
         return self._in_reading_order()
@@ -141,11 +149,14 @@ class _PageReader:
         above.cells.append(cell)
         above.block.is_rated |= is_rated or "__" in text_of(cell.words[:2])
         if cell.marker and not above.block.marker:
-            above.block.marker, above.block.number = cell.marker, cell.number
+            above.block.marker = cell.marker
+            above.block.number = cell.number
 
     def _goes_on(self, above: _Growing, cell: _Cell, is_rated: bool) -> bool:
-        last, block = above.cells[-1], above.block
-        gap, is_open = (cell.top - last.bottom) / cell.size, not phrases.ends_a_sentence(last.text)
+        last = above.cells[-1]
+        block = above.block
+        gap = (cell.top - last.bottom) / cell.size
+        is_open = not phrases.ends_a_sentence(last.text)
         if self._is_ruled_off(last, cell) or gap > _NEXT_LINE_SPACED:
             return False
         if cell.marker:  # it may stand beside the second of three lines
@@ -224,7 +235,8 @@ class _PageReader:
         first_at: dict[int, _Growing] = {}
         left, right = list[Block](), list[Block]()
         for each in self._growing:
-            block, cell = each.block, each.cells[0]
+            block = each.block
+            cell = each.cells[0]
             block.text = unwrapped([line.text for line in each.cells])
             first = first_at.setdefault(round(cell.top), each)
             is_listed = first.block.marker or first.block.is_rated

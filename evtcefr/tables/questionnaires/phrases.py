@@ -84,20 +84,25 @@ def split_marker(text: str) -> tuple[str | None, str, str]:
 
 def without_marks(text: str) -> tuple[str, bool, str | None]:
     """An item's wording, whether it is marked as reversed, and any code of a subscale, as in "… (FS) (R)"."""
-    text, tag = " ".join(_BLANK.sub(" ", text).split()), None
+    text = " ".join(_BLANK.sub(" ", text).split())
+    tag = None
     is_reversed = bool(beginning := _BEGINNING.match(text))
     text = text[beginning.end() :] if beginning else text
     for _ in range(3):
         if ending := _ENDING.search(text, max(0, len(text) - 24)):
             is_reversed |= bool(ending["reversed"] or ending["also"])
-            text, stop = text[: ending.start()].rstrip(), "." * text.endswith(".")
-            text, tag = text + stop * (not text.endswith((".", "?", "!"))), tag or ending["tag"]
+            had_a_stop = text.endswith(".")
+            text = text[: ending.start()].rstrip()
+            if had_a_stop and not text.endswith((".", "?", "!")):
+                text += "."
+            tag = tag or ending["tag"]
     return text, is_reversed, tag
 
 
 def option_runs(words: list[str]) -> list[range]:
     """Where `words` hold boxes to tick or numbers to circle, such as "1 2 3 4 5", "SD D A SA" or "Yes No"."""
-    runs, start = [], 0
+    runs = []
+    start = 0
     for end in range(len(words) + 1):
         if end < len(words) and (_OPTION.fullmatch(words[end]) or _YES_OR_NO.fullmatch(words[end])):
             continue

@@ -128,7 +128,9 @@ def _laid_out(file: InputFile, open_table: Open) -> list[Item]:
 
 
 def _whole(file: InputFile, open_table: Open) -> pa.Table:
-    reader, batches, rows = open_table(file), [], 0
+    reader = open_table(file)
+    batches = []
+    rows = 0
     for batch in reader:
         batches.append(batch)
         if (rows := rows + len(batch)) > MAX_ITEMS_IN_A_FILE:

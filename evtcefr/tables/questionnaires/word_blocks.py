@@ -17,11 +17,9 @@ def word_blocks(word: WordFile) -> list[Block]:
 
 class _Reader:
     def __init__(self, word: WordFile) -> None:
-        self._word, self._formats, self._counts = (
-            word,
-            _list_formats(word.numbering),
-            Counter[tuple[str, str]](),
-        )
+        self._word = word
+        self._formats = _list_formats(word.numbering)
+        self._counts = Counter[tuple[str, str]]()
 
     def blocks_in(self, container: Element) -> Iterator[Block]:
         earlier: Block | None = None
@@ -30,11 +28,14 @@ class _Reader:
                 if earlier and not block.text and block.is_rated:
                     earlier.is_over_a_scale = True
                 elif earlier and _goes_on(earlier, block):
-                    earlier.text, earlier.is_rated = f"{earlier.text} {block.text}", block.is_rated
+                    earlier.text = f"{earlier.text} {block.text}"
+                    earlier.is_rated = block.is_rated
                 elif block.text:
-                    yield from filter(None, [earlier])
+                    if earlier:
+                        yield earlier
                     earlier = block
-        yield from filter(None, [earlier])
+        if earlier:
+            yield earlier
 
     def _parts(self, element: Element, names: tuple[str, ...]) -> Iterator[Element]:
         for child in filter(self._word.is_text, element):
@@ -50,9 +51,12 @@ class _Reader:
         )
         lines = [line for line in self._word.text(paragraph).splitlines() if line.strip()]
         marker, number = self._numbering(paragraph, style)
-        for line in lines or [""] * bool(marker):
+        if marker and not lines:
+            lines = [""]
+        for line in lines:
             yield block_of(line, marker=marker, number=number, is_bold=is_bold)
-            marker, number = None, ""
+            marker = None
+            number = ""
 
     def _numbering(self, paragraph: Element, style: Element | None) -> tuple[str | None, str]:
         listing = paragraph.find("{*}pPr/{*}numPr")
@@ -64,7 +68,7 @@ class _Reader:
             return None, ""
         self._counts[key] += 1
         marker = _MARKERS.get(self._formats.get(key, ""), "number")
-        return marker, str(self._counts[key]) * (marker == "number")
+        return marker, str(self._counts[key]) if marker == "number" else ""
 
     def _table(self, table: Element) -> Iterator[Block]:
         cells = [list(self._parts(row, ("tc",))) for row in self._parts(table, ("tr",))]

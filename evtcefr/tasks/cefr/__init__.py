@@ -101,9 +101,9 @@ class CefrTask(Task):
         return shuffled(text, rng), 0
 
     def network_type(self) -> type["Network"]:
-        from evtcefr.tasks.cefr.network import CefrNetwork
+        from evtcefr.tasks.cefr.kinds import EitherNetwork
 
-        return CefrNetwork
+        return EitherNetwork
 
 
 CEFR = CefrTask()

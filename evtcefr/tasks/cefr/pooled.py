@@ -18,7 +18,7 @@ from evtcefr.encoders.packed import PackedEncoder, can_pack
 from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
 from evtcefr.encoders.tokens import Passages
 from evtcefr.errors import UserError
-from evtcefr.tasks.cefr import CEFR
+from evtcefr.tasks.cefr.levels import LEVELS
 from evtcefr.tasks.cefr.network import CefrNetwork
 from evtcefr.tasks.cefr.passages import as_one_passage, as_sentences
 
@@ -41,7 +41,7 @@ class PooledNetwork(CefrNetwork):
             raise UserError(f"Layers are pooled in MPNet, RoBERTa and BERT, and not {config.model_type}.")
         encoder.pooler = None
         self.base_model = encoder
-        self.head = nn.Linear(config.pooled_layers * config.hidden_size + 1, len(CEFR.labels))
+        self.head = nn.Linear(config.pooled_layers * config.hidden_size + 1, len(LEVELS))
         self.packed = PackedEncoder(encoder)
         self.passages = as_sentences if config.by_sentence else as_one_passage
 

@@ -10,7 +10,7 @@ from evtcefr.encoders.bare import BareEncoder, linear
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, can_pack
 from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
-from evtcefr.tasks.cefr import CEFR
+from evtcefr.tasks.cefr.levels import LEVELS
 from evtcefr.tasks.cefr.network import CefrNetwork
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ class StockNetwork(CefrNetwork):
     @classmethod
     def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
         config = read_config(name, dropout=dropout)
-        config.id2label = dict(enumerate(CEFR.labels))
-        config.label2id = {label: index for index, label in enumerate(CEFR.labels)}
+        config.id2label = dict(enumerate(LEVELS))
+        config.label2id = {label: index for index, label in enumerate(LEVELS)}
         config.problem_type = "single_label_classification"
         stock = read_encoder(name, config, _CLASSIFIER)
         stock.config.architectures = [type(stock).__name__]
@@ -71,7 +71,7 @@ class _BareClassifier(nn.Module):
         super().__init__()
         self.config, self._name = config, config.model_type.removeprefix("xlm-")
         self.add_module(self._name, encoder := BareEncoder(config))
-        on_first_token, output = _FirstToken(config.hidden_size), linear(config.hidden_size, len(CEFR.labels))
+        on_first_token, output = _FirstToken(config.hidden_size), linear(config.hidden_size, len(LEVELS))
         if self._name == "bert":
             encoder.pooler, self.dropout = on_first_token, nn.Identity()
         else:

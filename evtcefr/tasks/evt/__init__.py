@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.tasks.evt.clauses import clauses_of
+from evtcefr.tasks.evt.constructs import LABELS, NO_CONSTRUCT
 from evtcefr.tasks.evt.decoys import behind_noise
 from evtcefr.tasks.evt.fragments import is_participial_fragment
 from evtcefr.tasks.evt.markings import without_markings_of_version_1
@@ -25,7 +26,7 @@ class EvtTask(Task):
     title = "Expectancy-Value Theory constructs"
     unit = "item"
     label_noun = "construct"
-    labels = ("ATTAINMENT_VALUE", "COST", "EXPECTANCY", "INTRINSIC_VALUE", "OTHER", "UTILITY_VALUE")
+    labels = LABELS
     abbreviations = MappingProxyType(dict(zip(labels, ("AV", "CO", "EX", "IV", "OT", "UV"), strict=True)))
     meanings = MappingProxyType(
         {
@@ -68,7 +69,7 @@ class EvtTask(Task):
             "utility": "UTILITY_VALUE",
         }
     )
-    none_label = "OTHER"
+    none_label = NO_CONSTRUCT
     threshold = 0.5
     long = "truncate"
     limits = (

@@ -14,7 +14,7 @@ from evtcefr.encoders.bare import BareEncoder
 from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, can_pack
 from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
-from evtcefr.tasks.evt import EVT
+from evtcefr.tasks.evt.constructs import CONSTRUCTS
 from evtcefr.tasks.evt.loss import AsymmetricLoss
 from evtcefr.tasks.network import Network
 
@@ -46,7 +46,7 @@ class EvtNetwork(Network):
         self.base_model = encoder
         self.dropout = nn.Dropout(getattr(encoder.config, "head_dropout", HEAD_DROPOUT))
         self.dense = nn.Linear(2 * width, width)
-        self.norm_head = CosineHead(width, len(EVT.outputs))
+        self.norm_head = CosineHead(width, len(CONSTRUCTS))
         self.packed = PackedEncoder(encoder) if can_pack(encoder.config) else None
 
     @classmethod

@@ -3,15 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 from evtcefr.metrics.bootstrap import CONFIDENCE
 from evtcefr.metrics.confusion import Floats, Integers
+from evtcefr.metrics.gains import NO_ERROR
 
-FEWEST_DATES, FEWEST_LEARNERS = 4, 3
-_QUANTILE = (1 + CONFIDENCE) / 2
-# Below this, a standard error is rounding: points exactly on a line say nothing of their scatter.
-_NO_ERROR = 1e-9
+FEWEST_DATES = 4
+FEWEST_LEARNERS = 3
 
 
 class Slopes(NamedTuple):
@@ -55,12 +54,14 @@ class Trends:
         if self.followed < FEWEST_LEARNERS:
             return Slopes(*np.full((3, 1), np.nan))
         xx, xy = self._xx[self._points > 1], self._xy[self._points > 1]
-        slope, without_one = xy.sum() / xx.sum(), (xy.sum() - xy) / (xx.sum() - xx)
+        slope = xy.sum() / xx.sum()
+        without_one = (xy.sum() - xy) / (xx.sum() - xx)
         error = np.sqrt((len(xx) - 1) * np.mean((without_one - slope) ** 2))
         freedom = max(xx.sum() ** 2 / (xx**2).sum() - 1, 1)
         return _with_interval(*np.array([[slope], [error], [freedom]]))
 
 
 def _with_interval(slope: Floats, error: Floats, freedom: Floats) -> Slopes:
-    reach = np.where(error > _NO_ERROR, stdtrit(freedom, _QUANTILE) * error, np.nan)
-    return Slopes(slope, slope - reach, slope + reach)
+    scale = np.where(error > NO_ERROR, error, np.nan)
+    low, high = stats.t.interval(CONFIDENCE, freedom, loc=slope, scale=scale)
+    return Slopes(slope, low, high)

@@ -26,7 +26,8 @@ def corrected_share(
     If the corpus `is_finite`, the share is its own: the model's count is then known exactly, and the variance
     of the errors shrinks with the share of the rows that were not coded.
     """
-    n, rest = len(coder), len(model_elsewhere)
+    n = len(coder)
+    rest = len(model_elsewhere)
     elsewhere = float(model_elsewhere.mean()) if rest else 0.0
     share = (model.sum() + elsewhere * rest) / (n + rest)
     spread = share * (1 - share) * (n + rest) / (n + rest - 1)
@@ -40,7 +41,8 @@ def corrected_share(
         mean = np.average(errors, weights=rows)
         variance = np.average((errors - mean) ** 2, weights=rows) / rows.sum()
         if is_finite:
-            centre, variance = weight * share + mean, variance * rest / (n + rest)
+            centre = weight * share + mean
+            variance = variance * rest / (n + rest)
         else:
             centre = weight * elsewhere + mean
             variance += weight**2 * elsewhere * (1 - elsewhere) / max(rest, 1)

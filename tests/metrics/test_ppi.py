@@ -5,7 +5,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.audit_coverage import simulate_audits
 from benchmarks.card import MATRIX
-from evtcefr.analysis.audit.ppi import corrected_share, sample_share
+from evtcefr.metrics.ppi import corrected_share, sample_share
 
 
 @pytest.mark.parametrize(("n", "rest"), [(50, 70), (200, 5000), (20_000, 200_000)])

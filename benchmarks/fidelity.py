@@ -20,7 +20,7 @@ from evtcefr.metrics.headline import headline_metrics
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks.labels import parse_labels
 

@@ -21,7 +21,7 @@ from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
 from evtcefr.tables.formats.qualtrics import wording_of
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import open_table
+from evtcefr.tables.opening import open_table
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.cefr.passages import as_sentences
 

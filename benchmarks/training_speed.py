@@ -31,8 +31,8 @@ from evtcefr.tasks import TASKS
 from evtcefr.tasks.targets import Targets
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.schedule import Schedule, micro_batches
-from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import Recipe, load_recipe, parse_settings
+from evtcefr.training.state import State
 
 
 class PlainLoop:

@@ -11,7 +11,7 @@ from evtcefr.model_store.hub import MINILM, BaseEncoder
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from evtcefr.training.recipe import load_recipe

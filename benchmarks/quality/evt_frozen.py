@@ -15,7 +15,7 @@ from benchmarks.markdown import print_table
 from benchmarks.quality.embeddings import embeddings
 from benchmarks.quality.shared import command_line, compare, written
 from evtcefr.model_store.hub import MINILM
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tasks import EVT
 
 

@@ -17,7 +17,7 @@ from statistics import mean
 from benchmarks.markdown import print_table
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 
 
 def unmatched(found: Sequence[str], gold: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -1,6 +1,5 @@
 """What an analysis returns, and how it is stored."""
 
-import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,9 @@ from evtcefr import terminal
 from evtcefr.analysis.result import Basis, Result
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labels_for import PlaceForLabels
+from evtcefr.notes import notes_so_far
 from evtcefr.reports.outline import Page, Tables
 from evtcefr.reports.paper import PAPER_FILE, Paper
 from evtcefr.reports.wording import CAUTION, count
@@ -22,8 +24,6 @@ from evtcefr.tables.listing import input_files
 from evtcefr.tables.writing import write_table
 from evtcefr.versions import library_versions
 
-log = logging.getLogger(__name__)
-
 Format = Literal["csv", "xlsx"]
 FORMAT_VERSION = 2
 _FIGURES, _REPORT = "findings.json", "report.html"
@@ -34,7 +34,7 @@ class Findings:
     """The result of an analysis.
 
     Attributes:
-        figures: The headline numbers, the settings, the model and the warnings, as in findings.json.
+        figures: The headline numbers, settings, model, warnings and notes, as in findings.json.
         tables: Arrow tables, by the names of their files without the suffix.
         report: Where the HTML report is.
         files: The other files that were written.
@@ -57,13 +57,13 @@ class Findings:
             terminal.say(f"Written: {file}")
 
     def _repr_html_(self) -> str:
-        return self._page.for_a_notebook(self._basis.warnings)
+        return self._page.for_a_notebook(self.figures["warnings"])
 
 
 def publish(
     page: Page, result: Result, tables: Tables, report: Location, files: Sequence[Location], output: Output
 ) -> Findings:
-    """Write the report on `files`, and say the warnings."""
+    """Write the report on `files`, with all that the command has noted."""
     basis, model = result.basis, result.basis.model
     facts = {"Input": f"{basis.source}, {count(basis.rows, 'row')}"}
     if model:
@@ -72,19 +72,10 @@ def publish(
         facts["Labels from a coder"] = f"{basis.coded_rows:,}"
     facts["Files"] = ", ".join(file.name for file in files)
     notice = [model.notice] if model and model.notice else []
-    output.write(report, page.html([*notice, *basis.warnings], facts))
-    for warning in basis.warnings:
-        log.warning("%s", warning)
-    return Findings(as_json(result), tables, report, files, page, basis)
-
-
-@dataclass(frozen=True)
-class PlaceForLabels:
-    """Where an analysis keeps the labels of a raw input."""
-
-    stem: Location
-    """The folder for a corpus's labels, or the name of a file of labels without its suffix."""
-    output: Output
+    notes = notes_so_far()
+    output.write(report, page.html([*notice, *notes.warnings], facts, notes.guesses))
+    figures = as_json(result) | {"warnings": notes.warnings, "notes": notes.guesses}
+    return Findings(figures, tables, report, files, page, basis)
 
 
 @dataclass(frozen=True)
@@ -143,7 +134,7 @@ def writing_into(
     """
     refuse_relative(out)
     if format not in get_args(Format):
-        raise UserError(f'--format is csv or xlsx, and cannot be "{format}".')
+        raise UserError(f'{option("format")} is csv or xlsx, and cannot be "{format}".')
     where = locate(out)
     files = input_files(where, *inputs)
     with Output(where, kind, is_folder=True, inputs=files, overwrite=overwrite).held() as output:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from evtcefr.analysis.findings import PlaceForLabels
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labels_for import PlaceForLabels
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import manifest_beside
 from evtcefr.storage.output import Output
@@ -31,7 +32,7 @@ def writing_one_file(
     refuse_relative(out)
     table = locate(out)
     if table.suffix not in WRITERS:
-        raise UserError(f"--out is one file here. End its name with one of {', '.join(WRITERS)}.")
+        raise UserError(f"{option('out')} is one file here. End its name with one of {', '.join(WRITERS)}.")
     report, labels = (
         table.at(posixpath.splitext(table.path)[0] + end) for end in ("-report.html", "-labels")
     )

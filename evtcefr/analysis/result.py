@@ -1,21 +1,29 @@
 """What every analysis's result has. Each command adds its own figures in a subclass."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
+from evtcefr.labeling.labelled import Labelled
 from evtcefr.storage.manifests import ModelSummary
 from evtcefr.storage.records import INLINED, optional
+from evtcefr.tasks.labels import MISSING
 
 
 @dataclass(frozen=True)
 class Basis:
-    """The rows and the model that a result rests on, and what a reader must know about them."""
+    """The rows and the model that a result rests on."""
 
     task: str
     source: str
     rows: int
     model: ModelSummary | None
-    warnings: list[str]
     coded_rows: int | None = optional()
+    """How many labels are a person's."""
+
+    @classmethod
+    def of(cls, labelled: Labelled) -> Self:
+        coded_rows = int((labelled.coded != MISSING).sum())
+        return cls(labelled.task.name, labelled.name, len(labelled.predicted), labelled.model, coded_rows)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ from evtcefr.cli.serve import serve
 from evtcefr.cli.similar import similar
 from evtcefr.cli.train import train
 from evtcefr.errors import EvtCefrError
+from evtcefr.front_end import COMMAND_LINE, speaking_to
 from evtcefr.versions import __version__
 
 app = typer.Typer(
@@ -91,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows, for one, has no κ
     terminal.show_notes()
     try:
-        with _sigterm_as_ctrl_c():
+        with _sigterm_as_ctrl_c(), speaking_to(COMMAND_LINE):
             app(arguments, prog_name="evtcefr")
     except EvtCefrError as error:
         terminal.stderr.print(terminal.printable(f"Error: {error}"), style="red", soft_wrap=True)

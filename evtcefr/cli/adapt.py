@@ -1,6 +1,6 @@
 """evtcefr adapt"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,18 +16,16 @@ def adapt(
     model: Annotated[
         str | None, Option("--model", metavar="M", help="The CEFR model to start from. Default: cefr.")
     ] = None,
-    group_column: options.GroupColumn = None,
     precision: options.Precision = "auto",
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingRatings],
+    **reading: Any,
 ) -> None:
     """Make a copy of a CEFR model that rates on your own raters' scale."""
     evtcefr.adapt(
         source,
         out=out,
         model=model,
-        group_column=group_column,
         precision=precision,
         format=format,
         overwrite=overwrite,

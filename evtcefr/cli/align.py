@@ -1,6 +1,6 @@
 """evtcefr align"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -24,7 +24,7 @@ def align(
     ] = 200,
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabels],
+    **reading: Any,
 ) -> None:
     """Find the texts below, at and above a CEFR level, and their hardest paragraphs."""
     evtcefr.align(

@@ -1,6 +1,7 @@
 """evtcefr audit sample, estimate and merge"""
 
-from typing import Annotated, Unpack
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
@@ -14,6 +15,8 @@ audit = Typer(
     help="Have a person code a sample, to correct the shares of the labels or to settle doubtful rows.",
 )
 
+_spelt_out = partial(options.spelt_out, name="audit")
+
 CodedSheet = Annotated[
     str | None, Option("--coded-sheet", metavar="NAME", help="Which sheet of a coded workbook to read.")
 ]
@@ -23,7 +26,7 @@ CodesColumn = Annotated[
 
 
 @audit.command(cls=OptionsOnce)
-@options.spelt_out
+@_spelt_out
 def sample(
     source: options.LabelledInput,
     out: Annotated[str, Option("--out", metavar="SHEET", help="The sheet; .xlsx has a drop-down of labels.")],
@@ -37,7 +40,7 @@ def sample(
         Option("--keep-column", metavar="COLUMN", help="Copy this column into the sheet. Can be repeated."),
     ] = None,
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabelledItems],
+    **reading: Any,
 ) -> None:
     """Draw rows for a person to code, without the model's answers."""
     evtcefr.audit_sample(
@@ -53,7 +56,7 @@ def sample(
 
 
 @audit.command(cls=OptionsOnce)
-@options.spelt_out
+@_spelt_out
 def compare(
     source: options.LabelledInput,
     coded: Annotated[list[str], Option("--coded", metavar="SHEET", help="A coder's sheet. Give it twice.")],
@@ -62,7 +65,7 @@ def compare(
     label_column: CodesColumn = None,
     format: options.Format = "xlsx",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabelledItems],
+    **reading: Any,
 ) -> None:
     """Compare two coders with each other and with the model, and write their disagreements to settle."""
     evtcefr.audit_compare(
@@ -78,7 +81,7 @@ def compare(
 
 
 @audit.command(cls=OptionsOnce)
-@options.spelt_out
+@_spelt_out
 def estimate(
     source: options.LabelledInput,
     coded: Annotated[
@@ -97,7 +100,7 @@ def estimate(
     label_column: CodesColumn = None,
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabelledItems],
+    **reading: Any,
 ) -> None:
     """Give each label's share of the corpus, corrected for the model's errors, with an interval."""
     evtcefr.audit_estimate(
@@ -114,7 +117,7 @@ def estimate(
 
 
 @audit.command(cls=OptionsOnce)
-@options.spelt_out
+@_spelt_out
 def merge(
     source: options.LabelledInput,
     coded: Annotated[list[str], Option("--coded", metavar="SHEET", help="A coded sheet. Can be repeated.")],
@@ -124,7 +127,7 @@ def merge(
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabelledItems],
+    **reading: Any,
 ) -> None:
     """Put a coder's answers into the corpus, as a final label with its source."""
     evtcefr.audit_merge(

@@ -1,6 +1,6 @@
 """evtcefr calibrate"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -24,7 +24,7 @@ def calibrate(
     precision: options.Precision = "auto",
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingRatedItems],
+    **reading: Any,
 ) -> None:
     """Make a copy of a model that gives honest probabilities, and a set of labels for each text."""
     evtcefr.calibrate(

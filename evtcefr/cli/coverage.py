@@ -1,6 +1,6 @@
 """evtcefr coverage"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -47,7 +47,7 @@ def coverage(
     ] = 3,
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabelledItems],
+    **reading: Any,
 ) -> None:
     """Show which constructs an item pool covers, and which items miss their intended one."""
     evtcefr.coverage(

@@ -1,6 +1,6 @@
 """evtcefr evaluate"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -25,7 +25,6 @@ def evaluate(
         str | None,
         Option("--predicted-column", metavar="COLUMN", help="Without a model: a coder's or a tool's labels."),
     ] = None,
-    group_column: options.GroupColumn = None,
     by: Annotated[
         list[str] | None,
         Option("--by", metavar="COLUMN", help="Also evaluate each subgroup. Can be repeated."),
@@ -58,8 +57,9 @@ def evaluate(
         bool | None,
         Option("--ray/--no-ray", help="Label through Ray Data. Default: a large input, or in a Ray job."),
     ] = None,
+    overwrite: options.Overwrite = False,
     verbose: options.Verbose = False,
-    **reading: Unpack[options.ReadingRatedItems],
+    **reading: Any,
 ) -> None:
     """Measure how well a model, or a second column of labels, agrees with reference labels."""
     evtcefr.evaluate(
@@ -68,7 +68,6 @@ def evaluate(
         model=model,
         task=task,
         predicted_column=predicted_column,
-        group_column=group_column,
         by=by or (),
         rater_columns=rater_columns or (),
         balanced=balanced,
@@ -80,6 +79,7 @@ def evaluate(
         resamples=resamples,
         seed=seed,
         ray=ray,
+        overwrite=overwrite,
         verbose=verbose,
         **reading,
     ).show()

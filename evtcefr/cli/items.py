@@ -1,6 +1,6 @@
 """evtcefr items"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -20,7 +20,7 @@ def items(
         str, Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .parquet file.")
     ],
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.Reading],
+    **reading: Any,
 ) -> None:
     """Collect the items of many questionnaires in one table."""
     evtcefr.items(source, out=out, overwrite=overwrite, **reading).show()

@@ -1,6 +1,6 @@
 """evtcefr label"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -50,7 +50,7 @@ def label(
         ),
     ] = False,
     verbose: options.Verbose = False,
-    **reading: Unpack[options.ReadingItems],
+    **reading: Any,
 ) -> None:
     """Add a model's labels to every row of a table or a corpus."""
     evtcefr.label(

@@ -2,9 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
+from dataclasses import Field
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
+
+from evtcefr import reading
+from evtcefr.front_end import COMMAND_LINE
+from evtcefr.reading import OPTIONS, OPTIONS_OF
 
 Model = Annotated[
     str,
@@ -24,39 +29,13 @@ ModelUnlessImplied = Annotated[
         help="A ready model, a model folder or a Hub id. With --explain, by default evt.",
     ),
 ]
-TextColumn = Annotated[
-    str | None,
-    Option("--text-column", metavar="COLUMN", help="The column of texts. Default: the obvious one."),
-]
-LabelColumn = Annotated[
-    str | None,
-    Option("--label-column", metavar="COLUMN", help="The column of labels. Default: the obvious one."),
-]
-StemColumn = Annotated[
-    str | None,
-    Option("--stem-column", metavar="COLUMN", help="A column of stems, each read together with its item."),
-]
-GroupColumn = Annotated[
-    str | None,
-    Option("--group-column", metavar="COLUMN", help="What rows cluster by: learner, prompt or instrument."),
-]
-Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")]
-LevelBase = Annotated[
-    int | None,
-    Option("--level-base", metavar="0|1", help="For levels given as numbers: the number that means A1."),
-]
 Threshold = Annotated[
     float | None,
     Option(
         "--threshold", metavar="T", help="EVT: below this score the label is OTHER. Default: the model's."
     ),
 ]
-Precision = Annotated[
-    Literal["auto", "fp32", "bf16", "fp16", "int8"],
-    Option(
-        "--precision", help="The encoder's number type. auto takes the fastest float type that is native."
-    ),
-]
+Precision = Annotated[reading.Precision, Option("--precision", help=OPTIONS["precision"].metadata["help"])]
 Long = Annotated[
     Literal["windows", "truncate"] | None,
     Option(
@@ -72,17 +51,6 @@ LabelledInput = Annotated[
     str,
     Argument(metavar="INPUT", help="A file or folder that `evtcefr label` wrote, or raw texts."),
 ]
-ModelForRawInput = Annotated[
-    str | None,
-    Option(
-        "--model",
-        metavar="M",
-        help="Label INPUT first, unless this model has done so. Default, for raw texts: a ready model.",
-    ),
-]
-StoredPrefix = Annotated[
-    str | None, Option("--prefix", metavar="NAME", help="Which labels to read, if INPUT has several models'.")
-]
 ReportFolder = Annotated[str, Option("--out", metavar="DIR", help="Where report.html and the tables go.")]
 Overwrite = Annotated[
     bool,
@@ -91,70 +59,22 @@ Overwrite = Annotated[
 Format = Annotated[Literal["csv", "xlsx"], Option("--format", help="The tables' format.")]
 
 
-class Reading(TypedDict, total=False):
-    """How every command reads a table."""
-
-    text_column: TextColumn
-    sheet: Sheet
-    header_row: Annotated[
-        int | None,
-        Option("--header-row", metavar="N", help="The row of column names, or 0 for none. Default: a guess."),
-    ]
-    encoding: Annotated[
-        str | None,
-        Option("--encoding", metavar="NAME", help="Of a text file, such as cp1250. Default: a guess."),
-    ]
-    input_format: Annotated[
-        str | None,
-        Option(
-            "--input-format",
-            metavar="FORMAT",
-            help="csv, tsv, xlsx, parquet, jsonl, json, qsf, efcamdat; lines (a text a line) or essay (a "
-            "text a file); a survey's questions or responses. Default: what the file's name suggests.",
-        ),
-    ]
-
-
-class ReadingItems(Reading, total=False):
-    stem_column: StemColumn
-
-
-class ReadingLabels(Reading, total=False):
-    """How an analysis reads a model's labels, or makes them."""
-
-    model: ModelForRawInput
-    prefix: StoredPrefix
-    precision: Precision
-    verbose: Verbose
-
-
-class ReadingLabelledItems(ReadingLabels, ReadingItems, total=False):
-    pass
-
-
-class ReadingRatings(Reading, total=False):
-    """How people's labels are read."""
-
-    label_column: LabelColumn
-    level_base: LevelBase
-
-
-class ReadingRatedItems(ReadingRatings, ReadingItems, total=False):
-    pass
-
-
-_DEFAULTS = {"precision": "auto", "verbose": False}
-
-
-def spelt_out(command: Callable[..., None]) -> Callable[..., None]:
+def spelt_out(command: Callable[..., None], name: str | None = None) -> Callable[..., None]:
     """Show Typer each option of a command's ``**reading`` as a parameter of its own."""
-    *own, last = (signature := inspect.signature(command)).parameters.values()
+    signature = inspect.signature(command)
+    *own, last = signature.parameters.values()
     if last.kind is last.VAR_KEYWORD:
-        hints = get_type_hints(get_args(last.annotation)[0], include_extras=True)
-        shared = [
-            inspect.Parameter(name, last.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=hint)
-            for name, hint in hints.items()
-        ]
+        shared = [_parameter(OPTIONS[each]) for each in OPTIONS_OF[name or command.__name__]]
         command.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
         command.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
     return command
+
+
+def _parameter(field: Field) -> inspect.Parameter:
+    flag = Option(
+        COMMAND_LINE.spelling(field.name), metavar=field.metadata["metavar"], help=field.metadata["help"]
+    )
+    kind = str | None if field.type is Any else field.type
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=Annotated[kind, flag]
+    )

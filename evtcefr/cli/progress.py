@@ -1,6 +1,6 @@
 """evtcefr progress"""
 
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -50,7 +50,7 @@ def progress(
     ] = None,
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabels],
+    **reading: Any,
 ) -> None:
     """Give each learner's gain in CEFR level, and compare groups on it."""
     evtcefr.progress(

@@ -69,7 +69,7 @@ def quickstart(
 def _label(task: "Task", folder: "Location", *, verbose: bool) -> None:
     from evtcefr import label
     from evtcefr.model_store.ready import latest
-    from evtcefr.tables.reading import read_table
+    from evtcefr.tables.opening import read_table
     from evtcefr.tables.writing import write_table
 
     model = latest(task.name)

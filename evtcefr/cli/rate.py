@@ -1,6 +1,6 @@
 """evtcefr rate"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -23,7 +23,7 @@ def rate(
     ] = None,
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingLabels],
+    **reading: Any,
 ) -> None:
     """Rate a class's essays, with a page to print for each student."""
     evtcefr.rate(

@@ -1,6 +1,6 @@
 """evtcefr similar"""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -28,7 +28,7 @@ def similar(
     ] = None,
     format: options.Format = "csv",
     overwrite: options.Overwrite = False,
-    **reading: Unpack[options.ReadingItems],
+    **reading: Any,
 ) -> None:
     """Find items that say nearly the same, within and between instruments."""
     evtcefr.similar(

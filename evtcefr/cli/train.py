@@ -1,6 +1,6 @@
 """evtcefr train"""
 
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -45,7 +45,6 @@ def train(
     keep_checkpoints: Annotated[
         bool, Option("--keep-checkpoints", help="Keep the last checkpoint and the best epochs when finished.")
     ] = False,
-    group_column: options.GroupColumn = None,
     split_column: Annotated[
         str | None,
         Option(
@@ -55,7 +54,7 @@ def train(
         ),
     ] = None,
     verbose: options.Verbose = False,
-    **reading: Unpack[options.ReadingRatedItems],
+    **reading: Any,
 ) -> None:
     """Fine-tune a model, and evaluate it on held-out rows."""
     from evtcefr.training.recipe import parse_settings
@@ -71,7 +70,6 @@ def train(
         overwrite=overwrite,
         max_steps=max_steps,
         keep_checkpoints=keep_checkpoints,
-        group_column=group_column,
         split_column=split_column,
         verbose=verbose,
         **reading,

@@ -12,6 +12,7 @@ from evtcefr.cluster.embedded import embedded_ray
 from evtcefr.cluster.logs import LogFile, diverted_logs
 from evtcefr.cluster.overrides import environment_set
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +89,6 @@ def refuse_relative(out: object) -> None:
     path = str(out)
     if in_ray_job() and "://" not in path and not os.path.isabs(os.path.expanduser(path)):
         raise UserError(
-            f"--out {path} is relative, so it would vanish with the job's temporary folder. "
+            f"{option('out')} {path} is relative, so it would vanish with the job's temporary folder. "
             "Give an s3:// address, or an absolute path that every node shares."
         )

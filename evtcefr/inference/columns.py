@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference.prediction import Scorer, check_long, named_marks, range_of
-from evtcefr.model_store.seen import Seen
-from evtcefr.tables.columns import fold
-from evtcefr.tasks.task import Long, Task, Wording, after_stem
+from evtcefr.tables.columns import fold, listed
+from evtcefr.tasks.task import Long, Task
+from evtcefr.texts.columns import TextColumns
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,13 @@ class LabelSettings:
         check_long(self.long)
         if self.prefix is not None and not re.fullmatch(r"[^\W_][\w.-]*", self.prefix):
             raise UserError(
-                f'--prefix "{self.prefix}" would make awkward column names. Begin with a letter or digit, '
-                "and use no spaces."
+                f'{option("prefix")} "{self.prefix}" would make awkward column names. Begin with a letter '
+                "or digit, and use no spaces."
             )
+
+    @property
+    def columns(self) -> TextColumns:
+        return TextColumns(self.text_column, self.stem_column)
 
 
 def added_fields(task: Task, prefix: str | None = None, *, calibrated: bool = False) -> list[pa.Field]:
@@ -58,36 +62,19 @@ def free_prefix(task: Task, taken: Iterable[str], wanted: str | None = None) -> 
     return prefix
 
 
-def texts_of(
-    table: pa.Table, text_column: str, stem_column: str | None = None, wording: Wording = after_stem
-) -> list[str | None]:
-    """Each row's text, after its stem if it has one.
-
-    With a task's `wording`, this is what its model reads; without, what a person should see.
-    """
-
-    def cells(column: str) -> list[str | None]:
-        return pc.cast(table[column], pa.large_string()).to_pylist()
-
-    stems = [None] * len(table) if stem_column is None else cells(stem_column)
-    return [text and wording(text, stem) for text, stem in zip(cells(text_column), stems, strict=True)]
-
-
-def were_seen(
-    seen: Seen, task: Task, table: pa.Table, text_column: str, stem_column: str | None
-) -> NDArray[np.bool_]:
-    """Which rows a model has `seen`: with or without their stem, and as any release has read them."""
-    readings = product({None, stem_column}, (task.wording, task.wording_of_version_1))
-    return np.any([seen.has_texts(texts_of(table, text_column, *each)) for each in readings], axis=0)
+def check_free(taken: Iterable[str], added: Iterable[pa.Field], prefix: str, source: str) -> None:
+    """Refuse an input with columns of the names to be `added`. DuckDB and Excel ignore letter case."""
+    names = {field.name.casefold() for field in added}
+    if clashing := [name for name in taken if name.casefold() in names]:
+        raise UserError(
+            f"{source} already has the output's columns: {listed(clashing)}. Give the new ones other names, "
+            f"as with {option('prefix', prefix + '2')}."
+        )
 
 
 def label_batch(predictor: Scorer, table: pa.Table, settings: LabelSettings) -> pa.Table:
     task = predictor.info.task
-    texts = table[settings.text_column].cast(pa.large_string())
-    if settings.stem_column:
-        # The Predictor applies the task's wording, but a stem needs it before the joining.
-        texts = _after_stems(task, texts, table[settings.stem_column].cast(pa.large_string()))
-    scores = predictor.score(texts, long=settings.long)
+    scores = predictor.score(settings.columns.for_a_predictor(table, task), long=settings.long)
     decided = scores.decide(predictor.info, settings.threshold)
     unclassified = ~scores.classified
     levels = [decided.expected_levels()] if task.ordinal else []
@@ -104,11 +91,6 @@ def label_batch(predictor: Scorer, table: pa.Table, settings: LabelSettings) -> 
     for field, column in zip(fields, columns, strict=True):
         table = table.append_column(field, column)
     return table
-
-
-def _after_stems(task: Task, texts: pa.ChunkedArray, stems: pa.ChunkedArray) -> pa.Array:
-    pairs = zip(texts.to_pylist(), stems.to_pylist(), strict=True)
-    return pa.array([text and task.wording(text, stem) for text, stem in pairs], pa.large_string())
 
 
 def stored_numbers(column: pa.ChunkedArray, *, most: float = 1) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 
 if TYPE_CHECKING:
     import torch
@@ -45,8 +46,8 @@ def workers_device(gpus: float, gpu: str = "cuda") -> str:
         return "cpu"  # a rehearsal, of which the caller warns
     if fault := _fault_of(gpu):
         raise UserError(
-            f"A worker holds a GPU. {fault} To work on CPUs, add --device cpu to train, --gpus-per-actor 0 "
-            "to label, or --set gpus=0 to serve."
+            f"A worker holds a GPU. {fault} To work on CPUs, add {option('device', 'cpu')} to train, "
+            f"{option('gpus_per_actor', 0)} to label, or `gpus: 0` to the server's settings."
         )
     return gpu
 

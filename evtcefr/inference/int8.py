@@ -18,6 +18,7 @@ from evtcefr.encoders.batch import Batch
 from evtcefr.encoders.packed import PackedEncoder, Projection
 from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference import torch_internals
 from evtcefr.inference.projections import joined
 from evtcefr.tasks.network import Network
@@ -31,12 +32,13 @@ def quantize(network: Network, tokenizer: Tokenizer) -> Network:
     """An int8 twin of `network`, which stays as it is."""
     if not torch_internals.has_int8_products():
         raise UserError(
-            f"PyTorch {torch.__version__} lacks the operations that int8 needs. Use --precision auto."
+            f"PyTorch {torch.__version__} lacks the operations that int8 needs. Use "
+            f"{option('precision', 'auto')}."
         )
     if network.packed is None:
         raise UserError(
-            f"--precision int8 is for MPNet, RoBERTa and BERT, and not {network.encoder.config.model_type}. "
-            "Use auto."
+            f"{option('precision', 'int8')} is for MPNet, RoBERTa and BERT, and not "
+            f"{network.encoder.config.model_type}. Use auto."
         )
     quantized: dict[nn.Linear, Quantized] = {}
 

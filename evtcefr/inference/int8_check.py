@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from evtcefr.front_end import option
 from evtcefr.storage.manifests import ModelSummary
 
 LEAST_AGREEMENT = 0.99
@@ -37,7 +38,8 @@ class Int8Check:
             return None
         return (
             f"int8 changed the label of {self.changed:,} of {self.checked:,} sampled texts, which is more "
-            f"than {1 - LEAST_AGREEMENT:.0%}. For this model and such texts, use --precision auto."
+            f"than {1 - LEAST_AGREEMENT:.0%}. For this model and such texts, use "
+            f"{option('precision', 'auto')}."
         )
 
     def noted_in(self, summary: ModelSummary) -> ModelSummary:

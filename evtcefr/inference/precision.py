@@ -1,14 +1,14 @@
 """Which number type to compute in."""
 
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, get_args
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference.devices import resolve_device
+from evtcefr.reading import Precision
 
 if TYPE_CHECKING:
     import torch
-
-Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 
 
 def check_precision(requested: str) -> None:
@@ -23,7 +23,9 @@ def resolve_precision(requested: str, device: "str | torch.device" = "auto") -> 
     check_precision(requested)
     device = resolve_device(device, requested)
     if requested == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
-        raise UserError("--precision int8 is for x86 CPUs with AVX2. On a GPU or any other CPU, use auto.")
+        raise UserError(
+            f"{option('precision', 'int8')} is for x86 CPUs with AVX2. On a GPU or any other CPU, use auto."
+        )
     if requested != "auto":
         return requested
     if device.type == "cuda":

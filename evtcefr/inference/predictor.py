@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +16,14 @@ from evtcefr.encoders.batch import Batch, lengths_of, longest_first
 from evtcefr.encoders.tokens import Tokenizer, Windows
 from evtcefr.encoders.transfers import Download
 from evtcefr.errors import RunError, UserError
+from evtcefr.front_end import option
 from evtcefr.inference import explanations
 from evtcefr.inference.budget import BATCH_TOKENS, TokenBudget
-from evtcefr.inference.columns import LabelSettings, added_fields, label_batch
+from evtcefr.inference.columns import LabelSettings, added_fields, check_free, label_batch
 from evtcefr.inference.devices import resolve_device
 from evtcefr.inference.int8 import quantize
 from evtcefr.inference.int8_check import Int8Check
-from evtcefr.inference.precision import Precision, float_type, resolve_precision
+from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.inference.prediction import (
     MAX_CHARACTERS,
     Prediction,
@@ -35,13 +37,14 @@ from evtcefr.inference.projections import prepare
 from evtcefr.inference.turns import Turns
 from evtcefr.model_store.model_folder import load_for_inference
 from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.reading import Precision
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.tables.columns import optional_column
 from evtcefr.tables.frames import FRAME_NAME, F, as_table, is_frame, with_columns
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.text_column import find_text_column
+from evtcefr.tables.text_column import SAMPLE_ROWS
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Long
+from evtcefr.texts.columns import TextColumns, settle_columns
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +122,7 @@ class Predictor:
         check_explainable(self.info.task, explain)
         if is_frame(texts):
             table = as_table(texts)
-            texts = table[self._text_column(table, None, None)]
+            texts = self._columns(table).for_a_predictor(table, self.info.task)
         strings = _as_strings(texts)
         scores = self.score(strings, long=long)
         if self.int8_check.caution and not self._has_cautioned:
@@ -138,6 +141,7 @@ class Predictor:
         *,
         text_column: str | None = None,
         stem_column: str | None = None,
+        no_stem: bool = False,
         threshold: float | None = None,
         long: Long | None = None,
         prefix: str | None = None,
@@ -148,7 +152,7 @@ class Predictor:
 
         Args:
             frame: It is left as it is.
-            text_column, stem_column, threshold, long, prefix: As for `evtcefr.label`.
+            text_column, stem_column, no_stem, threshold, long, prefix: As for `evtcefr.label`.
 
         Returns:
             A table of the same kind, with the same rows and index, and the added columns last.
@@ -158,25 +162,16 @@ class Predictor:
         """
         table, task = as_table(frame), self.info.task
         task.check_threshold(threshold)
-        stem = optional_column(
-            table.column_names, stem_column, flag="stem_column", source=f"The {FRAME_NAME}"
-        )
-        settings = LabelSettings(self._text_column(table, text_column, stem), stem, threshold, long, prefix)
-        added = [
-            field.name for field in added_fields(task, prefix, calibrated=self.info.calibration is not None)
-        ]
-        if taken := [name for name in added if name in table.column_names]:
-            raise UserError(
-                f'The {FRAME_NAME} has a column "{taken[0]}" already. Name the new ones with prefix=.'
-            )
-        return with_columns(frame, label_batch(self, table, settings).select(added))
+        columns = self._columns(table, text_column=text_column, stem_column=stem_column, no_stem=no_stem)
+        settings = LabelSettings(columns.text, columns.stem, threshold, long, prefix)
+        added = added_fields(task, prefix, calibrated=self.info.calibration is not None)
+        check_free(table.column_names, added, prefix or task.name, f"The {FRAME_NAME}")
+        return with_columns(frame, label_batch(self, table, settings).select([each.name for each in added]))
 
-    def _text_column(self, table: pa.Table, text_column: str | None, stem_column: str | None) -> str:
-        asked = Input(locate(f"The {FRAME_NAME}"), None, text_column, stem_column, unit=self.info.task.unit)
-        try:
-            return find_text_column(table, asked)
-        except UserError as error:
-            raise UserError(str(error).replace("--text-column", "label(frame, text_column=…)")) from None
+    def _columns(self, table: pa.Table, **reading: Any) -> TextColumns:
+        return settle_columns(
+            table[:SAMPLE_ROWS], Input(locate(f"The {FRAME_NAME}"), self.info.task.unit, **reading)
+        )
 
     def score(self, texts: Iterable[str | None], *, long: Long | None = None) -> Scores:
         """The network's own probabilities, before any calibration. A repeated text is computed once."""
@@ -232,7 +227,7 @@ class Predictor:
         if not found.isfinite().all():
             raise RunError(
                 f"{self.info.name} gave a result that is not finite in {self.precision}. "
-                "Try --precision fp32; if that fails too, its weights are damaged."
+                f"Try {option('precision', 'fp32')}; if that fails too, its weights are damaged."
             )
         weights = torch.from_numpy(windows.weight)[:, None].float()
         text, texts = torch.from_numpy(windows.text), len(windows.overlong)

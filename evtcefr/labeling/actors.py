@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from ray.exceptions import RayError
 
 from evtcefr.cluster.native_messages import native_messages_hidden
 from evtcefr.errors import EvtCefrError, RunError, UserError
+from evtcefr.front_end import FrontEnd, current_front_end, speaking_to
 from evtcefr.inference.columns import label_batch
 from evtcefr.inference.devices import ONLY_DECLARED, workers_device
 from evtcefr.inference.int8_check import Int8Check
@@ -49,6 +50,7 @@ class Work:
     model: str
     model_fingerprint: str
     precision: str
+    front_end: FrontEnd = field(default_factory=current_front_end)
 
 
 class Labeler:
@@ -60,13 +62,15 @@ class Labeler:
         self._reading, self._reporting = threading.Lock(), threading.Lock()  # its feeders share both
         self._fault: EvtCefrError | None = None
         try:
-            self._predictor = _load(_sign_in(work), work.precision, pool)
+            with speaking_to(work.front_end):
+                self._predictor = _load(_check_access(work), work.precision, pool)
         except EvtCefrError as error:
             self._fault = error
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[Any]]:
         (unit,) = batch["unit"].tolist()
-        fault = self._fault or self._label(unit)
+        with speaking_to(self._work.front_end):
+            fault = self._fault or self._label(unit)
         with self._reporting:
             earlier, check = (
                 self._reported,
@@ -101,7 +105,7 @@ class Labeler:
         return None
 
 
-def _sign_in(work: Work) -> ModelInfo:
+def _check_access(work: Work) -> ModelInfo:
     """Try the output, the input and the model from this node, which may only just have joined."""
     ray_context = ray.get_runtime_context()
     actor = {

@@ -2,38 +2,38 @@
 
 import os
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError, writing_to
+from evtcefr.front_end import option
 from evtcefr.inference.columns import LabelSettings
-from evtcefr.inference.precision import Precision, check_precision
 from evtcefr.labeling.corpus import check_corpus
 from evtcefr.labeling.folder import OutputFolder
+from evtcefr.labeling.local_model import LocalModel
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.summary import LabelSummary
 from evtcefr.labeling.to_file import label_to_file
 from evtcefr.labeling.to_folder import label_to_folder
-from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.model_store.model_info import describe_model
+from evtcefr.notes import taking_notes
+from evtcefr.reading import Precision, options_for
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import manifest_of
 from evtcefr.storage.output import Output, check_apart, mixing
 from evtcefr.tables.frames import Readable, locate_source
-from evtcefr.tables.inputs import Input, Layout
-from evtcefr.tables.listing import list_files
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.writing import WRITERS
 from evtcefr.tasks.task import Long
+from evtcefr.texts.texts import Texts
 
 
+@taking_notes()
 def label(
     source: Readable,
     *,
     model: PathLike | Location,
     out: PathLike | Location,
-    text_column: str | None = None,
-    stem_column: str | None = None,
-    sheet: str | None = None,
     threshold: float | None = None,
     precision: Precision = "auto",
     long: Long | None = None,
@@ -44,7 +44,7 @@ def label(
     cpus_per_actor: int | None = None,
     overwrite: bool = False,
     verbose: bool = False,
-    **layout: Unpack[Layout],
+    **reading: Any,
 ) -> LabelSummary:
     """Write every row of `source` to `out`, with a model's label, probabilities and flags added.
 
@@ -55,9 +55,6 @@ def label(
         model: A ready model's name, a run or model folder, the URI of either, or a Hub id.
         out: A .csv, .tsv, .xlsx, .jsonl or .parquet file, in input order. A name with no suffix, or that ends
             in a slash, is a folder of Parquet parts, which Ray Data fills and the same call can resume.
-        text_column: Where the texts are, if that is not obvious.
-        stem_column: A column of stems, each of which is read together with its item.
-        sheet: The sheet to read from a workbook.
         threshold: For EVT, the score below which the label is OTHER. By default the model's.
         precision: The encoder's number type. "auto" takes the fastest float type that is native.
         long: Whether a text beyond the token limit is read whole, in "windows", or cut by "truncate".
@@ -67,8 +64,9 @@ def label(
         overwrite: Replace a file that `label` did not write, or that was changed since. Discard a folder's
             parts if another model, setting or input made them.
         verbose: Show Ray's messages.
-        **layout: To override a guess: `header_row` (as a spreadsheet numbers it, or 0 for none), the
-            `encoding` of a text file, and `input_format`, which docs/files.md describes.
+        **reading: To override a guess about the input: `text_column`; `stem_column`, whose stems are each
+            read with their item, or `no_stem`; a workbook's `sheet`; `header_row` (as a spreadsheet numbers
+            it, or 0 for none); the `encoding` of a text file; and `input_format` (see docs/files.md).
 
     Returns:
         The counts of labels and flags, and the manifest.
@@ -78,7 +76,8 @@ def label(
         RunError: If the work fails. A folder keeps its finished parts.
     """
     refuse_relative(out)
-    given = Input(locate_source(source), sheet, text_column, stem_column, **layout)
+    options, _ = options_for("label", reading)
+    given = Input(locate_source(source))
     asked = LabelSettings(threshold=threshold, long=long, prefix=prefix)
     pool = PoolSettings(min_actors, max_actors, gpus_per_actor, cpus_per_actor)
     destination = locate(out)
@@ -86,25 +85,28 @@ def label(
     to_folder = ends_in_slash or not destination.suffix
     if not to_folder and destination.suffix not in WRITERS:
         raise UserError(
-            f"Cannot write {destination.suffix} files. End --out with one of {', '.join(WRITERS)}, "
+            f"Cannot write {destination.suffix} files. End {option('out')} with one of {', '.join(WRITERS)}, "
             "or with / for a folder of Parquet parts."
         )
     if not to_folder and pool != PoolSettings():
         raise UserError(
-            "One file is labelled without actors. Leave their options out, or give a folder as --out."
+            "One file is labelled without actors. Leave their options out, or give a folder as "
+            f"{option('out')}."
         )
-    info, actors = describe_model(model), pool if to_folder else None
-    return label_input(
-        given, info, destination, asked, precision, actors, overwrite=overwrite, verbose=verbose
+    local = LocalModel(describe_model(model), precision)
+    with writing_to(destination):
+        leave_out = None if _is_another_output(destination, given) else destination
+    texts = Texts(given.location, options, local.info.task, leave_out=leave_out)
+    return label_texts(
+        texts, local, destination, asked, pool if to_folder else None, overwrite=overwrite, verbose=verbose
     )
 
 
-def label_input(
-    given: Input,
-    info: ModelInfo,
+def label_texts(
+    texts: Texts,
+    model: LocalModel,
     out: Location,
     asked: LabelSettings,
-    precision: str,
     pool: PoolSettings | None,
     *,
     overwrite: bool,
@@ -115,13 +117,11 @@ def label_input(
 
     A file that is written `as_part_of` another command's output is published with that.
     """
-    check_precision(precision)
+    info = model.info
     info.task.check_threshold(asked.threshold)
-    if given.location.is_within(out):
-        raise mixing(out, given.location)
-    given = replace(given, unit=info.task.unit)
-    with writing_to(out):
-        files = list_files(given, leave_out=None if _is_another_output(out, given) else out)
+    if texts.given.location.is_within(out):
+        raise mixing(out, texts.given.location)
+    files = texts.files
     inputs = [file.location for file in files]
     check_apart(out, [out], inputs)
     if pool is not None:  # it checks its input itself, since it may go on from earlier parts
@@ -133,11 +133,13 @@ def label_input(
     with held as output:
         # An essay's row names its file already.
         traced = pool is not None or (len(files) > 1 and files[0].format != "essay")
-        corpus = check_corpus(given, files, info, asked, traced=traced)
+        corpus = check_corpus(texts, info, asked, traced=traced)
         if pool is None:
-            return label_to_file(corpus, info, out, precision, output)
+            return label_to_file(corpus, model, out, output)
         folder = OutputFolder(out, output.claim)
-        return label_to_folder(corpus, info, folder, precision, pool, overwrite=overwrite, verbose=verbose)
+        return label_to_folder(
+            corpus, info, folder, model.precision, pool, overwrite=overwrite, verbose=verbose
+        )
 
 
 def _is_another_output(out: Location, given: Input) -> bool:

@@ -23,11 +23,10 @@ from evtcefr.storage.manifests import FOLDER_MANIFEST, Counts, Manifest, read_ma
 from evtcefr.tables.columns import listed
 from evtcefr.tables.formats.parquet import write_parquet
 from evtcefr.tables.merging import joined
-from evtcefr.tables.reading import for_each
+from evtcefr.tables.opening import for_each
 
 _PART, _STAGING, _LOG = "part-", "_staging", "_ray.log"
 _OLD_MARK = "_run-"  # release 0.1.0 left one in each folder
-START_OVER = "Choose another --out, or add --overwrite to discard what is there."
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
+from evtcefr.front_end import option
 from evtcefr.labeling.corpus import digest_of
 from evtcefr.storage.manifests import Manifest
 
@@ -40,8 +41,9 @@ def differences(found: Manifest, asked: Manifest) -> list[str]:
     if found.input.fingerprint != asked.input.fingerprint:
         named.append(f"another input ({found.input.source}, fingerprint {found.input.fingerprint})")
     for name, value in asdict(asked.settings).items():
-        earlier, flag = getattr(found.settings, name), f"--{name.replace('_', '-')}"
+        earlier = getattr(found.settings, name)
         # A run that began with auto keeps the precision it got, even on other hardware.
         if value != earlier and (name, value) != ("precision", found.precision_asked):
-            named.append(f"no {flag}" if earlier is None else f"{flag} {earlier}")
+            unset = option("no_stem", True) if name == "stem_column" else f"no {option(name)}"
+            named.append(unset if earlier is None else option(name, earlier))
     return named

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from evtcefr.cluster import Cluster
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference.stream import GPU_FEEDERS
 
 # Beyond a few cores, more copies of the model do better than more threads for one.
@@ -43,15 +44,18 @@ class PoolSettings:
     def __post_init__(self) -> None:
         for name in ("min_actors", "max_actors", "cpus_per_actor"):
             if (value := getattr(self, name)) is not None and value < 1:
-                raise UserError(f"--{name.replace('_', '-')} must be at least 1, and cannot be {value}.")
+                raise UserError(f"{option(name)} must be at least 1, and cannot be {value}.")
         if (self.min_actors or 1) > (self.max_actors or math.inf):
-            raise UserError(f"--min-actors {self.min_actors} is more than --max-actors {self.max_actors}.")
+            raise UserError(
+                f"{option('min_actors', self.min_actors)} is more than "
+                f"{option('max_actors', self.max_actors)}."
+            )
         if self.gpus_per_actor is not None and not (
             self.gpus_per_actor == 0 or 0.01 <= self.gpus_per_actor <= 1
         ):
             raise UserError(
-                "--gpus-per-actor is an actor's share of one GPU, from 0.01 to 1, or 0 for none, and "
-                f"cannot be {self.gpus_per_actor:g}."
+                f"{option('gpus_per_actor')} is an actor's share of one GPU, from 0.01 to 1, or 0 for none, "
+                f"and cannot be {self.gpus_per_actor:g}."
             )
 
     def on(self, cluster: Cluster) -> Pool:
@@ -83,7 +87,10 @@ class PoolSettings:
 
     def in_precision(self, precision: str) -> "PoolSettings":
         if precision == "int8" and self.gpus_per_actor:
-            raise UserError("--precision int8 runs on CPUs. Leave it out, or leave out --gpus-per-actor.")
+            raise UserError(
+                f"{option('precision', 'int8')} runs on CPUs. Leave it out, or leave out "
+                f"{option('gpus_per_actor')}."
+            )
         return replace(self, gpus_per_actor=0) if precision == "int8" else self
 
     def _cores(self, cluster: Cluster) -> int:

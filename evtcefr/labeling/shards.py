@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.labeling.corpus import Corpus, Stretch, digest_of
 from evtcefr.storage.locations import Location
 from evtcefr.tables.formats.parquet import read_parquet, write_parquet
 from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.opening import for_each
 from evtcefr.tables.readers import naming_file_in_errors
-from evtcefr.tables.reading import for_each
 from evtcefr.terminal import ProgressBar
 
 _FILES_A_COPY = 500
@@ -39,7 +40,8 @@ class Shard:
             )
         if info.size != self.size or (self.original and info.mtime_ns != self.modified):
             raise UserError(
-                f"{self.location} changed during the run. Put it back, or begin again with --overwrite."
+                f"{self.location} changed during the run. Put it back, or begin again with "
+                f"{option('overwrite', True)}."
             )
 
 

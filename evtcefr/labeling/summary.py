@@ -1,6 +1,5 @@
 """What a labeling run found."""
 
-import logging
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -12,12 +11,11 @@ from evtcefr import terminal
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.model_store.model_info import ModelInfo
+from evtcefr.notes import warn
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import Counts, InputSummary, Manifest, Settings, now
 from evtcefr.storage.records import as_json
 from evtcefr.versions import library_versions
-
-log = logging.getLogger(__name__)
 
 
 def counts_of(labelled: pa.Table, settings: LabelSettings) -> Counts:
@@ -47,7 +45,7 @@ def finished_manifest(manifest: Manifest, counts: Counts, check: Int8Check) -> M
     assert manifest.model is not None
     labels = {label: counts.labels.get(label, 0) for label in manifest.model.labels}
     if check.caution:
-        log.warning("%s", check.caution)
+        warn(check.caution)
     if check.checked:
         found = {"checked": check.checked, "changed": check.changed}
         manifest = replace(manifest, int8_check=found, model=check.noted_in(manifest.model))
@@ -74,8 +72,8 @@ class LabelSummary:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        """The model, input, settings and counts, as they are stored beside the output."""
-        return as_json(self.record)
+        """The model, input, settings and counts, as the manifest beside the output has them."""
+        return as_json(replace(self.record, row_record=None))
 
     @property
     def rows(self) -> int:

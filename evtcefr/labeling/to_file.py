@@ -6,63 +6,75 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import added_fields
-from evtcefr.inference.int8_check import Int8Check
-from evtcefr.inference.stream import label_tables
+from evtcefr.inference.columns import LabelSettings, added_fields, stored_numbers
 from evtcefr.labeling.corpus import Corpus
+from evtcefr.labeling.local_model import LocalModel
+from evtcefr.labeling.row_record import RowRecord, text_digests
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, counts_of, finished_manifest
 from evtcefr.labeling.units import cut_into_units
-from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import Counts, manifest_beside
 from evtcefr.storage.output import Output
 from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.merging import joined
+from evtcefr.tables.rows import CORPUS_ROWS
 from evtcefr.tables.writing import write_table
+from evtcefr.tasks.labels import parse_labels
+from evtcefr.tasks.task import Task
 from evtcefr.terminal import ProgressBar
 
-# Enough for the Predictor to sort into even batches, and little enough for the bar to move.
-_STEP_WEIGHT = {"cpu": 128 << 10, "cuda": 2 << 20}
 
-
-def label_to_file(
-    corpus: Corpus, info: ModelInfo, out: Location, precision: str, output: Output
-) -> LabelSummary:
+def label_to_file(corpus: Corpus, model: LocalModel, out: Location, output: Output) -> LabelSummary:
     output.reserve(out, manifest_beside(out))
+    info, settings = model.info, corpus.settings
     summary = corpus.summary()
-    stretches, rows = [], 0
+    stretches = []
+    rows = 0
     with ProgressBar("Checking", unit="rows", total=None) as bar:
         for batch in corpus.checked_batches(corpus.files, bar):
             if out.suffix == ".xlsx":
                 check_fits_sheet(batch, rows)
             stretches.append(corpus.weigh(batch))
             rows += len(batch)
-    manifest, counts = begun_manifest(info, summary, corpus.settings, precision), Counts()
-    check = Int8Check()
+    counts = Counts()
+    records = []
 
     def labelled() -> Iterator[pa.RecordBatch]:
-        nonlocal manifest
-        from evtcefr.inference.predictor import Predictor
-
-        predictor = Predictor(info, precision=precision)
-        steps = cut_into_units(stretches, _STEP_WEIGHT[predictor.device.type])
+        steps = cut_into_units(stretches, model.step_bytes)
         with ProgressBar("Labeling", unit="rows", total=rows) as bar:
             tables = _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema)
-            for table in label_tables(predictor, tables, corpus.settings):
-                counts.add(counts_of(table, corpus.settings))
+            for table in model.label(tables, settings):
+                counts.add(counts_of(table, settings))
+                if rows <= CORPUS_ROWS:
+                    records.append(_row_record(table, info.task, settings))
                 bar.advance(len(table))
                 yield from joined(table)
-        manifest = replace(manifest, settings=replace(manifest.settings, precision=predictor.precision))
-        check.add(predictor.int8_check.checked, predictor.int8_check.changed)
 
-    added = added_fields(info.task, corpus.settings.prefix, calibrated=info.calibration is not None)
+    added = added_fields(info.task, settings.prefix, calibrated=info.calibration is not None)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
     write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out, output)
     if corpus.summary() != summary:
         raise UserError(f"{corpus.source.location} changed during the run. Run the command again.")
-    manifest = replace(finished_manifest(manifest, counts, check), sha256=output.digest(out))
+
+    precision, check = model.as_it_ran()
+    manifest = finished_manifest(begun_manifest(info, summary, settings, model.precision), counts, check)
+    manifest = replace(
+        manifest,
+        settings=replace(manifest.settings, precision=precision),
+        sha256=output.digest(out),
+        row_record=RowRecord.joined(records).encoded() if records else None,
+    )
     output.write(manifest_beside(out), manifest.encoded())
     return LabelSummary(out, manifest, counts.rows)
+
+
+def _row_record(labelled: pa.Table, task: Task, settings: LabelSettings) -> RowRecord:
+    label, confidence = (field.name for field in added_fields(task, settings.prefix)[:2])
+    return RowRecord.of(
+        text_digests(settings.columns.texts_in(labelled)),
+        parse_labels(task, labelled[label], column=label),
+        stored_numbers(labelled[confidence]),
+    )
 
 
 def _regrouped(

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from evtcefr.cluster import Cluster, ray_session
 from evtcefr.errors import RunError, UserError
+from evtcefr.front_end import option
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.corpus import Corpus
-from evtcefr.labeling.folder import START_OVER, OutputFolder
+from evtcefr.labeling.folder import OutputFolder
 from evtcefr.labeling.plan import Plan, differences, planned
 from evtcefr.labeling.pool import PoolSettings
 from evtcefr.labeling.shards import make_shards
@@ -17,7 +18,7 @@ from evtcefr.labeling.units import cut_into_units, unit_weight
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.storage.locations import Location, Stamp
 from evtcefr.storage.manifests import Manifest
-from evtcefr.tables.reading import for_each
+from evtcefr.tables.opening import for_each
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def label_to_folder(
                 suspect.remove()
             raise UserError(
                 f"{corpus.source.location} changed during the run. Put it back, or begin again with "
-                "--overwrite."
+                f"{option('overwrite', True)}."
             )
 
     manifest = _run_to_go_on_with(folder, asked, overwrite=overwrite)
@@ -103,7 +104,8 @@ def _run_to_go_on_with(folder: OutputFolder, asked: Manifest, *, overwrite: bool
         return None
     raise UserError(
         f"{folder.location} was labelled with {' and '.join(others)}, and results must not be mixed. "
-        f"{START_OVER} To go on with that run, repeat its command."
+        f"Choose another {option('out')}, or add {option('overwrite', True)} to discard what is there. "
+        "To go on with that run, repeat its command."
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Confusion, Floats
 from evtcefr.metrics.statistics import NO_ROWS, Statistic
 from evtcefr.metrics.tally import Tally
@@ -31,11 +32,11 @@ class Bootstrap:
     def __post_init__(self) -> None:
         if self.resamples not in _RESAMPLES_ALLOWED:
             raise UserError(
-                f"--resamples must be from {_RESAMPLES_ALLOWED[0]} to {_RESAMPLES_ALLOWED[-1]:,}, "
+                f"{option('resamples')} must be from {_RESAMPLES_ALLOWED[0]} to {_RESAMPLES_ALLOWED[-1]:,}, "
                 f"and cannot be {self.resamples}."
             )
         if self.seed < 0:
-            raise UserError(f"--seed must be 0 or more, and cannot be {self.seed}.")
+            raise UserError(f"{option('seed')} must be 0 or more, and cannot be {self.seed}.")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.model_store.hub import download_model
 from evtcefr.model_store.ready import ready_model
 from evtcefr.model_store.settings import SETTINGS_FILE, WEIGHT_FILES, ModelSettings, Provenance
@@ -149,7 +150,9 @@ def digests_of(files: Iterable[Location]) -> dict[str, str]:
 def _published(source: str, folder: Location) -> ModelInfo:
     files = {file.name: file for file in folder.children()}
     if "run.json" in files:
-        raise UserError(f"The run {source} has no model yet. Repeat its train command with --resume.")
+        raise UserError(
+            f"The run {source} has no model yet. Repeat its train command with {option('resume', True)}."
+        )
     config = files["config.json"].read_json() if "config.json" in files else {}
     tasks = [task for task in TASKS.values() if task.published_model == source]
     tasks = tasks or [task for task in TASKS.values() if task.is_published_layout(files, config)]

@@ -169,9 +169,11 @@ class Page:
     facts: Mapping[str, str] = field(default_factory=dict)
     """Lines for the record at the page's end, after those that every report has."""
 
-    def html(self, warnings: Sequence[str], facts: Mapping[str, str]) -> bytes:
+    def html(self, warnings: Sequence[str], facts: Mapping[str, str], guesses: Sequence[str] = ()) -> bytes:
         notices = [*warnings, *self.notices]
-        return render_page("findings.html", page=self, notices=notices, facts={**facts, **self.facts})
+        return render_page(
+            "findings.html", page=self, notices=notices, facts={**facts, **self.facts}, guesses=guesses
+        )
 
     def for_a_notebook(self, warnings: Sequence[str]) -> str:
         return in_a_frame(self.html(warnings, {}))

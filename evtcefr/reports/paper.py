@@ -6,16 +6,16 @@ The paragraph states what was done and found. Advice to the user goes beside it,
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.model_store.ready import models
 from evtcefr.storage.manifests import ModelSummary
-from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task
 from evtcefr.terminal import printable
+from evtcefr.texts.texts import Texts
 from evtcefr.versions import __version__
 
 PAPER_FILE = "table.docx"
@@ -132,9 +132,9 @@ class Paper:
                 )
 
 
-def is_for_papers(task: Task, model: ModelSummary | None, texts: Iterable[object]) -> bool:
+def is_for_papers(model: ModelSummary | None, texts: Texts) -> bool:
     """Figures on the starter data, or from a model that knows nothing else, are only for trying things."""
-    return not ((model and model.starter_data_only) or is_starter_data(task, texts))
+    return not ((model and model.starter_data_only) or texts.are_starter_data)
 
 
 def model_sentences(task: Task, model: ModelSummary | None, threshold: float | None = None) -> str:

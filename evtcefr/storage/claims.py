@@ -20,6 +20,7 @@ from dataclasses import asdict, dataclass
 import psutil
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.storage.locations import Location, json_bytes
 
 log = logging.getLogger(__name__)
@@ -79,7 +80,7 @@ class Claim:
         if not self._mark.exists():
             raise UserError(
                 f"Another command took over {self._out}, or it was deleted, or a worker does not share that "
-                "folder. Choose another --out."
+                f"folder. Choose another {option('out')}."
             )
 
     def _take(self) -> None:
@@ -98,7 +99,8 @@ class Claim:
                 if attempt == _TRIES - 1 or self._is_kept(mark, holder, now):
                     raise UserError(
                         f"Another evtcefr command is writing to {self._out} (process {holder.pid} on "
-                        f"{holder.host.partition(' ')[0]}). Wait for it, stop it, or choose another --out."
+                        f"{holder.host.partition(' ')[0]}). Wait for it, stop it, or choose another "
+                        f"{option('out')}."
                     )
 
     def _new_mark(self, folder: Location) -> Location:

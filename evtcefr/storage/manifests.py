@@ -91,6 +91,8 @@ class Manifest:
     """Whether `items` wrote these rows, which have no labels yet."""
     sha256: str | None = optional()
     """Of the one file that this stands beside, as it was written."""
+    row_record: str | None = optional()
+    """What the model said of each row of that file, unless it is a corpus."""
 
     def encoded(self) -> bytes:
         return json_bytes({"format": _FORMAT, "version": _VERSION, **as_json(self)})

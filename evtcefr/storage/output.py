@@ -12,6 +12,7 @@ from typing import Self
 import pyarrow as pa
 
 from evtcefr.errors import UserError, writing_to
+from evtcefr.front_end import option
 from evtcefr.storage.claims import Claim
 from evtcefr.storage.locations import Location, Stamp, json_bytes
 from evtcefr.storage.output_record import OutputRecord, written_earlier
@@ -51,7 +52,7 @@ class Output:
         with writing_to(self._out):
             if self._out.exists() and self._out.is_folder() != self._is_folder:
                 found, wanted = ("file", "folder") if self._is_folder else ("folder", "file")
-                raise UserError(f"--out {self._out} is a {found}. Name a {wanted}.")
+                raise UserError(f"{option('out')} {self._out} is a {found}. Name a {wanted}.")
             with _removed_if_left_empty(self._folder), self.claim.held():
                 self._swap.undo_those_of_killed_commands()
                 self._earlier = written_earlier(self._record, self._command, self._out)
@@ -75,8 +76,8 @@ class Output:
             else:
                 fault = f"`evtcefr {self._command}` did not write it"
             raise UserError(
-                f"{file} would be overwritten, and {fault}. Move it, choose another --out, or add "
-                "--overwrite."
+                f"{file} would be overwritten, and {fault}. Move it, choose another {option('out')}, or add "
+                f"{option('overwrite', True)}."
             )
 
     @contextmanager
@@ -97,8 +98,11 @@ class Output:
         """Where the new content of `file` can be read until it is published."""
         return self._swap.draft(file)
 
-    def digest(self, file: Location) -> str | None:
-        return self._digests[file]
+    def digest(self, file: Location) -> str:
+        """Of a file that has been written."""
+        digest = self._digests[file]
+        assert digest is not None
+        return digest
 
     def remove(self, file: Location) -> None:
         """Leave `file` out of the new result, unless it is written afterwards."""
@@ -139,11 +143,15 @@ def refuse_folders(files: Iterable[Location]) -> None:
     for file in files:
         if file.exists() and not file.is_file():
             kind = "a folder" if file.is_folder() else "a device or a pipe"
-            raise UserError(f"{file} is {kind}, where a file must go. Move it, or choose another --out.")
+            raise UserError(
+                f"{file} is {kind}, where a file must go. Move it, or choose another {option('out')}."
+            )
 
 
 def mixing(out: Location, source: Location) -> UserError:
-    return UserError(f"--out {out} would overwrite the input {source} or mix with it. Choose another.")
+    return UserError(
+        f"{option('out')} {out} would overwrite the input {source} or mix with it. Choose another."
+    )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import manifest_beside
 from evtcefr.storage.records import from_json
@@ -27,7 +28,9 @@ def written_earlier(file: Location, command: str, out: Location) -> dict[str, st
     if not (content := _json_in(file)):
         return _from_release_0_1(command, out)
     if content.get("format_version") != FORMAT_VERSION:
-        raise UserError(f"{out} was written by a later evtcefr. Upgrade evtcefr, or choose another --out.")
+        raise UserError(
+            f"{out} was written by a later evtcefr. Upgrade evtcefr, or choose another {option('out')}."
+        )
     record = from_json(OutputRecord, content, source=file)
     return record.sha256 if record.command == command else {}
 

@@ -1,13 +1,12 @@
 """Finding the column that a person means."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Sequence
 
 from evtcefr.errors import UserError
-
-log = logging.getLogger(__name__)
+from evtcefr.front_end import option
+from evtcefr.notes import note
 
 # A name in a later group counts only where no earlier group has one.
 TEXT_NAMES = (
@@ -34,7 +33,7 @@ def listed(names: Sequence[str]) -> str:
     return shown + (f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else "")
 
 
-def named_column(names: Sequence[str], requested: str, *, flag: str, source: object) -> str:
+def named_column(names: Sequence[str], requested: str, *, named_by: str, source: object) -> str:
     """The one of `names` that is `requested`, letter case and spacing aside."""
     if requested in names:
         return requested
@@ -43,12 +42,20 @@ def named_column(names: Sequence[str], requested: str, *, flag: str, source: obj
         return matches[0]
     problem = "several columns like" if matches else "no column"
     raise UserError(
-        f'{source} has {problem} "{requested}". Its columns are: {listed(names)}. Name one with {flag}.'
+        f'{source} has {problem} "{requested}". Its columns are: {listed(names)}. Name one with '
+        f"{option(named_by)}."
     )
 
 
-def optional_column(names: Sequence[str], requested: str | None, *, flag: str, source: object) -> str | None:
-    return None if requested is None else named_column(names, requested, flag=flag, source=source)
+def optional_column(
+    names: Sequence[str], requested: str | None, *, named_by: str, source: object
+) -> str | None:
+    return None if requested is None else named_column(names, requested, named_by=named_by, source=source)
+
+
+def usual_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
+    """The column with the first of the `usual` names that is there."""
+    return next((name for each in usual for name in names if fold(name) == fold(each)), None)
 
 
 def column_for(
@@ -56,7 +63,7 @@ def column_for(
 ) -> str:
     """The `requested` column, or else the one with the first of the `usual` names that is there."""
     if requested is not None:
-        return named_column(names, requested, flag=f"--{role}-column", source=source)
+        return named_column(names, requested, named_by=f"{role}_column", source=source)
     return obvious_column(names, [(fold(name),) for name in usual], role, source)
 
 
@@ -65,11 +72,11 @@ def obvious_column(names: Sequence[str], groups: Sequence[Sequence[str]], role: 
     fitting = ([name for name in names if fold(name) in group] for group in groups)
     matches = next(filter(None, fitting), [])
     if len(matches) == 1:
-        log.info('Taking the %ss from column "%s".', role, matches[0])
+        note(f'Taking the {role}s from column "{matches[0]}".')
         return matches[0]
     problem = (
         f"several possible {role} columns ({listed(matches)})" if matches else f"no obvious {role} column"
     )
     raise UserError(
-        f"{source} has {problem}. Its columns are: {listed(names)}. Name one with --{role}-column."
+        f"{source} has {problem}. Its columns are: {listed(names)}. Name one with {option(f'{role}_column')}."
     )

@@ -11,6 +11,7 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import either, option
 from evtcefr.tables.cells import MEANS_MISSING
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -29,7 +30,7 @@ def parse_dates(
 ) -> NDArray[np.datetime64]:
     """Each row's day as it is written, whatever the time zone; NaT for an empty cell."""
     if order not in (None, *_ORDERS):
-        raise UserError(f'--date-order is dmy, mdy or ymd, and cannot be "{order}".')
+        raise UserError(f'{option("date_order")} is dmy, mdy or ymd, and cannot be "{order}".')
     cells = pc.utf8_trim_whitespace(pc.fill_null(values.cast(pa.large_string()), ""))
     cells = pc.replace_substring_regex(cells, _TIME_OF_DAY, "")
     distinct = pc.unique(cells)
@@ -43,7 +44,7 @@ def parse_dates(
     if written and all(_is_school_year(spellings[index]) for index in written):
         raise UserError(
             f'Column "{column}" seems to hold school years, such as {quoted(written[0])}. Give each row a '
-            "whole date, such as 2025-03-31, or use --wave-column."
+            f"whole date, such as 2025-03-31, or use {option('wave_column')}."
         )
     readings = []
     for index, spelling in enumerate(spellings):
@@ -52,7 +53,8 @@ def parse_dates(
             cause = "is a number, not a date" if _NUMBER.fullmatch(spelling) else "is not a date"
             raise UserError(
                 f'In column "{column}", {quoted(index)} {cause}. Format the column as dates, such as '
-                "2025-03-31, or name another with --date-column. For waves or terms, use --wave-column."
+                f"2025-03-31, or name another with {option('date_column')}. For waves or terms, use "
+                f"{option('wave_column')}."
             )
     misfits = {
         each: next((index for index, found in enumerate(readings) if each not in found), None)
@@ -67,7 +69,7 @@ def parse_dates(
             meanings = " or ".join(f"{found[each]:%d %B %Y} ({each})" for each in fitting)
             raise UserError(
                 f'The dates in column "{column}" are ambiguous: {quoted(index)} may be {meanings}. Say which '
-                f"with --date-order {' or --date-order '.join(fitting)}."
+                f"with {either('date_order', fitting)}."
             )
     days = [found[fitting[0]] for found in readings]
     if _is_half_converted(spellings, days, readings):

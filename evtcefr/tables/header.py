@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.notes import note, warn
 from evtcefr.tables.cells import as_text
 from evtcefr.tables.columns import fold, is_text_name
 from evtcefr.tables.content import Content, is_code, words_in
 from evtcefr.tables.inputs import InputFile
-from evtcefr.tables.notes import note, warn
 
 SAMPLE_ROWS = 100
 NO_HEADER = 0
@@ -53,7 +54,7 @@ def header_of(rows: Mapping[int, Row], number: int, file: InputFile) -> Row:
     if number == NO_HEADER:
         return [""] * max(map(len, rows.values()), default=0)
     if number not in rows:
-        raise UserError(f"Row {number:,} of {file} is empty or missing. Give another --header-row.")
+        raise UserError(f"Row {number:,} of {file} is empty or missing. Give another {option('header_row')}.")
     return rows[number]
 
 
@@ -79,9 +80,12 @@ def report_layout(
     file: InputFile, rows: Collection[int], number: int, header: Row, names: dict[int, str]
 ) -> None:
     if file.asked.header_row is None and number == NO_HEADER:
-        note(f"{file} has no header row, so its columns are column_1 and so on. --header-row names one.")
+        note(
+            f"{file} has no header row, so its columns are column_1 and so on. {option('header_row')} names "
+            "one."
+        )
     elif file.asked.header_row is None and (above := sum(each < number for each in rows)):
-        note(f"Passing over {above} row(s) above the header of {file}. --header-row names another.")
+        note(f"Passing over {above} row(s) above the header of {file}. {option('header_row')} names another.")
     for index in _filled(header):
         if names[index] != as_text(header[index]).strip():
             warn(f'{file} repeats a column name; column {index + 1} is now "{names[index]}".')

@@ -1,71 +1,23 @@
 """What a command is asked to read, and how."""
 
-import io
 from dataclasses import dataclass, field
-from typing import TypedDict
 
 import pyarrow as pa
 
-from evtcefr.errors import UserError
+from evtcefr.reading import Reading
 from evtcefr.storage.locations import Location
 
-INPUT_FORMATS = {
-    "csv": "delimited", "tsv": "delimited", "xlsx": "workbook", "parquet": "parquet", "jsonl": "jsonl",
-    "json": "json", "lines": "lines", "txt": "lines", "essay": "essay", "docx": "essay", "qsf": "qsf",
-    "efcamdat": "efcamdat", "xml": "efcamdat", "questions": None, "responses": None,
-}  # fmt: skip
-"""The reader for each value of --input-format. The last two choose a part of a survey's export."""
-
-
-class Layout(TypedDict, total=False):
-    """The options that override a guess about a file.
-
-    Attributes:
-        header_row: The row of column names, numbered as a spreadsheet shows it. 0 means that there is none.
-        encoding: That of a text file, such as "cp1250" or "mac_roman".
-        input_format: How to read the file, whatever its name says. docs/files.md lists the values.
-    """
-
-    header_row: int | None
-    encoding: str | None
-    input_format: str | None
-
-
-LAYOUT_OPTIONS = tuple(Layout.__annotations__)
+PLACE = "\0place"
+"""A reader's last column, if it has one of this name, is the number that the file shows beside each row."""
 
 
 @dataclass(frozen=True)
-class Input:
-    """A file, folder or glob, with the options that say how to read it. None leaves a choice to evtcefr."""
+class Input(Reading):
+    """A file, folder or glob, with the options that say how to read it."""
 
     location: Location
-    sheet: str | None = None
-    text_column: str | None = None
-    stem_column: str | None = None
-    label_column: str | None = None
-    group_column: str | None = None
-    level_base: int | None = None
-    header_row: int | None = None
-    encoding: str | None = None
-    input_format: str | None = None
     unit: str | None = None
     """What the model rates: a questionnaire's "item", or a "text" that someone wrote."""
-
-    def __post_init__(self) -> None:
-        if self.header_row is not None and self.header_row < 0:
-            raise UserError(
-                f"--header-row is a row's number, or 0 for none, and cannot be {self.header_row}."
-            )
-        if self.input_format is not None:
-            if (name := self.input_format.lower().lstrip(".")) not in INPUT_FORMATS:
-                raise UserError(f'There is no input format "{name}". Use one of {", ".join(INPUT_FORMATS)}.')
-            object.__setattr__(self, "input_format", name)
-        try:
-            io.TextIOWrapper(io.BytesIO(), "utf-8" if self.encoding is None else self.encoding)
-        except LookupError as error:
-            raise UserError(
-                f'There is no encoding "{self.encoding}". Give a name such as utf-8, cp1250 or mac_roman.'
-            ) from error
 
     @property
     def name(self) -> str:
@@ -93,4 +45,5 @@ class InputFile:
     """What was slow to find in it."""
 
     def __str__(self) -> str:
-        return str(self.location)
+        """A message may end up in a report that is passed on, so it names no folder above the input."""
+        return self.name

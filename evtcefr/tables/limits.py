@@ -33,7 +33,7 @@ _ALWAYS_UNPACKED = 32 * MIB
 def check_expansion(file: Location, packed: int, unpacked: int) -> None:
     if unpacked > max(_ALWAYS_UNPACKED, MAX_EXPANSION * packed):
         raise UserError(
-            f"{file} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
+            f"{file.name} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
             "If you trust it, save its content as plain CSV or text."
         )
 
@@ -46,7 +46,7 @@ def check_archive(file: Location, content: bytes, most_bytes: int) -> zipfile.Zi
     check_expansion(file, len(content), unpacked)
     if unpacked > most_bytes:
         raise UserError(
-            f"{file} unpacks to {unpacked // MIB:,} MiB, and the limit is {most_bytes // MIB:,} MiB. "
+            f"{file.name} unpacks to {unpacked // MIB:,} MiB, and the limit is {most_bytes // MIB:,} MiB. "
             "Split it, or save its content as plain CSV or text."
         )
     return archive
@@ -54,7 +54,7 @@ def check_archive(file: Location, content: bytes, most_bytes: int) -> zipfile.Zi
 
 def read_whole(file: Location, most_bytes: int) -> bytes:
     if file.info().size > most_bytes:
-        raise UserError(f"{file} is larger than the limit of {most_bytes // MIB:,} MiB. Split it.")
+        raise UserError(f"{file.name} is larger than the limit of {most_bytes // MIB:,} MiB. Split it.")
     return file.read_bytes()
 
 

@@ -9,12 +9,13 @@ import pyarrow as pa
 from pyarrow import fs as arrow_fs
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.notes import warn
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, FOLDER_MANIFEST, read_manifest
 from evtcefr.storage.output import mixing
 from evtcefr.tables.columns import listed
 from evtcefr.tables.inputs import Input, InputFile
-from evtcefr.tables.notes import warn
 from evtcefr.tables.readers import SUFFIXES, format_of, lone_file, naming_file_in_errors
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -42,12 +43,16 @@ def list_files(
             files if asked.input_format == "lines" else _as_essays(files, asked.location) or files
         )
     if asked.sheet is not None and all(file.format != "workbook" for file in files):
-        raise UserError(f"{asked.location} is not a workbook and has no sheets. Leave --sheet out.")
+        raise UserError(f"{asked.location} is not a workbook and has no sheets. Leave {option('sheet')} out.")
     formats = {file.format for file in files}
     if asked.header_row is not None and not formats & {"workbook", "delimited"}:
-        raise UserError(f"{asked.location} is not a CSV file or a workbook. Leave --header-row out.")
+        raise UserError(
+            f"{asked.location} is not a CSV file or a workbook. Leave {option('header_row')} out."
+        )
     if asked.encoding is not None and formats <= {"workbook", "parquet"}:
-        raise UserError(f"{asked.location} is not a text file, and has no encoding. Leave --encoding out.")
+        raise UserError(
+            f"{asked.location} is not a text file, and has no encoding. Leave {option('encoding')} out."
+        )
     return files
 
 
@@ -74,7 +79,7 @@ def _files_of(asked: Input, leave_out: Location | None) -> list[InputFile]:
         if (format_name := format_of(source, asked)) is None:
             raise UserError(
                 f"{source} is not of a kind that can be read. The kinds are {SUFFIXES}. "
-                "If it is one of them under another name, add --input-format."
+                f"If it is one of them under another name, add {option('input_format')}."
             )
         return [InputFile(source, source.name, format_name, asked)]
 

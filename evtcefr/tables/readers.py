@@ -12,6 +12,9 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.notes import note, warn
+from evtcefr.reading import INPUT_FORMATS
 from evtcefr.storage.locations import Location
 from evtcefr.tables.formats.delimited import read_delimited
 from evtcefr.tables.formats.efcamdat import read_efcamdat
@@ -24,9 +27,8 @@ from evtcefr.tables.formats.records import read_json, read_json_lines
 from evtcefr.tables.formats.redcap import items_if_redcap
 from evtcefr.tables.formats.responses import Opened
 from evtcefr.tables.formats.workbook import SeveralSheets, read_workbook
-from evtcefr.tables.inputs import INPUT_FORMATS, Input, InputFile
+from evtcefr.tables.inputs import PLACE, Input, InputFile
 from evtcefr.tables.limits import CODECS
-from evtcefr.tables.notes import note, warn
 from evtcefr.tables.questionnaires.reader import SCHEMA, items_of
 from evtcefr.tables.text import TextFile
 
@@ -74,7 +76,10 @@ def lone_file(file: InputFile) -> InputFile:
     if file.format == "lines" and not INPUT_FORMATS.get(file.asked.input_format or ""):
         with naming_file_in_errors(file):
             if file.asked.header_row is not None or is_table(TextFile(file).lines()):
-                note(f"{file} is read as a table. --input-format lines takes each line for a text.")
+                note(
+                    f"{file} is read as a table. {option('input_format', 'lines')} takes each line for a "
+                    "text."
+                )
                 return replace(file, format="delimited")
     return file
 
@@ -108,17 +113,29 @@ def _read_questionnaire(file: InputFile) -> pa.RecordBatchReader:
 
 
 def _as_table(file: InputFile) -> pa.RecordBatchReader:
-    return _READERS[file.format](file)
+    return _without_places(_READERS[file.format](file))
+
+
+def _without_places(table: pa.RecordBatchReader) -> pa.RecordBatchReader:
+    if PLACE not in table.schema.names:
+        return table
+    schema = table.schema.remove(len(table.schema) - 1)
+    return pa.RecordBatchReader.from_batches(schema, (batch.drop_columns(PLACE) for batch in table))
 
 
 def open_file(file: InputFile) -> pa.RecordBatchReader:
+    return _without_places(open_with_places(file))
+
+
+def open_with_places(file: InputFile) -> pa.RecordBatchReader:
+    """With the column `PLACE`, if the file is of a kind that shows numbers beside its rows."""
     with naming_file_in_errors(file):
         try:
-            table = _read_questionnaire(file) if file.is_questionnaire else _as_table(file)
+            table = _read_questionnaire(file) if file.is_questionnaire else _READERS[file.format](file)
         except SeveralSheets:
             if file.asked.unit != "item":
                 raise
-            warn(f"Reading each sheet of {file} as an instrument. --sheet chooses one of them.")
+            warn(f"Reading each sheet of {file} as an instrument. {option('sheet')} chooses one of them.")
             table = _read_questionnaire(file)
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -137,10 +154,13 @@ def naming_file_in_errors(file: Location | InputFile) -> Iterator[None]:
         yield
     except UnicodeError as error:
         if isinstance(file, InputFile) and file.asked.encoding:
-            raise UserError(f"{file} is not {file.asked.encoding}. Name another --encoding.") from error
+            raise UserError(
+                f"{file} is not {file.asked.encoding}. Name another {option('encoding')}."
+            ) from error
         raise UserError(
             f"{file} is not text, holds control characters, or has mixed or unusual encodings. Name its "
-            "encoding with --encoding, such as --encoding cp1252, or save it as UTF-8."
+            f"encoding with {option('encoding')}, such as {option('encoding', 'cp1252')}, or save it as "
+            "UTF-8."
         ) from error
     except _DAMAGE as error:
         raise UserError(

@@ -8,9 +8,10 @@ from typing import TextIO
 import chardet
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.notes import note
 from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS, MIB, Unpacked
-from evtcefr.tables.notes import note
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _HEAD_BYTES = 8 * MIB
@@ -32,7 +33,10 @@ class TextFile:
         # Decoding is strict, so such a file is still refused if it is not UTF-8.
         self._encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
         if self._encoding == "cp1252":
-            note(f"{file} is not UTF-8, and is read as Windows-1252. If letters look wrong, add --encoding.")
+            note(
+                f"{file} is not UTF-8, and is read as Windows-1252. If letters look wrong, add "
+                f"{option('encoding')}."
+            )
 
     def open(self, *, newline: str | None = None) -> TextIO:
         stream = self._fetched() if self._whole is None else io.BytesIO(self._whole)

@@ -1,18 +1,16 @@
 """Which column holds the texts, judged by its name and by its content."""
 
-import logging
 from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.notes import note, warn
 from evtcefr.tables.columns import TEXT_NAMES, fold, is_text_name, listed, named_column
 from evtcefr.tables.content import Content, words_in
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.limits import BATCH_BYTES
-from evtcefr.tables.notes import warn
-
-log = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 500
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
@@ -26,11 +24,15 @@ _ABOUT_THE_TEXT = (
 )  # fmt: skip
 
 
+class NoTextColumn(UserError):
+    """No column plainly holds the texts, and none was named."""
+
+
 def find_text_column(sample: pa.Table, asked: Input, *, quietly: bool = False) -> str:
     """The column that was asked for, or else the one that clearly holds the texts of the first rows."""
     names = sample.column_names
     if asked.text_column is not None:
-        return named_column(names, asked.text_column, flag="--text-column", source=asked.name)
+        return named_column(names, asked.text_column, named_by="text_column", source=asked.name)
     taken = {fold(name) for name in (asked.stem_column, asked.label_column, asked.group_column) if name}
     contents = {name: content_of(sample[name]) for name in names if fold(name) not in taken}
     named = next(filter(None, ([n for n in names if fold(n) in group] for group in TEXT_NAMES)), [])
@@ -40,7 +42,10 @@ def find_text_column(sample: pa.Table, asked: Input, *, quietly: bool = False) -
     others = list(filter(is_text_name, others)) or others
     if len(trusted) == 1:
         if trusted[0] in contents and contents[trusted[0]].is_codes:
-            warn(f'Column "{trusted[0]}" seems to hold codes or numbers. --text-column names another.')
+            warn(
+                f'Column "{trusted[0]}" seems to hold codes or numbers. {option("text_column")} names '
+                "another."
+            )
         return trusted[0] if quietly else _taking(trusted[0], doubts)
     if not trusted and len(others) == 1 and _is_safe_guess(others[0], doubts, names, asked):
         return others[0] if quietly else _taking(others[0], doubts)
@@ -48,9 +53,10 @@ def find_text_column(sample: pa.Table, asked: Input, *, quietly: bool = False) -
     problem = f"several possible text columns ({listed(trusted)})" if trusted else "no obvious text column"
     reasons = "".join(f' Column "{name}" {doubt}.' for name, doubt in doubts.items() if doubt)
     is_headless = any(words_in(name) > 3 for name in names)
-    raise UserError(
-        f"{asked.name} has {problem}.{reasons} Its columns are: {listed(names)}. Name one with --text-column"
-        + (", or add --header-row 0 if the file has no header row." if is_headless else ".")
+    raise NoTextColumn(
+        f"{asked.name} has {problem}.{reasons} Its columns are: {listed(names)}. Name one with "
+        f"{option('text_column')}"
+        + (f", or add {option('header_row', 0)} if the file has no header row." if is_headless else ".")
     )
 
 
@@ -112,5 +118,5 @@ def _is_safe_guess(name: str, doubts: Mapping[str, str | None], names: list[str]
 
 def _taking(column: str, doubts: Mapping[str, str | None]) -> str:
     reasons = "".join(f' Column "{name}" {doubt}.' for name, doubt in doubts.items() if doubt)
-    log.info('Taking the texts from column "%s".%s', column, reasons)
+    note(f'Taking the texts from column "{column}".{reasons}')
     return column

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.tables.cells import MEANS_MISSING, as_text
 from evtcefr.tables.columns import fold, named_column, obvious_column
 from evtcefr.tables.inputs import Input
@@ -26,7 +27,9 @@ def find_label_column(
 ) -> str:
     """The column that was asked for. Else, of those with a usual name, the first that holds such labels."""
     if asked.label_column is not None:
-        return named_column(sample.column_names, asked.label_column, flag="--label-column", source=asked.name)
+        return named_column(
+            sample.column_names, asked.label_column, named_by="label_column", source=asked.name
+        )
     names = [name for name in sample.column_names if name != apart_from]
     usual = usual_label_columns(task, names)
     unfit = {name for name in usual if not _holds_labels(task, sample[name])}
@@ -58,10 +61,6 @@ def parse_labels(
 
     Ordinal levels may be numbers if `level_base` says which number is the lowest level.
     """
-    if level_base not in (None, 0, 1):
-        raise UserError(
-            f"--level-base is the number of the lowest level, 0 or 1, and cannot be {level_base}."
-        )
     cells = pc.fill_null(pc.cast(values, pa.large_string()), "")
     distinct = pc.unique(cells)
     spellings = [spelling.strip() for spelling in distinct.to_pylist()]
@@ -77,15 +76,18 @@ def parse_labels(
     if task.ordinal and level_base is None and all(_whole_number(each) is not None for each in unknown):
         raise UserError(
             f'Column "{column}" gives levels as numbers, and both 0–{len(task.labels) - 1} and '
-            f"1–{len(task.labels)} are in use. Say which number is {task.labels[0]} with --level-base 0 "
-            "or --level-base 1. To evaluate against a rubric's scores, add --scores."
+            f"1–{len(task.labels)} are in use. Say which number is {task.labels[0]} with "
+            f"{option('level_base', 0)} or {option('level_base', 1)}. To evaluate against a rubric's "
+            f"scores, add {option('scores', True)}."
         )
     listed = ", ".join(f'"{spelling[:24]}" ({rows:,}×)' for spelling, rows in unknown.most_common(5))
     more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
     first_row = int(np.argmax(which == indices.index(None))) + 1
     numbers = ""
     if task.ordinal and level_base is not None:
-        numbers = f", or {level_base}–{level_base + len(task.labels) - 1} with --level-base {level_base}"
+        numbers = (
+            f", or {level_base}–{level_base + len(task.labels) - 1} with {option('level_base', level_base)}"
+        )
     raise UserError(
         f'Column "{column}" has unknown labels, the first in data row {first_row:,}: {listed}{more}. '
         f"The {task.name.upper()} labels are {', '.join(task.labels)}{numbers}. "

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from evtcefr.storage.locations import locate
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tasks.task import Task
 
 

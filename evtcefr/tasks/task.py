@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 Long = Literal["windows", "truncate"]
 Wording = Callable[[str, str | None], str]
 """From a text and its stem, if it has one, to one text."""
-WORDING_VERSION = 2
+WORDING_VERSION = 3
+"""1 left instructions in an item. Up to 2, training read stems only if their column was named."""
 CLOSE_CALL = 0.1
 """Two labels whose scores differ by less than this cannot be told apart."""
 

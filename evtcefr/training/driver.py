@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,22 +13,25 @@ from numpy.typing import NDArray
 
 from evtcefr.cluster import ray_session, refuse_relative
 from evtcefr.errors import UserError
+from evtcefr.front_end import option, setting
 from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import read_seen
 from evtcefr.model_store.settings import SETTINGS_FILE
+from evtcefr.notes import taking_notes, warn
+from evtcefr.reading import options_for
+from evtcefr.reports.wording import count
 from evtcefr.storage.locations import PathLike, locate
 from evtcefr.storage.output import Output
-from evtcefr.tables.frames import Readable, locate_source
-from evtcefr.tables.inputs import Input, Layout
-from evtcefr.tables.listing import list_files
+from evtcefr.tables.frames import Readable
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import task_named
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import WORDING_VERSION
+from evtcefr.texts.texts import Texts
 from evtcefr.training.data.examples import Examples, choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
-from evtcefr.training.launch.job import Job
+from evtcefr.training.job import Job
 from evtcefr.training.recipe import Recipe, load_recipe, without_retired_settings
 from evtcefr.training.run_folder import RunData, RunFolder, RunRecord
 
@@ -53,6 +56,7 @@ class TrainedModel:
     evaluation: "Assessment | None"
 
 
+@taking_notes()
 def train(
     recipe: PathLike,
     *,
@@ -65,15 +69,9 @@ def train(
     overwrite: bool = False,
     max_steps: int | None = None,
     keep_checkpoints: bool = False,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    stem_column: str | None = None,
-    group_column: str | None = None,
     split_column: str | None = None,
-    sheet: str | None = None,
-    level_base: int | None = None,
     verbose: bool = False,
-    **layout: Unpack[Layout],
+    **reading: Any,
 ) -> TrainedModel:
     """Fine-tune a model on Ray Train, and evaluate it on held-out rows.
 
@@ -90,10 +88,9 @@ def train(
         overwrite: Replace the run that is in `out`.
         max_steps: Make a trial, which stops after this step and can be resumed.
         keep_checkpoints: Keep the last checkpoint and the best epochs when the run has finished.
-        group_column: The learner, prompt or instrument, each of which stays in one split.
         split_column: A column that says train, validation or test. By default one named split.
-        text_column, label_column, stem_column, sheet, level_base, verbose: As for `evaluate`.
-        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
+        verbose: Show Ray's and DeepSpeed's messages.
+        **reading: As for `evaluate`. Each learner, prompt or instrument of `group_column` stays in one split.
 
     Returns:
         The model folder, and its evaluation.
@@ -110,32 +107,16 @@ def train(
     if device not in ("auto", "cpu", "cuda"):
         raise UserError(
             f'Training takes the device auto, cpu or cuda, and not "{device}". Choose how many GPUs with '
-            "--workers, and which ones with the environment variable CUDA_VISIBLE_DEVICES."
+            f"{option('workers')}, and which ones with the environment variable CUDA_VISIBLE_DEVICES."
         )
-    for flag, value in (("--workers", workers), ("--max-steps", max_steps)):
+    for name, value in (("workers", workers), ("max_steps", max_steps)):
         if value is not None and value < 1:
-            raise UserError(f"{flag} must be at least 1.")
+            raise UserError(f"{option(name)} must be at least 1.")
     run, resolved = RunFolder(locate(out)), load_recipe(recipe, settings)
     task = task_named(resolved.task)
-    if data is None:
-        starter = starter_data(task)
-        data, text_column, label_column = (
-            starter.location.path,
-            text_column or "text",
-            label_column or "label",
-        )
-    given = Input(
-        locate_source(data),
-        sheet,
-        text_column,
-        stem_column,
-        label_column,
-        group_column,
-        level_base,
-        unit=task.unit,
-        **layout,
-    )
-    inputs = [file.location for file in list_files(given)]
+    options, _ = options_for("train", reading)
+    texts = Texts(starter_data(task) if data is None else data, options, task)
+    inputs = [file.location for file in texts.files]
     if overwrite and resolved.teacher:
         inputs.append(describe_model(resolved.teacher).folder)
     if overwrite and (parent := trained_model(resolved.encoder)) is not None:
@@ -145,9 +126,13 @@ def train(
         earlier = run.record() if resume else None
         # A run goes on with its texts as it first read them.
         wording = WORDING_VERSION if earlier is None else earlier.data.wording
-        reading = task.wording_of_version_1 if wording == 1 else task.wording
+        if wording < 3 and options.stem_column is None:
+            texts = texts.without_stems()
         table = read_labelled(
-            given, task, wording=reading, split_column=split_column, needs_labels=not resolved.teacher
+            texts,
+            wording=task.wording_of_version_1 if wording == 1 else task.wording,
+            split_column=split_column,
+            needs_labels=not resolved.teacher,
         )
         examples = choose_examples(table, resolved)
         _describe(examples)
@@ -190,8 +175,9 @@ def _run(
     steps = min(schedule.total_steps, job.max_steps or schedule.total_steps)
     held_out, rows = _held_out(examples, is_trial=steps < schedule.total_steps)
     if schedule.is_head_only(steps - 1):
-        log.warning(
-            "These steps train the head alone. To train the encoder too, add --set head_only_epochs=0."
+        warn(
+            "These steps train the head alone. To train the encoder too, add "
+            f"{setting('head_only_epochs', 0)}."
         )
     record = RunRecord(status="started", recipe=recipe.as_dict(), data=data_record)
 
@@ -255,8 +241,8 @@ def _describe(examples: Examples) -> None:
     log.info("Rows from %s: %s.", examples.data.name, sizes)
     if examples.decoys:
         log.info("Training adds %s decoys, made from training rows.", f"{len(examples.decoys):,}")
-    for reason, count in examples.left_out().most_common():
-        log.warning("Left out %s row%s: %s. See splits.csv.", f"{count:,}", "s" * (count > 1), reason)
+    for reason, rows in examples.left_out().most_common():
+        warn(f"Left out {count(rows, 'row')}: {reason}. See splits.csv.")
 
 
 def _held_out(examples: Examples, *, is_trial: bool) -> tuple[int, NDArray[np.int64]]:
@@ -283,9 +269,7 @@ def _assess(
         before = sum(len(examples.texts_and_labels(earlier)) for earlier in range(split))
         teachers = run.read_teachers_scores()[before + np.searchsorted(examples.rows(split), rows)]
         labels, label_column = data.task.decide(teachers)[0], "the teacher's label"
-        log.warning(
-            "The data has no labels, so these figures show agreement with the teacher, not with people."
-        )
+        warn("The data has no labels, so these figures show agreement with the teacher, not with people.")
     columns = {
         **{name: data.table[name].take(rows) for name in data.cluster_columns},
         "data_row": rows + 1,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.errors import EvtCefrError
-from evtcefr.training.loop.state import Epoch, State
+from evtcefr.training.state import Epoch, State
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from evtcefr.model_store.card import markdown_table, write_card
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.training.data.examples import Examples
-from evtcefr.training.loop.state import State
 from evtcefr.training.monitor import epoch_cells
 from evtcefr.training.recipe import Recipe
+from evtcefr.training.state import State
 
 
 def write_training_card(

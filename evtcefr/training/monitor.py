@@ -12,7 +12,7 @@ from evtcefr.reports.wording import HEADINGS
 from evtcefr.storage.locations import Location, locate
 from evtcefr.terminal import ProgressBar
 from evtcefr.training.events import Event, Started, Stepped, Teaching
-from evtcefr.training.loop.state import Epoch
+from evtcefr.training.state import Epoch
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerFast
 from evtcefr.encoders.pretrained import read_tokenizer
 from evtcefr.encoders.tokens import Divided, Passages, Tokenizer
 from evtcefr.errors import UserError
+from evtcefr.front_end import setting
 from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import Seen, read_seen
@@ -57,10 +58,12 @@ class StartingPoint:
         if recipe.frozen_layers >= (layers := len(self._network.layers())):
             raise UserError(
                 f"{recipe.encoder} has {layers} layers, so frozen_layers={recipe.frozen_layers} would leave "
-                f"none to train. Add --set frozen_layers={layers // 2}."
+                f"none to train. Add {setting('frozen_layers', layers // 2)}."
             )
         if recipe.max_tokens > (limit := self._network.token_limit() or recipe.max_tokens):
-            raise UserError(f"{recipe.encoder} reads at most {limit} tokens. Add --set max_tokens={limit}.")
+            raise UserError(
+                f"{recipe.encoder} reads at most {limit} tokens. Add {setting('max_tokens', limit)}."
+            )
 
     def write(self, run: RunFolder) -> None:
         recipe = self._recipe

@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.storage.locations import PathLike, locate
 from evtcefr.tasks import TASKS, task_named
 
@@ -156,7 +157,7 @@ def _read(name: str, inherited_by: tuple[str, ...]) -> dict[str, Any]:
         raise UserError(
             f"{name} asks for regression_head, a fit that `evtcefr adapt RATINGS --model MODEL` now makes. "
             "With epochs: 0, adapt the recipe's encoder. Else delete the line regression_head, train or "
-            "--resume, and adapt the result."
+            f"{option('resume', True)}, and adapt the result."
         )
     values = without_retired_settings(values)
     if "base" not in values:

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.storage.locations import Location
 from evtcefr.storage.output import Output, check_apart, refuse_folders
 from evtcefr.storage.records import as_json, from_json, optional
 from evtcefr.training.events import Worker
-from evtcefr.training.loop.state import Epoch
 from evtcefr.training.recipe import MECHANICS, Recipe
+from evtcefr.training.state import Epoch
 
 FORMAT_VERSION = 1
 
@@ -101,7 +102,7 @@ class RunFolder:
             return None
         record = file.read_json()
         if not isinstance(record, dict) or not {"format_version", "recipe", "status"} <= record.keys():
-            raise UserError(f"{file} is not an evtcefr run's. Name another folder with --out.")
+            raise UserError(f"{file} is not an evtcefr run's. Name another folder with {option('out')}.")
         if record["format_version"] > FORMAT_VERSION:
             raise UserError(f"{self.root} was written by a later evtcefr. Upgrade evtcefr.")
         return from_json(RunRecord, record, source=file)
@@ -117,22 +118,29 @@ class RunFolder:
     def check_free(self, *, resume: bool, overwrite: bool) -> None:
         """Refuse a folder in which a new run would replace something unasked."""
         if resume and overwrite:
-            raise UserError("--resume and --overwrite contradict each other. Give one of them.")
+            raise UserError(
+                f"{option('resume', True)} and {option('overwrite', True)} contradict each other. Give one "
+                "of them."
+            )
         refuse_folders(self.root / name for name in _FILES)
         if self.record() is None:
             if taken := [name for name in _ENTRIES if (self.root / name).exists()]:
                 raise UserError(
-                    f'{self.root} is not a run, but holds "{taken[0]}". Name another folder with --out.'
+                    f'{self.root} is not a run, but holds "{taken[0]}". Name another folder with '
+                    f"{option('out')}."
                 )
         elif not (resume or overwrite):
             raise UserError(
-                f"{self.root} already holds a run. Go on with it with --resume, replace it with --overwrite, "
-                "or name another folder with --out."
+                f"{self.root} already holds a run. Go on with it with {option('resume', True)}, replace it "
+                f"with {option('overwrite', True)}, or name another folder with {option('out')}."
             )
 
     def check_same(self, record: RunRecord, recipe: Recipe, data_fingerprint: str) -> None:
         """Refuse to resume `record` as something else."""
-        remedy = "start a new run with another --out, or replace this one with --overwrite."
+        remedy = (
+            f"start a new run with another {option('out')}, or replace this one with "
+            f"{option('overwrite', True)}."
+        )
         now = recipe.as_dict()
         # A setting that is newer than the run had its default there.
         defaults = {field.name: field.default for field in fields(Recipe) if field.default is not MISSING}

@@ -18,7 +18,7 @@ from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import Task
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.events import Event, Teaching
-from evtcefr.training.launch.job import Job
+from evtcefr.training.job import Job
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 
 _ROWS_BETWEEN_REPORTS = 2048

@@ -10,9 +10,10 @@ import evtcefr
 from evtcefr.analysis.audit.population import Population
 from evtcefr.errors import UserError
 from evtcefr.model_store.seen import Seen, hashes
+from evtcefr.reading import Reading
 from evtcefr.storage.locations import locate
-from evtcefr.tables.inputs import Input
 from evtcefr.tasks import CEFR, EVT
+from evtcefr.texts.texts import Texts
 from evtcefr.training.data.labelled_table import read_labelled
 from tests import tiny
 from tests.analysis.corpora import coded, corpus
@@ -250,7 +251,7 @@ def test_a_sheet_gives_training_the_texts_that_labeling_read(evt_model):
 
 def test_a_coded_sheet_is_input_for_train_and_evaluate(sheet, evt_model):
     sheet.to_excel("coded.xlsx", index=False)
-    data = read_labelled(Input(locate("coded.xlsx")), EVT)
+    data = read_labelled(Texts("coded.xlsx", Reading(), EVT))
     assert (data.texts, [EVT.labels[each] for each in data.labels]) == (
         list(sheet["text"]),
         list(sheet["label"]),

@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 
 from evtcefr.storage.locations import locate
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from tests import tiny

@@ -13,11 +13,12 @@ from evtcefr.labeling.pool import Pool, PoolSettings
 from evtcefr.labeling.shards import ShardReader, make_shards
 from evtcefr.labeling.units import cut_into_units, unit_weight
 from evtcefr.model_store.model_info import describe_model
+from evtcefr.reading import Reading
 from evtcefr.storage.locations import locate
 from evtcefr.storage.output import Output
-from evtcefr.tables.inputs import Input
-from evtcefr.tables.listing import list_files
 from evtcefr.tables.writing import write_table
+from evtcefr.tasks import EVT
+from evtcefr.texts.texts import Texts
 
 HEAD = Node(0, 0)
 
@@ -90,8 +91,8 @@ def test_any_ranges_in_any_order_are_read_exactly(tmp_path, evt_model):
     write_table(table[20_000:20_010], tmp_path / "in/c.csv")
     write_table(table[20_010:21_000], tmp_path / "in/d.jsonl")
     pq.write_table(table[21_000:], tmp_path / "in/e.parquet", row_group_size=700)
-    source = Input(locate(tmp_path / "in"))
-    corpus = check_corpus(source, list_files(source), describe_model(evt_model), LabelSettings(), traced=True)
+    source = Texts(tmp_path / "in", Reading(), EVT)
+    corpus = check_corpus(source, describe_model(evt_model), LabelSettings(), traced=True)
     numbers = [number for rows in (20_000, 10, 990, 9000) for number in range(1, rows + 1)]
     shards, _ = make_shards(corpus, locate(tmp_path / "staging"), "fingerprint")
     reader, rng = ShardReader(corpus, shards), random.Random(0)

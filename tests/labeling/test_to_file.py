@@ -8,7 +8,7 @@ import pytest
 
 import evtcefr
 from evtcefr.labeling.command import label
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.writing import WRITERS
 from tests import tiny
 from tests.labeling.corpora import DEEP_FAULTS, FAULTS, spoil

@@ -15,7 +15,7 @@ import ray
 
 import evtcefr
 from evtcefr.labeling.command import label
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from tests import tiny
 from tests.labeling.corpora import DEEP_FAULTS, assert_same_labels, numbered_texts, parts_of, spoil
 from tests.ray_nodes import wait_until

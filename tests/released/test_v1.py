@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 import evtcefr
+from evtcefr.reading import Reading
 from evtcefr.tasks import TASKS
+from evtcefr.texts.texts import Texts
 from evtcefr.training.data.examples import choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.recipe import load_recipe
@@ -54,7 +56,9 @@ def test_a_runs_recipe_is_still_the_bundled_one():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_run_on_the_starter_data_would_find_the_same_data(task):
-    examples = choose_examples(read_labelled(starter_data(TASKS[task]), TASKS[task]), load_recipe(task))
+    examples = choose_examples(
+        read_labelled(Texts(starter_data(TASKS[task]), Reading(), TASKS[task])), load_recipe(task)
+    )
     assert examples.fingerprint == EXPECTED["starter_data"][task]
 
 

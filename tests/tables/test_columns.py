@@ -70,10 +70,10 @@ def test_a_column_with_another_role_is_no_rival():
 
 
 def test_a_named_column_may_differ_in_case_and_spacing_only():
-    assert named_column(["Learner ID"], "learner_id", flag="--by", source="a.csv") == "Learner ID"
-    assert named_column(["Id", "ID"], "ID", flag="--by", source="a.csv") == "ID"
+    assert named_column(["Learner ID"], "learner_id", named_by="by", source="a.csv") == "Learner ID"
+    assert named_column(["Id", "ID"], "ID", named_by="by", source="a.csv") == "ID"
     with pytest.raises(UserError, match='several columns like "id"'):
-        named_column(["Id", "ID"], "id", flag="--by", source="a.csv")
+        named_column(["Id", "ID"], "id", named_by="by", source="a.csv")
     with pytest.raises(UserError) as refusal:
         text_column({"Scale": CODES, "Item text": TEXTS, "Source": WORDS}, text_column="txt")
     assert str(refusal.value) == (

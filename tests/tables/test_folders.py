@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import open_table, read_table
+from evtcefr.tables.opening import open_table, read_table
 from evtcefr.tables.writing import write_table
 
 
@@ -142,7 +142,7 @@ def test_a_wrong_path_kind_or_sheet_is_named(tmp_path):
         ("a.csv", "1", "not a workbook"),
     ]:
         with pytest.raises(UserError, match=message):
-            read_table(Input(locate(tmp_path / name), sheet))
+            read_table(Input(locate(tmp_path / name), sheet=sheet))
 
 
 def test_every_format_is_written_to_and_read_from_s3(s3_bucket):

@@ -10,7 +10,7 @@ from benchmarks.layouts import save_rows
 from evtcefr.errors import UserError
 from evtcefr.tables import limits
 from evtcefr.tables.formats.markup import strip_html
-from evtcefr.tables.reading import open_table, read_table
+from evtcefr.tables.opening import open_table, read_table
 from evtcefr.tables.writing import write_table
 
 PASSAGE = "A passage that every student read. " * 900

@@ -17,7 +17,7 @@ FILES = {"README.md": b"# Items", "a.csv": b"text\nfrom CSV\n", "b.parquet": sin
 SCRIPT = """
 import pickle
 from evtcefr.errors import UserError
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.storage.locations import locate
 
 print(read_table("hf://datasets/lab/items")["text"].to_pylist())

@@ -7,7 +7,7 @@ from benchmarks.layouts import save_rows, save_word
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 
 FIRST, SECOND = "Chemistry is worth my time", "I give up a lot for chemistry"
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from evtcefr.errors import UserError
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.writing import WRITERS, write_table
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1+1", " =1+1", "'=1+1", "{=1+1}", "- a list", "-1+1"]

@@ -4,10 +4,10 @@ import pyarrow as pa
 import pytest
 
 import evtcefr
-from evtcefr.inference.columns import texts_of, were_seen
 from evtcefr.model_store.seen import Seen
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tasks import CEFR, EVT
+from evtcefr.texts.columns import TextColumns
 
 ITEM = "I do not enjoy maths."
 BEFORE = (
@@ -104,7 +104,7 @@ def test_no_starter_item_loses_a_word():
 
 def test_an_item_loses_its_number_before_it_joins_its_stem():
     table = pa.table({"stem": ["Q2. I study ..."], "item": ["a) because it is fun. (R)"]})
-    assert texts_of(table, "item", "stem", EVT.wording) == ["I study ... because it is fun."]
+    assert TextColumns("item", "stem").texts_in(table, EVT.wording) == ["I study ... because it is fun."]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_the_wording_of_a_wording_is_the_same():
 def test_a_model_knows_its_training_items_as_the_first_release_read_them():
     table = pa.table({"item": ["ST29Q01 I like maths.", "E. coli is fun.", "I like art."]})
     seen = Seen.of(["ST29Q01 I like maths.", "coli is fun."], {})
-    assert were_seen(seen, EVT, table, "item", None).tolist() == [True, True, False]
+    assert TextColumns("item").were_seen(table, EVT, seen).tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from evtcefr.errors import UserError
 from evtcefr.model_store.seen import hashes
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.labels import MISSING, parse_labels
 

@@ -17,8 +17,8 @@ from evtcefr.model_store.model_info import describe_model
 from evtcefr.storage.locations import locate
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.checkpoints import Checkpoints
-from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import load_recipe
+from evtcefr.training.state import State
 from tests import tiny
 
 # In batches of 8 the last has a single row, so one of two ranks gets none.

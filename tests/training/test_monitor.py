@@ -3,8 +3,8 @@ from types import SimpleNamespace
 from evtcefr import terminal
 from evtcefr.storage.locations import locate
 from evtcefr.training.events import Started, Stepped, Teaching, Worker
-from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.monitor import Monitor
+from evtcefr.training.state import Epoch, State
 
 
 def test_the_time_left_leaves_out_the_quick_steps_that_trained_the_head_alone(tmp_path, monkeypatch, caplog):

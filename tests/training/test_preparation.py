@@ -5,8 +5,10 @@ import evtcefr
 from evtcefr.errors import UserError
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.model_store.seen import Seen
+from evtcefr.reading import Reading
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import CEFR, TASKS
+from evtcefr.texts.texts import Texts
 from evtcefr.training.data.examples import choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.token_table import read_tokens
@@ -20,7 +22,9 @@ from tests import tiny
 def test_starter_data_does_not_make_a_users_model_a_starter_model(starter_only, tmp_path):
     parent = tiny.model(tmp_path / "parent", "cefr", starter_data_only=starter_only)
     recipe, run = load_recipe("cefr", {"encoder": str(parent)}), RunFolder(locate(tmp_path / "run"))
-    StartingPoint(recipe, choose_examples(read_labelled(starter_data(CEFR), CEFR), recipe)).write(run)
+    StartingPoint(
+        recipe, choose_examples(read_labelled(Texts(starter_data(CEFR), Reading(), CEFR)), recipe)
+    ).write(run)
     assert describe_model(run.initial_model).provenance.starter_data_only == starter_only
 
 
@@ -35,7 +39,8 @@ def test_two_records_of_training_data_unite_their_texts_and_each_columns_groups(
 def prepared(task, parent, folder):
     recipe, run = load_recipe(task, {"encoder": str(parent), "dropout": 0.25}), RunFolder(locate(folder))
     StartingPoint(
-        recipe, choose_examples(read_labelled(starter_data(TASKS[task]), TASKS[task]), recipe)
+        recipe,
+        choose_examples(read_labelled(Texts(starter_data(TASKS[task]), Reading(), TASKS[task])), recipe),
     ).write(run)
     return run
 

@@ -7,10 +7,11 @@ import pytest
 import evtcefr
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.model_store.seen import Seen, read_seen
+from evtcefr.reading import Reading
 from evtcefr.storage.locations import locate
-from evtcefr.tables.inputs import Input
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
+from evtcefr.texts.texts import Texts
 from evtcefr.training.data.examples import choose_examples
 from evtcefr.training.data.labelled_table import read_labelled
 from evtcefr.training.data.splits import TRAIN
@@ -22,7 +23,7 @@ def test_rows_without_a_label_train_and_are_never_held_out(tmp_path):
     texts = tiny.sentences(200)
     labels = [*(EVT.labels * 20)[:100], *[None] * 200]
     write_table(pa.table({"text": texts + texts[:100], "label": labels}), tmp_path / "a.csv")
-    data = read_labelled(Input(locate(tmp_path / "a.csv")), EVT, needs_labels=False)
+    data = read_labelled(Texts(tmp_path / "a.csv", Reading(), EVT), needs_labels=False)
     splits = choose_examples(data, load_recipe("evt-small", {"teacher": "any"})).splits
     assert (splits[100:200] == TRAIN).all()
     assert 0 < (splits[:100] > TRAIN).sum() < 50

@@ -1,19 +1,20 @@
 """``evtcefr adapt``: a copy of a CEFR model that rates on the scale of the user's own raters."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.adapt.page import adaptation_page, write_adaptation_card
 from evtcefr.analysis.adapt.result import Adaptation
+from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
 from evtcefr.analysis.findings import Findings, Format
-from evtcefr.analysis.labelled import label_names
-from evtcefr.analysis.rated import Rated, new_model_folder
+from evtcefr.analysis.new_model import new_model_folder
 from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError
-from evtcefr.inference.precision import Precision, check_precision
+from evtcefr.labeling.labelled import label_names
+from evtcefr.labeling.local_model import LocalModel
 from evtcefr.metrics import statistics
 from evtcefr.metrics.bootstrap import Bootstrap, Estimate, View, estimate
 from evtcefr.metrics.confusion import Floats, Integers
@@ -22,14 +23,16 @@ from evtcefr.metrics.sample import Sample
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.ready import latest
 from evtcefr.model_store.seen import Seen, hashes, read_seen
+from evtcefr.notes import notes_so_far, taking_notes, warn
+from evtcefr.reading import Precision, options_for
 from evtcefr.reports.wording import count, number
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.tables.frames import Readable, locate_source
-from evtcefr.tables.inputs import Input, Layout
+from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.scale import MAX_ROWS, fit_scale, slopes_of, stretched
 from evtcefr.terminal import ProgressBar
+from evtcefr.texts.texts import Texts
 
 FEWEST_RATINGS = 30
 
@@ -39,20 +42,16 @@ _TEXTS_AT_ONCE = 32
 _STATISTICS = (statistics.qwk, statistics.accuracy, statistics.adjacent_accuracy, statistics.smd)
 
 
+@taking_notes()
 def adapt(
     source: Readable,
     *,
     out: PathLike | Location,
     model: PathLike | Location | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    group_column: str | None = None,
-    sheet: str | None = None,
-    level_base: int | None = None,
     precision: Precision = "auto",
     format: Format = "csv",
     overwrite: bool = False,
-    **layout: Unpack[Layout],
+    **reading: Any,
 ) -> Findings:
     """Put a CEFR model on your raters' scale, and say by cross-validation how well it then agrees with them.
 
@@ -63,14 +62,11 @@ def adapt(
             the new model will rate, since it takes its mean and spread from them.
         out: A new folder, for the model and its report.
         model: The model to start from. By default the ready model ``cefr``.
-        text_column, label_column: Where the texts and the levels are, if that is not obvious.
-        group_column: The learner or prompt. Cross-validation and intervals keep each one's texts together.
-        sheet: The sheet to read from a workbook.
-        level_base: For levels given as numbers, the number that means A1.
         precision: The encoder's number type while it reads the texts.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace the model and the report that are in `out`.
-        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
+        **reading: The options of `evaluate` for reading the input, but for stems. Cross-validation and
+            intervals keep the texts of each `group_column` together.
 
     Returns:
         Findings whose ``figures["agreement"]`` has the statistics "before", "after" and of "length" alone.
@@ -78,41 +74,43 @@ def adapt(
     Raises:
         UserError: If there are too few usable ratings, `model` is not a CEFR model, or `out` is not empty.
     """
-    check_precision(precision)
-    source, info = locate_source(source), describe_model(latest(CEFR.name) if model is None else model)
+    options, _ = options_for("adapt", reading)
+    original = LocalModel(describe_model(latest(CEFR.name) if model is None else model), precision)
+    info = original.info
     if info.task is not CEFR:
         raise UserError(
             f"{info.name} gives {info.task.title}, which have no scale to move. To fit it to your own "
             "labels, use `evtcefr calibrate`, or `evtcefr train evt-lora --set encoder=evt`."
         )
-    given = Input(
-        source, sheet, text_column, None, label_column, group_column, level_base, unit=CEFR.unit, **layout
+    rated = Texts(source, options, CEFR)
+    holding = new_model_folder(
+        out, "adapt", ("agreement", "levels"), format, rated.given, info, overwrite=overwrite
     )
-    with new_model_folder(
-        out, "adapt", ("agreement", "levels"), format, given, info, overwrite=overwrite
-    ) as (folder, new_model):
-        result, tables = _adapt(Rated.read(given, info), given, info, precision, new_model)
+    with holding as (folder, new_model):
+        refuse_doubtful_sheet(rated.rows, rated.name)
+        result, tables = _adapt(rated, original, new_model)
         write_adaptation_card(new_model, result)
         findings = folder.write(adaptation_page(result, tables), result, tables)
         return replace(findings, files=[*findings.files, folder.location])
 
 
-def _adapt(
-    rated: Rated, source: Input, info: ModelInfo, precision: str, new_model: Location
-) -> tuple[Adaptation, dict[str, pa.Table]]:
-    rows, warnings = _usable_rows(rated)
-    groups = _groups(rated)
-    _check_enough(rated.labels[rows], groups[rows], source.name, warnings)
+def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Adaptation, dict[str, pa.Table]]:
+    info = original.info
+    all_texts = [text or "" for text in rated.as_read()]
+    all_levels = rated.labels_in(rated.label_column())
+    rows = _usable_rows(all_texts, all_levels)
+    groups = _groups(rated, all_texts)
+    _check_enough(all_levels[rows], groups[rows], rated.name)
 
     from evtcefr.model_store.model_folder import load_model, save_model
 
-    features = _features(info, [rated.texts[row] or "" for row in rows], precision)
+    features = _features(original, [all_texts[row] for row in rows])
     is_read = ~np.isnan(features[:, 0])
     if not is_read.all():
-        warnings.append(f"Left out: {count(int((~is_read).sum()), 'text')} that the model cannot rate.")
+        warn(f"Left out: {count(int((~is_read).sum()), 'text')} that the model cannot rate.")
     rows, features = rows[is_read], features[is_read]
-    texts, levels, groups = [rated.texts[row] or "" for row in rows], rated.labels[rows], groups[rows]
-    _check_enough(levels, groups, source.name, warnings)
+    texts, levels, groups = [all_texts[row] for row in rows], all_levels[rows], groups[rows]
+    _check_enough(levels, groups, rated.name)
 
     network, tokenizer = load_model(info)
     layer = network.output_layer(len(CEFR.labels))
@@ -126,7 +124,8 @@ def _adapt(
     scale.write_into(layer)
 
     fitted = "output layer" if scale.is_refitted else "level and spread"
-    seen = Seen.of(texts, {name: rated.groups[name].take(rows) for name in rated.groups.column_names})
+    column = rated.group_column
+    seen = Seen.of(texts, {column: rated.cells(column).take(rows)} if column else {})
     provenance = info.provenance
     recipe = {
         **provenance.recipe,
@@ -142,11 +141,9 @@ def _adapt(
         provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
     )
 
-    warnings += _doubts(info, rated, rows, agreement)
-    basis = Basis(CEFR.name, source.name, len(rated.labels), describe_model(new_model).summary(), warnings)
-    result = Adaptation(
-        basis, len(rows), fitted, next(iter(rated.groups.column_names), None), agreement, info.summary()
-    )
+    _warn_of_doubts(info, rated, rows, agreement)
+    basis = Basis(CEFR.name, rated.name, len(all_levels), describe_model(new_model).summary())
+    result = Adaptation(basis, len(rows), fitted, rated.group_column, agreement, info.summary())
     tables = {
         "agreement": pa.Table.from_pylist(
             [
@@ -164,29 +161,29 @@ def _adapt(
     return result, tables
 
 
-def _usable_rows(rated: Rated) -> tuple[Integers, list[str]]:
-    has_both = (rated.labels != MISSING) & (hashes(rated.texts) != 0)
-    rows, warnings = np.flatnonzero(has_both), []
+def _usable_rows(texts: list[str], levels: Integers) -> Integers:
+    has_both = (levels != MISSING) & (hashes(texts) != 0)
+    rows = np.flatnonzero(has_both)
     if not has_both.all():
-        warnings.append(f"Left out: {count(int((~has_both).sum()), 'row')} without a text or a level.")
+        warn(f"Left out: {count(int((~has_both).sum()), 'row')} without a text or a level.")
     if len(rows) > MAX_ROWS:
-        warnings.append(f"A random {MAX_ROWS:,} of the {len(rows):,} ratings were used.")
+        warn(f"A random {MAX_ROWS:,} of the {len(rows):,} ratings were used.")
         rows = np.sort(np.random.default_rng(_SEED).choice(rows, MAX_ROWS, replace=False))
-    flags = CEFR.flags([rated.texts[row] or "" for row in rows])
+    flags = CEFR.flags([texts[row] for row in rows])
     is_foreign = np.array(["not_english" in each for each in flags], dtype=bool)
     if is_foreign.any():
-        warnings.append(f"Left out: {count(int(is_foreign.sum()), 'text')} that did not look like English.")
-    return rows[~is_foreign], warnings
+        warn(f"Left out: {count(int(is_foreign.sum()), 'text')} that did not look like English.")
+    return rows[~is_foreign]
 
 
-def _groups(rated: Rated) -> Integers:
+def _groups(rated: Texts, texts: list[str]) -> Integers:
     """A number for each set of rows that must stay together: a group, or the ratings of one text."""
-    if rated.groups.num_columns:
-        return group_codes(rated.groups.column(0))
-    return np.unique(hashes(rated.texts), return_inverse=True)[1]
+    if rated.group_column:
+        return group_codes(rated.cells(rated.group_column))
+    return np.unique(hashes(texts), return_inverse=True)[1]
 
 
-def _check_enough(levels: Integers, groups: Integers, source: str, warnings: list[str]) -> None:
+def _check_enough(levels: Integers, groups: Integers, source: str) -> None:
     if len(levels) < FEWEST_RATINGS:
         fault = f"at least {FEWEST_RATINGS} rated texts, and {source} has {len(levels)} to use"
     elif len(set(levels)) < 2:
@@ -195,16 +192,14 @@ def _check_enough(levels: Integers, groups: Integers, source: str, warnings: lis
         fault = f"at least {_FEWEST_GROUPS} different texts or groups, and {source} has {len(set(groups))}"
     else:
         return
-    raise UserError(" ".join([f"Adapting needs {fault}.", *warnings, "Add more."]))
+    raise UserError(" ".join([f"Adapting needs {fault}.", *notes_so_far().warnings, "Add more."]))
 
 
-def _features(info: ModelInfo, texts: list[str], precision: str) -> Floats:
-    from evtcefr.inference.predictor import Predictor
-
-    predictor, parts = Predictor(info, precision=precision), []
+def _features(model: LocalModel, texts: list[str]) -> Floats:
+    parts = []
     with ProgressBar("Reading", unit="texts", total=len(texts)) as bar:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            parts.append(predictor.features(texts[start : start + _TEXTS_AT_ONCE]))
+            parts.append(model.predictor.features(texts[start : start + _TEXTS_AT_ONCE]))
             bar.advance(len(parts[-1]))
     return np.concatenate(parts).astype(np.float64)
 
@@ -238,25 +233,22 @@ def _agreement(levels: Integers, given: Integers, groups: Integers) -> dict[str,
     return estimate(sample.tally(), {"": View(_STATISTICS)}, sample.bootstrap)[""][0].metrics
 
 
-def _doubts(
-    info: ModelInfo, rated: Rated, rows: Integers, agreement: dict[str, dict[str, Estimate]]
-) -> list[str]:
+def _warn_of_doubts(
+    info: ModelInfo, rated: Texts, rows: Integers, agreement: dict[str, dict[str, Estimate]]
+) -> None:
     before, after, length = (agreement[name]["qwk"].value or 0.0 for name in ("before", "after", "length"))
-    found = []
     if after <= length:
-        found.append(
+        warn(
             f"The adapted model does not beat length alone (QWK {number(after)} against {number(length)}), "
             "so these ratings give no reason to use it. Check them, or add more."
         )
     if after < before:
-        found.append(f"{info.name} agreed better as it was. Keep using it, or add more ratings.")
-    if rated.was_trained_on is not None and (trained := int(rated.was_trained_on[rows].sum())):
-        found.append(
+        warn(f"{info.name} agreed better as it was. Keep using it, or add more ratings.")
+    seen = read_seen(info)
+    if seen is not None and (trained := int(rated.were_seen(seen)[rows].sum())):
+        warn(
             f"Leakage: {info.name} was trained on {trained:,} of these {len(rows):,} texts, which inflates "
             "its figures, before and after."
         )
     if info.calibration:
-        found.append(
-            "The calibration was for the old scale, and is gone. Calibrate the new model on other texts."
-        )
-    return found
+        warn("The calibration was for the old scale, and is gone. Calibrate the new model on other texts.")

@@ -3,6 +3,7 @@
 from evtcefr.analysis.adapt.result import Adaptation
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.model_store.card import markdown_table, write_card
+from evtcefr.notes import notes_so_far
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tables
 from evtcefr.reports.wording import CAUTION, count, interval, number, ranged
@@ -85,7 +86,7 @@ def write_adaptation_card(folder: Location, result: Adaptation) -> None:
         f"now `{model.fingerprint}`.",
         "Agreement with those ratings, cross-validated, with 95% intervals:",
         markdown_table(_HEADER, _agreement_rows(result)),
-        *result.basis.warnings,
+        *notes_so_far().warnings,
         f"{_NOTICE} {CAUTION}",
     ]
     write_card(folder, CEFR, title=f"{CEFR.title}, adapted", notice=model.notice, paragraphs=paragraphs)

@@ -1,7 +1,7 @@
 """``evtcefr align``: which texts are below, at or above a target level, and which parts are hardest."""
 
 import re
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +11,15 @@ from evtcefr.analysis.align.page import alignment_page
 from evtcefr.analysis.align.parts import hardest_parts
 from evtcefr.analysis.align.result import VERDICTS, Alignment
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.labelled import label_names
-from evtcefr.analysis.own_columns import usual_column
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
-from evtcefr.inference.precision import check_precision
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import label_names
+from evtcefr.labeling.labels_for import labels_for
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.tables import columns
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
@@ -27,6 +28,7 @@ _USUAL_NAMES = ("title", "name", "file", "text_id", "id")
 _OPENING = 100
 
 
+@taking_notes()
 def align(
     source: Readable,
     *,
@@ -36,7 +38,7 @@ def align(
     paragraphs_of: int = 200,
     format: Format = "csv",
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Find the texts that are below, at and above a CEFR level, and what makes them hard.
 
@@ -51,7 +53,7 @@ def align(
             target, their sentences.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the tables "texts", "paragraphs" and "sentences".
@@ -61,32 +63,24 @@ def align(
     """
     lowest, highest = _target_levels(target)
     if paragraphs_of < 0:
-        raise UserError("--paragraphs-of must be 0 or more.")
-    texts = Source.at(source, CEFR, "cefr-reading", **reading)
-    check_precision(texts.precision)
+        raise UserError(f"{option('paragraphs_of')} must be 0 or more.")
+    texts, wanted = texts_to_analyse("align", source, reading, CEFR, "cefr-reading")
     with writing_into(
         out, "align", ("texts", "paragraphs", "sentences"), format, texts.given, overwrite=overwrite
     ) as folder:
-        name_column = columns.optional_column(
-            texts.names,
-            name_column or usual_column(texts.names, _USUAL_NAMES),
-            flag="--name-column",
-            source=texts.location.name,
-        )
-        names = texts.rows.select([name_column])[name_column].cast(pa.string()) if name_column else None
+        name_column = texts.column("name_column", name_column, _USUAL_NAMES)
+        names = texts.cells(name_column).cast(pa.string()) if name_column else None
 
-        labelled = texts.labelled(folder.labels)
+        labelled = labels_for(texts, wanted, folder.labels)
         labels, scores = labelled.final(), labelled.levels()
         unratable = labelled.unratable()
         is_rated = (labels != MISSING) & ~unratable
         if doubtful := int(unratable.sum()):
-            labelled.warnings.append(
-                f"The figures leave out {count(doubtful, 'text')} too short to rate, or not in English."
-            )
+            warn(f"The figures leave out {count(doubtful, 'text')} too short to rate, or not in English.")
         verdicts = (labels >= lowest).astype(np.int64) + (labels > highest)
         openings = (
             pa.array([text and terminal.shortened(text.strip(), _OPENING) for text in batch], pa.string())
-            for batch in labelled.text_batches()
+            for batch in labelled.texts.as_shown()
         )
         table = labelled.rows_table(
             np.arange(len(labels)),
@@ -98,7 +92,7 @@ def align(
                 **{
                     name: column
                     for name in ("range", "flags")
-                    if (column := labelled.added(name)) is not None
+                    if (column := labelled.results.get(name)) is not None
                 },
                 "opening": pa.chunked_array(openings),
             },
@@ -106,10 +100,10 @@ def align(
         )
         tables = {"texts": table.take(np.lexsort((-scores, -labels, ~is_rated)))}
         hardest = tables["texts"].slice(0, min(paragraphs_of, int(is_rated.sum())))
-        parts, passages = hardest_parts(labelled, hardest, highest, texts.precision)
+        parts, passages = hardest_parts(labelled, hardest, highest)
         tables |= parts
         result = Alignment(
-            labelled.basis(),
+            Basis.of(labelled),
             target=list(CEFR.labels[lowest : highest + 1]),
             verdicts=dict(zip(VERDICTS, np.bincount(verdicts[is_rated], minlength=3).tolist(), strict=True)),
             levels=dict(zip(CEFR.labels, np.bincount(labels[is_rated], minlength=6).tolist(), strict=True)),
@@ -122,7 +116,8 @@ def _target_levels(target: str) -> tuple[int, int]:
     ends = [CEFR.label_named(end) for end in re.split(r"[-–/]|\bto\b", target, maxsplit=1)]
     if None in ends:
         raise UserError(
-            f'--target is a level from A1 to C2, or a range such as A2-B1, and cannot be "{target}".'
+            f"{option('target')} is a level from A1 to C2, or a range such as A2-B1, and cannot be "
+            f'"{target}".'
         )
     places = [CEFR.labels.index(str(end)) for end in ends]
     return min(places), max(places)

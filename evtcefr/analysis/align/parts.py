@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from evtcefr.analysis.labelled import DOUBTS, Labelled
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import DOUBTS, Labelled
+from evtcefr.notes import warn
 from evtcefr.reports.outline import Marked
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.measures import sentence_spans
@@ -20,18 +22,16 @@ _CONTEXT = 600
 
 
 def hardest_parts(
-    labelled: Labelled, texts: pa.Table, highest: int, precision: str
+    labelled: Labelled, texts: pa.Table, highest: int
 ) -> tuple[dict[str, pa.Table], dict[int, Marked]]:
     """The tables of parts, and by row the texts above `highest`, with their hardest sentences marked."""
     if not len(texts):
         return {}, {}
-    if (info := labelled.find_model()) is None:
-        labelled.warnings.append("Paragraphs were not rated, since the model was not found. Add --model.")
+    if labelled.local_model is None:
+        warn(f"Paragraphs were not rated, since the model was not found. Add {option('model')}.")
         return {}, {}
-    from evtcefr.inference.predictor import Predictor
-
-    predictor = Predictor(info, precision=precision)
-    wordings = [text or "" for text in labelled.texts_at(texts["row"].to_numpy() - 1)]
+    predictor = labelled.local_model.predictor
+    wordings = [text or "" for text in labelled.texts.at(texts["row"].to_numpy() - 1)]
     above = wordings[: sum(CEFR.labels.index(level) > highest for level in texts["level"].to_pylist())]
     spans = [list(sentence_spans(text)) for text in above]
     split = [[text[start:stop] for start, stop in own] for text, own in zip(above, spans, strict=True)]
@@ -64,7 +64,7 @@ def _rated(predictor: "Predictor", texts: pa.Table, split: Sequence[Sequence[str
             "level": pa.array([each.label for each in rated], pa.string()),
             "score": pa.array([each.score and round(each.score, 4) for each in rated], pa.float64()),
             "text": pa.array(parts, pa.string()),
-            "sheet_row": owners["sheet_row"],
+            **{name: owners[name] for name in ("sheet_row", "sheet_file") if name in owners.column_names},
         }
     )
     ratable = [each.label is not None and set(DOUBTS).isdisjoint(each.flags) for each in rated]

@@ -6,6 +6,7 @@ import numpy as np
 
 from evtcefr.analysis.audit.sheet import CodedSheet
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.wording import count
 from evtcefr.tasks.labels import MISSING
@@ -25,7 +26,7 @@ def agreed_codes(sheets: Sequence[CodedSheet], members: int) -> Integers:
             raise UserError(
                 f"{sheet.name} disagrees with another sheet on {count(int(is_clash.sum()), 'row')}, the "
                 f"first its data row {row:,}. `evtcefr audit compare` writes them to a sheet: settle each "
-                "there, and give that as one more --coded."
+                f"there, and give that as one more {option('coded')}."
             )
         own[rows] = labels
     return np.where(settled == MISSING, codes, settled)

@@ -1,7 +1,7 @@
 """``evtcefr audit compare``: two coders against each other and the model, and the rows to settle."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,19 +10,31 @@ from evtcefr.analysis.audit.pages import comparison_page
 from evtcefr.analysis.audit.paper import comparison_paper
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Compared, Pair
-from evtcefr.analysis.audit.sheet import CODERS, CodedSheet, blank_sheet, locate_sheets, read_sheet
+from evtcefr.analysis.audit.sheet import (
+    CODERS,
+    CodedSheet,
+    as_drawn_from,
+    blank_sheet,
+    locate_sheets,
+    read_sheet,
+)
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.labelled import label_names
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import label_names
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.sample import Sample
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.frames import Readable
 from evtcefr.tables.inputs import Input
 
 
+@taking_notes()
 def audit_compare(
     source: Readable,
     *,
@@ -32,7 +44,7 @@ def audit_compare(
     label_column: str | None = None,
     format: Format = "xlsx",
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Measure how two coders agree with each other and with the model, and list where they differ.
 
@@ -45,7 +57,7 @@ def audit_compare(
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the tables "agreement" and "disagreements". Fill in the second, and give it to
@@ -54,15 +66,16 @@ def audit_compare(
     Raises:
         UserError: If there are not two sheets, or they share no coded row.
     """
-    corpus, files = Source.at(source, None, **reading), locate_sheets(coded)
+    corpus, wanted = texts_to_analyse("audit", source, reading, None)
+    files = locate_sheets(coded)
     if len(set(files)) != 2 or len(files) != 2:
-        raise UserError("Give --coded twice, with each coder's sheet.")
+        raise UserError(f"Give {option('coded')} twice, with each coder's sheet.")
     inputs = corpus.given, *map(Input, files)
     with writing_into(
         out, "audit compare", ("agreement", "disagreements"), format, *inputs, overwrite=overwrite
     ) as folder:
         given = [read_sheet(file, coded_sheet) for file in files]
-        labelled = corpus.labelled(folder.labels)
+        labelled = labels_for(as_drawn_from(corpus, given[0], files[0].name), wanted, folder.labels)
         task, population = labelled.task, Population.of(labelled)
         first, second = (
             CodedSheet.read(*each, labelled, population, label_column)
@@ -76,13 +89,9 @@ def audit_compare(
                 "sheet."
             )
         if alone := len(rows_1) + len(rows_2) - 2 * len(members):
-            labelled.warnings.append(
-                f"The figures leave out {count(alone, 'row')} that only one coder coded."
-            )
+            warn(f"The figures leave out {count(alone, 'row')} that only one coder coded.")
         if first.draw.kind == "doubtful":
-            labelled.warnings.append(
-                "These are the model's most doubtful rows, so agreement on others will be higher."
-            )
+            warn("These are the model's most doubtful rows, so agreement on others will be higher.")
 
         codes = {
             "Coder 1": codes_1[at_1],
@@ -95,7 +104,7 @@ def audit_compare(
         ]
         differ = codes["Coder 1"] != codes["Coder 2"]
         both = pa.table([label_names(task, codes[name][differ]) for name in ("Coder 1", "Coder 2")], CODERS)
-        texts = labelled.texts_at(population.positions[members[differ]])
+        texts = labelled.texts.at(population.positions[members[differ]])
         tables = {
             "agreement": pa.Table.from_pylist(
                 [
@@ -114,7 +123,7 @@ def audit_compare(
             "disagreements": blank_sheet(task, first.draw, population.ids[members[differ]], texts, both),
         }
         result = Compared(
-            labelled.basis(),
+            Basis.of(labelled),
             [first.name, second.name],
             first.draw.kind,
             len(members),

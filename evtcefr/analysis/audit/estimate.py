@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +14,25 @@ from evtcefr.analysis.audit.pages import estimate_page
 from evtcefr.analysis.audit.paper import estimate_paper
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Estimated
-from evtcefr.analysis.audit.sheet import CodedSheet, locate_sheets, read_sheet, refuse_doubtful_sheet
+from evtcefr.analysis.audit.sheet import (
+    CodedSheet,
+    as_drawn_from,
+    locate_sheets,
+    read_sheet,
+    refuse_doubtful_sheet,
+)
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.labelled import Labelled
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import Labelled
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.ppi import corrected_share, sample_share
 from evtcefr.metrics.sample import Sample
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import listing
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.frames import Readable
@@ -34,6 +44,7 @@ from evtcefr.tasks.task import Task
 FEWEST_CODED = 20
 
 
+@taking_notes()
 def audit_estimate(
     source: Readable,
     *,
@@ -44,7 +55,7 @@ def audit_estimate(
     finite_population: bool = False,
     format: Format = "csv",
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Give each label's share of a corpus, corrected for the model's errors by a coded random sample.
 
@@ -58,7 +69,7 @@ def audit_estimate(
         finite_population: Give intervals for this corpus alone, which narrow as more of it is coded.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the table "shares", which has 95% intervals.
@@ -66,7 +77,8 @@ def audit_estimate(
     Raises:
         UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
     """
-    corpus, files = Source.at(source, None, **reading), locate_sheets(coded)
+    corpus, wanted = texts_to_analyse("audit", source, reading, None)
+    files = locate_sheets(coded)
     with writing_into(
         out, "audit estimate", ("shares",), format, corpus.given, *map(Input, files), overwrite=overwrite
     ) as folder:
@@ -74,7 +86,7 @@ def audit_estimate(
         for file, table in zip(files, given, strict=True):
             refuse_doubtful_sheet(Rows.of(table), file.name)
 
-        labelled = corpus.labelled(folder.labels)
+        labelled = labels_for(as_drawn_from(corpus, given[0], files[0].name), wanted, folder.labels)
         task, population = labelled.task, Population.of(labelled)
         sheets = [
             CodedSheet.read(*each, labelled, population, label_column)
@@ -91,16 +103,16 @@ def audit_estimate(
         check_not_trained_on(labelled, population, members)
 
         if len(members) > len(population) / 10 and not finite_population:
-            labelled.warnings.append(
+            warn(
                 f"The sample is {len(members) / len(population):.0%} of the corpus. The intervals hold for "
                 "texts like these at large, and are wider than this corpus alone would need. For this corpus "
-                "alone, add --finite-population."
+                f"alone, add {option('finite_population', True)}."
             )
 
         tables = {"shares": _share_table(task, predicted, members, codes, finite_population)}
         found = agreement(Sample(task, codes, predicted[members]))
         result = Estimated(
-            labelled.basis(),
+            Basis.of(labelled),
             sheet=sheet.name,
             population=len(population),
             drawn=sheet.draw.size,
@@ -141,7 +153,7 @@ def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, label
     uncoded = int((~is_coded).sum())
     fact = f"{uncoded:,} of the {len(drawn):,} drawn rows are uncoded or missing from {sheet.name}."
     if is_coded[: is_coded.sum()].all():
-        labelled.warnings.append(f"{fact} They were drawn last, so the rest is a random sample.")
+        warn(f"{fact} They were drawn last, so the rest is a random sample.")
         return
     names = labelled.task.labels
     in_all, in_coded = (
@@ -153,9 +165,7 @@ def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, label
             f"{fact} Their labels by the model differ from the others' beyond chance, so what is left is not "
             "a random sample. Code them too."
         )
-    labelled.warnings.append(
-        f"{fact} If they were skipped for being hard, the estimates are biased: code them too."
-    )
+    warn(f"{fact} If they were skipped for being hard, the estimates are biased: code them too.")
 
 
 def _share_table(

@@ -3,10 +3,12 @@
 from scipy.stats import hypergeom
 
 from evtcefr.analysis.audit.population import Population
-from evtcefr.analysis.labelled import Labelled
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import Labelled
 from evtcefr.metrics.confusion import Integers
 from evtcefr.model_store.seen import read_seen
+from evtcefr.notes import warn
 
 BEYOND_CHANCE = 0.001
 _MOST_SEEN = 0.1
@@ -14,14 +16,12 @@ _MOST_SEEN = 0.1
 
 def check_not_trained_on(labelled: Labelled, population: Population, sample: Integers) -> None:
     """A few common texts may be in any sample. More than a tenth, or than chance explains, is refused."""
-    info = labelled.find_model()
+    info = labelled.local_model.info if labelled.local_model else None
     if info is None or (seen := read_seen(info)) is None:
-        remedy = "Add --model." if info is None else "It keeps no record of its training data."
-        labelled.warnings.append(
-            f"Whether the model was trained on the sample could not be checked. {remedy}"
-        )
+        remedy = f"Add {option('model')}." if info is None else "It keeps no record of its training data."
+        warn(f"Whether the model was trained on the sample could not be checked. {remedy}")
         return
-    is_seen = labelled.rows_in(seen)[population.positions]
+    is_seen = labelled.texts.were_seen(seen)[population.positions]
     if not (found := int(is_seen[sample].sum())):
         return
     fact = f"The model was trained on {found:,} of the sample's {len(sample):,} texts"
@@ -31,4 +31,4 @@ def check_not_trained_on(labelled: Labelled, population: Population, sample: Int
             f"{fact}, which would hide its errors. Use labels from a model that has not seen them, or audit "
             "a corpus without its training texts."
         )
-    labelled.warnings.append(f"{fact}, as on a like share of the corpus. It will agree less on new texts.")
+    warn(f"{fact}, as on a like share of the corpus. It will agree less on new texts.")

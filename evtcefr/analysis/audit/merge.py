@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,21 +11,23 @@ from evtcefr.analysis.audit.codes import agreed_codes
 from evtcefr.analysis.audit.pages import merge_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Merged
-from evtcefr.analysis.audit.sheet import CodedSheet, locate_sheets, read_sheet
+from evtcefr.analysis.audit.sheet import CodedSheet, as_drawn_from, locate_sheets, read_sheet
 from evtcefr.analysis.findings import Findings, publish
-from evtcefr.analysis.labelled import CODER, MODEL, Labelled, label_names
 from evtcefr.analysis.one_file import writing_one_file
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
+from evtcefr.labeling.labelled import Labelled
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.storage.manifests import Manifest, Settings, manifest_beside, now
 from evtcefr.tables.frames import Readable
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
 
 
+@taking_notes()
 def audit_merge(
     source: Readable,
     *,
@@ -34,7 +36,7 @@ def audit_merge(
     coded_sheet: str | None = None,
     label_column: str | None = None,
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Write a corpus with a final label for each row: the coder's where there is one, and else the model's.
 
@@ -46,7 +48,7 @@ def audit_merge(
         out: A .csv, .tsv, .xlsx, .jsonl or .parquet file.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         overwrite: Replace `out` even if you have changed it, or this function did not write it.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the table "counts".
@@ -55,13 +57,13 @@ def audit_merge(
         UserError: If a sheet is from another corpus, or two sheets disagree and none settles it.
     """
     files = locate_sheets(coded)
-    corpus = Source.at(source, None, **reading)
+    corpus, wanted = texts_to_analyse("audit", source, reading, None)
     with writing_one_file(
         out, "audit merge", corpus.given, *map(Input, files), overwrite=overwrite
     ) as outputs:
         tables = [read_sheet(file, coded_sheet) for file in files]
 
-        labelled = corpus.labelled(outputs.labels)
+        labelled = labels_for(as_drawn_from(corpus, tables[0], files[0].name), wanted, outputs.labels)
         task, population = labelled.task, Population.of(labelled)
         sheets = [
             CodedSheet.read(file, table, labelled, population, label_column)
@@ -70,25 +72,11 @@ def audit_merge(
         codes = labelled.coded.copy()
         new = _codes_of(sheets, population, labelled)
         codes[population.positions[new != MISSING]] = new[new != MISSING]
-        predicted, by_coder = labelled.predicted, codes != MISSING
-        final = np.where(by_coder, codes, predicted)
-        added = {
-            f"{labelled.final_prefix}_final_label": label_names(task, final),
-            f"{labelled.final_prefix}_final_source": pa.array([MODEL, CODER]).take(
-                pa.array(by_coder.astype(np.int8), mask=final == MISSING)
-            ),
-        }
-        write_table(labelled.rows.with_columns(added), outputs.table, outputs.output)
-        known, names = labelled.manifest, [file.name for file in files]
-        manifest = Manifest(
-            finished=now(),
-            model=labelled.model,
-            model_source=known.model_source if known else None,
-            settings=known.settings if known else Settings(prefix=labelled.prefix),
-            merged=names,
-            sha256=outputs.output.digest(outputs.table),
-        )
-        outputs.output.write(manifest_beside(outputs.table), manifest.encoded())
+        merged = replace(labelled, coded=codes)
+        predicted = merged.predicted
+        final = merged.final()
+        names = [file.name for file in files]
+        merged.write(outputs.table, outputs.output, merged.final_columns(), merged=names)
 
         def counted(labels: Integers) -> Integers:
             return np.bincount(labels[labels != MISSING], minlength=len(task.labels))
@@ -101,8 +89,7 @@ def audit_merge(
                 "by_coder": counted(codes),
             }
         )
-        basis = replace(labelled.basis(), coded_rows=int(by_coder.sum()))
-        result = Merged(basis, names, int((final != predicted).sum()))
+        result = Merged(Basis.of(merged), names, int((final != predicted).sum()))
         return publish(
             merge_page(task, result, counts),
             result,
@@ -121,11 +108,7 @@ def _codes_of(sheets: Sequence[CodedSheet], population: Population, labelled: La
         if sheet.draw.kind == "doubtful":
             from_copy[members] = codes[members]
         if (uncoded := sheet.draw.size - len(members)) and not sheet.settles:
-            labelled.warnings.append(
-                f"{sheet.name} leaves {count(uncoded, 'row')} uncoded, and so to the model."
-            )
+            warn(f"{sheet.name} leaves {count(uncoded, 'row')} uncoded, and so to the model.")
     if all(sheet.settles for sheet in sheets):
-        labelled.warnings.append(
-            "Only settled rows were given. For those on which the coders agree, add their sheets."
-        )
+        warn("Only settled rows were given. For those on which the coders agree, add their sheets.")
     return np.where(codes == MISSING, from_copy[population.members(population.texts)], codes)

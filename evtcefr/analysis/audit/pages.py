@@ -1,11 +1,10 @@
 """The reports of ``evtcefr audit``."""
 
-import shlex
-
 import pyarrow as pa
 
 from evtcefr.analysis.audit.results import Compared, Drawn, Estimated, Merged
 from evtcefr.analysis.audit.sheet import CODERS
+from evtcefr.front_end import option
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tile
@@ -32,7 +31,7 @@ def sample_page(task: Task, result: Drawn) -> Page:
                 if is_random
                 else "The most doubtful rows come first. This sheet is no random sample, and gives no shares."
             ),
-            f"When it is coded, give --coded {shlex.quote(result.sheet)} to “evtcefr audit {then}.",
+            f"When it is coded, give {option('coded', result.sheet)} to “evtcefr audit {then}.",
         ),
         Section(
             "Codebook",
@@ -152,8 +151,8 @@ def comparison_page(task: Task, result: Compared, disagreements: pa.Table, file:
         Section(
             "Disagreements",
             "The sheet does not show the model's labels, so they cannot sway the outcome.",
-            f'Settle these in the column "label" of {file}. Then give it as a third --coded, after both '
-            "coders' sheets, to “evtcefr audit merge” or “evtcefr audit estimate”."
+            f'Settle these in the column "label" of {file}. Then give it as a third {option("coded")}, '
+            "after both coders' sheets, to “evtcefr audit merge” or “evtcefr audit estimate”."
             if result.disagreements
             else "The coders agree on every row.",
             Listing.of(

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evtcefr.analysis.labelled import Labelled
+from evtcefr.labeling.labelled import Labelled
 from evtcefr.metrics.confusion import Integers
 from evtcefr.model_store.seen import hashes
 from evtcefr.tasks.labels import MISSING
@@ -30,7 +30,7 @@ class Population:
     @classmethod
     def of(cls, labelled: Labelled) -> Self:
         positions = np.flatnonzero(labelled.predicted != MISSING)
-        return cls(positions, np.concatenate(list(map(hashes, labelled.text_batches())))[positions])
+        return cls(positions, np.concatenate(list(map(hashes, labelled.texts.as_shown())))[positions])
 
     def __len__(self) -> int:
         return len(self.positions)

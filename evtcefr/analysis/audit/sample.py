@@ -1,7 +1,7 @@
 """``evtcefr audit sample``: draw rows for a person to code."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 
@@ -11,22 +11,28 @@ from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Drawn
 from evtcefr.analysis.audit.sheet import CODERS, OWN_COLUMNS, Draw, blank_sheet
 from evtcefr.analysis.findings import Findings, publish
-from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.one_file import writing_one_file
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import Labelled
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
 from evtcefr.model_store.calibration import shortfalls
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables import columns
 from evtcefr.tables.frames import Readable
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import MISSING
+from evtcefr.texts.texts import Texts
 
 MOST_ROWS = 100_000
 
 
+@taking_notes()
 def audit_sample(
     source: Readable,
     *,
@@ -36,7 +42,7 @@ def audit_sample(
     doubtful: bool = False,
     keep_columns: str | Sequence[str] = (),
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Write a sheet of rows for a person to code, without the model's answers.
 
@@ -49,7 +55,7 @@ def audit_sample(
         doubtful: Draw the least certain rows, for `audit_merge`, in place of a random sample.
         keep_columns: Columns to copy into the sheet.
         overwrite: Replace `out` even if you have changed it, or this function did not write it.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the table "sheet".
@@ -58,14 +64,14 @@ def audit_sample(
         UserError: If `out` may hold codes, or the model was trained on too much of the sample.
     """
     if not 1 <= size <= MOST_ROWS:
-        raise UserError(f"--size must be from 1 to {MOST_ROWS:,}, and cannot be {size}.")
+        raise UserError(f"{option('size')} must be from 1 to {MOST_ROWS:,}, and cannot be {size}.")
     if not 0 <= seed < 2**32:
-        raise UserError(f"--seed must be from 0 to {2**32 - 1}, and cannot be {seed}.")
-    corpus = Source.at(source, None, **reading)
+        raise UserError(f"{option('seed')} must be from 0 to {2**32 - 1}, and cannot be {seed}.")
+    corpus, wanted = texts_to_analyse("audit", source, reading, None)
     with writing_one_file(out, "audit sample", corpus.given, overwrite=overwrite) as outputs:
-        kept = _kept_columns(corpus, [keep_columns] if isinstance(keep_columns, str) else keep_columns)
+        kept = _kept_columns(corpus, keep_columns)
 
-        labelled = corpus.labelled(outputs.labels)
+        labelled = labels_for(corpus, wanted, outputs.labels)
         if telling := [name for name in kept if columns.fold(name).startswith(columns.fold(labelled.prefix))]:
             raise UserError(f'Column "{telling[0]}" would show the coder the model\'s answer. Leave it out.')
         population = Population.of(labelled)
@@ -75,15 +81,13 @@ def audit_sample(
         if not doubtful:
             check_not_trained_on(labelled, population, members)
         if len(members) < size:
-            labelled.warnings.append(
-                f"The sheet has all {count(len(members), 'row')} that there are to draw."
-            )
+            warn(f"The sheet has all {count(len(members), 'row')} that there are to draw.")
 
         draw = Draw("doubtful" if doubtful else "random", len(members), seed, population.fingerprint)
         positions = population.positions[members]
-        texts = labelled.texts_at(positions)
+        texts = labelled.texts.at(positions)
         sheet = blank_sheet(
-            labelled.task, draw, population.ids[members], texts, labelled.rows.take(positions, kept)
+            labelled.task, draw, population.ids[members], texts, labelled.texts.rows.take(positions, kept)
         )
         write_table(sheet, outputs.table, outputs.output)
 
@@ -94,7 +98,7 @@ def audit_sample(
             else {"corpus": int(several.sum()), "sheet": int(several[positions].sum())}
         )
         result = Drawn(
-            labelled.basis(), draw.kind, draw.size, seed, len(population), outputs.table.name, counts
+            Basis.of(labelled), draw.kind, draw.size, seed, len(population), outputs.table.name, counts
         )
         return publish(
             sample_page(labelled.task, result),
@@ -106,14 +110,13 @@ def audit_sample(
         )
 
 
-def _kept_columns(corpus: Source, requested: Sequence[str]) -> list[str]:
-    kept = [
-        columns.named_column(corpus.names, name, flag="--keep-column", source=corpus.location.name)
-        for name in requested
-    ]
+def _kept_columns(corpus: Texts, requested: str | Sequence[str]) -> list[str]:
+    kept = corpus.each_column("keep_columns", requested)
     if taken := [name for name in kept if columns.fold(name) in map(columns.fold, (*OWN_COLUMNS, *CODERS))]:
-        raise UserError(f'The sheet has a column "{taken[0]}" of its own. Leave that --keep-column out.')
-    return list(dict.fromkeys(kept))
+        raise UserError(
+            f'The sheet has a column "{taken[0]}" of its own. Leave that {option("keep_columns")} out.'
+        )
+    return kept
 
 
 def _most_doubtful(labelled: Labelled, population: Population) -> Integers:

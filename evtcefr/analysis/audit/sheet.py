@@ -11,21 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.analysis.audit.population import Hashes, Population
-from evtcefr.analysis.labelled import Labelled
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import texts_of
+from evtcefr.front_end import option, standing_in
+from evtcefr.labeling.labelled import Labelled
 from evtcefr.metrics.confusion import Integers
 from evtcefr.model_store.seen import hashes
+from evtcefr.notes import note, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location
 from evtcefr.tables import columns
 from evtcefr.tables.formats.workbook_writer import CHOICES, CODEBOOK, WRAP
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.labels import MISSING, find_label_column, parse_labels
 from evtcefr.tasks.task import Task
+from evtcefr.texts.columns import TextColumns
+from evtcefr.texts.texts import Texts
 
 FORMAT_VERSION = 1
 ID_COLUMN = "audit_id"
@@ -107,7 +110,7 @@ class CodedSheet:
             raise UserError(
                 f"In {name}, data row {repeats[0] + 1:,} repeats an earlier {ID_COLUMN}. Keep one of them."
             )
-        _check_texts(table, name, hashes(labelled.texts_at(population.positions[members])), labelled)
+        _check_texts(table, name, hashes(labelled.texts.at(population.positions[members])), labelled)
         label_column = find_label_column(task, table, Input(file, label_column=label_column))
         labels = parse_labels(task, table[label_column], column=label_column)
         return cls(name, draws[0], members, labels, label_column, set(CODERS) <= set(table.column_names))
@@ -130,10 +133,8 @@ def locate_sheets(coded: Readable | Sequence[Readable]) -> list[Location]:
 
 
 def read_sheet(file: Location, sheet: str | None) -> pa.Table:
-    try:
-        table = read_table(Input(file, sheet))
-    except UserError as error:  # --sheet is the corpus's
-        raise UserError(str(error).replace("--sheet", "--coded-sheet")) from error
+    with standing_in(sheet="coded_sheet"):
+        table = read_table(Input(file, sheet=sheet))
     names = [
         ID_COLUMN if columns.fold(name) == columns.fold(ID_COLUMN) else name for name in table.column_names
     ]
@@ -145,12 +146,26 @@ def read_sheet(file: Location, sheet: str | None) -> pa.Table:
     return table.rename_columns(names)
 
 
+def as_drawn_from(corpus: Texts, sheet: pa.Table, name: str) -> Texts:
+    """A sheet's ids show whether its texts were read after their stems, as release 0.1.0 did only if told."""
+    if corpus.columns.stem is None or corpus.given.stem_column is not None:
+        return corpus
+    ids, bare = _parse_ids(sheet[ID_COLUMN], name)[1], corpus.without_stems()
+    with_stems, without = (
+        np.isin(ids, np.concatenate(list(map(hashes, texts.as_shown())))).sum() for texts in (corpus, bare)
+    )
+    if without <= with_stems:
+        return corpus
+    note(f"{name} was drawn from the items without their stems, so they are read without.")
+    return bare
+
+
 def refuse_doubtful_sheet(rows: Rows, name: str) -> None:
     for column in (each for each in rows.schema.names if columns.fold(each) == columns.fold(ID_COLUMN)):
         if pc.any(pc.match_substring(rows.select([column])[column].cast(pa.string()), "-doubtful-")).as_py():
             raise UserError(
                 f"{name} holds the model's most doubtful rows, which are not a random sample. Draw one with "
-                "`evtcefr audit sample`, without --doubtful."
+                f"`evtcefr audit sample`, without {option('doubtful')}."
             )
 
 
@@ -178,13 +193,11 @@ def _check_texts(table: pa.Table, name: str, expected: Hashes, labelled: Labelle
     """Sorting only some columns of a spreadsheet would give each code to another row."""
     if (column := next((each for each in table.column_names if columns.fold(each) == "text"), None)) is None:
         return
-    found = hashes(texts_of(table, column))
+    found = hashes(TextColumns(column).texts_in(table))
     if len(moved := np.flatnonzero((found != expected) & np.isin(found, expected))):
         raise UserError(
             f"In {name}, the text of data row {moved[0] + 1:,} belongs to another row's {ID_COLUMN}, as if "
             "only some columns were sorted. Undo that, and sort all columns together."
         )
     if edited := int((found != expected).sum()):
-        labelled.warnings.append(
-            f"In {name}, {count(edited, 'text')} changed. The codes count for the original texts."
-        )
+        warn(f"In {name}, {count(edited, 'text')} changed. The codes count for the original texts.")

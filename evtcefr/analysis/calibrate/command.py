@@ -2,19 +2,21 @@
 
 import logging
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
 from evtcefr.analysis.calibrate.fitting import fewest_texts, fit_calibration, log_loss, targets_of
 from evtcefr.analysis.calibrate.page import calibration_page, write_calibration_card
 from evtcefr.analysis.calibrate.result import Calibrated, Sets
 from evtcefr.analysis.findings import Findings, Format
-from evtcefr.analysis.rated import Rated, new_model_folder
+from evtcefr.analysis.new_model import new_model_folder
 from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError
-from evtcefr.inference.precision import Precision, check_precision
+from evtcefr.front_end import option
+from evtcefr.labeling.local_model import LocalModel
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.sample import Sample
@@ -22,32 +24,30 @@ from evtcefr.metrics.scores import calibration as reliability
 from evtcefr.model_store.calibration import Calibration, Probabilities, logits_of
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.seen import Seen, read_seen
+from evtcefr.notes import notes_so_far, taking_notes, warn
+from evtcefr.reading import Precision, options_for
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.tables.frames import Readable, locate_source
-from evtcefr.tables.inputs import Input, Layout
+from evtcefr.tables.frames import Readable
 from evtcefr.tasks.labels import MISSING
+from evtcefr.texts.texts import Texts
 
 log = logging.getLogger(__name__)
 
 _STEADY_TEXTS = 200
 
 
+@taking_notes()
 def calibrate(
     source: Readable,
     *,
     model: PathLike | Location,
     out: PathLike | Location,
     coverage: float = 0.9,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    stem_column: str | None = None,
-    sheet: str | None = None,
-    level_base: int | None = None,
     precision: Precision = "auto",
     format: Format = "csv",
     overwrite: bool = False,
-    **layout: Unpack[Layout],
+    **reading: Any,
 ) -> Findings:
     """Make a copy of a model whose probabilities are chances, and which gives each text a set of labels.
 
@@ -58,10 +58,10 @@ def calibrate(
         model: The model to copy.
         out: A new folder, for the model and its report.
         coverage: How often a set is to hold the right label.
-        text_column, label_column, stem_column, sheet, level_base, precision: As for `evaluate`.
+        precision: As for `label`.
         format: Whether the table is written as csv or xlsx.
         overwrite: Replace the model and the report that are in `out`.
-        **layout: `header_row`, `encoding` and `input_format`, as for `label`.
+        **reading: The options of `evaluate` for reading the input.
 
     Returns:
         Findings with the table "sets".
@@ -70,70 +70,68 @@ def calibrate(
         UserError: If there are too few usable texts for `coverage`, or `out` is not empty.
     """
     if not 0.5 <= coverage < 1:
-        raise UserError(f"--coverage is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}.")
-    check_precision(precision)
-    source, info = locate_source(source), describe_model(model)
-    task, name = info.task, source.name
-    given = Input(
-        source, sheet, text_column, stem_column, label_column, None, level_base, unit=task.unit, **layout
-    )
-    with new_model_folder(out, "calibrate", ("sets",), format, given, info, overwrite=overwrite) as (
-        folder,
-        new_model,
-    ):
-        rated = Rated.read(given, info)
-        texts, reference = rated.texts, rated.labels
-        usable, warnings = _usable_rows(rated, task.unit)
-        _check_enough(len(usable), coverage, name, warnings)
-
-        from evtcefr.inference.predictor import Predictor
+        raise UserError(
+            f"{option('coverage')} is a share from 0.5 to below 1, such as 0.9, and cannot be {coverage}."
+        )
+    options, _ = options_for("calibrate", reading)
+    original = LocalModel(describe_model(model), precision)
+    info = original.info
+    task = info.task
+    rated = Texts(source, options, task)
+    name = rated.name
+    holding = new_model_folder(out, "calibrate", ("sets",), format, rated.given, info, overwrite=overwrite)
+    with holding as (folder, new_model):
+        refuse_doubtful_sheet(rated.rows, name)
+        texts = rated.as_read()
+        reference = rated.labels_in(rated.label_column())
+        usable = _usable_rows(rated, reference, read_seen(info))
+        _check_enough(len(usable), coverage, name)
 
         log.info("Scoring %s.", count(len(usable), task.unit))
-        scores = Predictor(info, precision=precision).score(texts[row] for row in usable)
+        scores = original.predictor.score(texts[row] for row in usable)
         if unclassified := int((~scores.classified).sum()):
-            warnings.append(f"Left out: {count(unclassified, task.unit)} that the model cannot classify.")
+            warn(f"Left out: {count(unclassified, task.unit)} that the model cannot classify.")
         probabilities, reference = (
             scores.probabilities[scores.classified],
             reference[usable][scores.classified],
         )
-        _check_enough(len(reference), coverage, name, warnings)
+        _check_enough(len(reference), coverage, name)
         if len(reference) < _STEADY_TEXTS:
             spread = 2 * np.sqrt(coverage * (1 - coverage) / len(reference))
-            warnings.append(
+            warn(
                 f"With only {count(len(reference), task.unit)}, this model's coverage may be some "
                 f"{100 * spread:.0f} points from the stated one. {_STEADY_TEXTS} or more would steady it."
             )
         fitted = fit_calibration(task, probabilities, reference, coverage)
 
         _save(info, fitted, Seen.of((texts[row] for row in usable), {}), new_model)
-        basis = Basis(task.name, name, len(texts), describe_model(new_model).summary(), warnings)
+        basis = Basis(task.name, name, len(texts), describe_model(new_model).summary())
         result, sets = _assess(basis, info, fitted, probabilities, reference)
         write_calibration_card(new_model, result, info)
         findings = folder.write(calibration_page(task, result, sets), result, {"sets": sets})
         return replace(findings, files=[*findings.files, folder.location])
 
 
-def _usable_rows(rated: Rated, unit: str) -> tuple[Integers, list[str]]:
+def _usable_rows(rated: Texts, labels: Integers, seen: Seen | None) -> Integers:
     """A model is too sure of what it was trained on, which would make the sets too small."""
-    usable, warnings = rated.labels != MISSING, []
+    usable = labels != MISSING
+    unit = rated.task.unit
     if uncoded := int((~usable).sum()):
-        warnings.append(f"Left out: {count(uncoded, unit)} without a label.")
-    if rated.was_trained_on is None:
-        warnings.append(
-            f"This model has no record of its training data. Make sure that these {unit}s were not in it."
-        )
-    elif (trained := usable & rated.was_trained_on).any():
-        warnings.append(f"Left out: {count(int(trained.sum()), unit)} that the model was trained on.")
+        warn(f"Left out: {count(uncoded, unit)} without a label.")
+    if seen is None:
+        warn(f"This model has no record of its training data. Make sure that these {unit}s were not in it.")
+    elif (trained := usable & rated.were_seen(seen)).any():
+        warn(f"Left out: {count(int(trained.sum()), unit)} that the model was trained on.")
         usable &= ~trained
-    return np.flatnonzero(usable), warnings
+    return np.flatnonzero(usable)
 
 
-def _check_enough(texts: int, coverage: float, source: str, warnings: list[str]) -> None:
+def _check_enough(texts: int, coverage: float, source: str) -> None:
     if texts < (needed := fewest_texts(coverage)):
-        raise UserError(
-            f"A coverage of {coverage} needs at least {needed:,} labelled texts, and {source} has {texts:,} "
-            f"to use. {' '.join([*warnings, 'Add more.'])}"
+        fault = (
+            f"A coverage of {coverage} needs at least {needed:,} labelled texts, and {source} has {texts:,}"
         )
+        raise UserError(" ".join([f"{fault} to use.", *notes_so_far().warnings, "Add more."]))
 
 
 def _assess(

@@ -1,8 +1,7 @@
 """``evtcefr coverage``: which constructs an item pool measures, and whether those are the intended ones."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,25 +13,31 @@ from evtcefr.analysis.coverage.paper import coverage_paper
 from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage
 from evtcefr.analysis.coverage.scales import Claim, claim_for, name_table, read_claims, scale_table
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.labelled import Labelled, label_names
-from evtcefr.analysis.own_columns import USUAL_INSTRUMENTS, usual_column
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import Labelled, label_names
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.tables import columns
+from evtcefr.tables.columns import usual_column
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.task import CLOSE_CALL
+from evtcefr.texts.roles import USUAL_INSTRUMENTS
+from evtcefr.texts.texts import Texts
 
 _VERDICTS = (OFF_TARGET, AMBIGUOUS, ON_TARGET)
 _CONSTRUCTS = np.array([EVT.labels.index(output) for output in EVT.outputs])
 
 
+@taking_notes()
 def coverage(
     source: Readable,
     *,
@@ -45,7 +50,7 @@ def coverage(
     min_items: int = 3,
     format: Format = "csv",
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Count the items of each construct, in all and by group, and find those that miss their intended one.
 
@@ -63,7 +68,7 @@ def coverage(
         min_items: A construct with fewer items is called thin.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the tables "coverage" and "doubtful"; given `intended_column`, "items"; and given
@@ -74,37 +79,33 @@ def coverage(
     """
     EVT.check_threshold(threshold)
     if min_items < 1:
-        raise UserError("--min-items must be at least 1.")
+        raise UserError(f"{option('min_items')} must be at least 1.")
     if claims is not None and scale_column is None:
-        raise UserError("--claims says what each scale claims. Name the scales' column with --scale-column.")
-    items, corrected = (
-        Source.at(source, EVT, "evt", **reading),
-        None if claims is None else Input(locate_source(claims)),
-    )
+        raise UserError(
+            f"{option('claims')} says what each scale claims. Name the scales' column with "
+            f"{option('scale_column')}."
+        )
+    items, wanted = texts_to_analyse("coverage", source, reading, EVT, "evt")
+    corrected = None if claims is None else Input(locate_source(claims))
     # The user corrects the claims where they were written, and that file must then stay as it is.
     keeps_claims = corrected is not None and corrected.location.is_within(locate(out))
     names = ["coverage", "scales", *["claims"] * (not keeps_claims), "names", "items", "doubtful"]
     with writing_into(
         out, "coverage", names, format, items.given, *filter(None, [corrected]), overwrite=overwrite
     ) as folder:
-        named = partial(columns.optional_column, items.names, source=items.location.name)
-        scale_column = named(scale_column, flag="--scale-column")
-        intended_column = named(intended_column, flag="--intended-column")
-        groups = _group_columns(
-            items, [group_column] if isinstance(group_column, str) else group_column, scale_column
-        )
+        scale_column = items.column("scale_column", scale_column)
+        intended_column = items.column("intended_column", intended_column)
+        groups = _group_columns(items, group_column, scale_column)
         given = items.rows.select([*groups, scale_column, intended_column])
         intended = intended_column and parse_labels(EVT, given[intended_column], column=intended_column)
         own_claims = read_claims(corrected) if corrected else {}
 
-        labelled = items.labelled(folder.labels)
+        labelled = labels_for(items, wanted, folder.labels)
         labels = labelled.final(threshold)
         threshold = labelled.threshold if threshold is None else threshold
         reasons = {"not English": labelled.has_flag("not_english") & (labelled.coded == MISSING)}
         if foreign := int(reasons["not English"].sum()):
-            labelled.warnings.append(
-                f"The construct means little for {count(foreign, 'item')} that did not look like English."
-            )
+            warn(f"The construct means little for {count(foreign, 'item')} that did not look like English.")
         codes, group_names = _groups(given, groups, len(labels))
         counts, row_groups, tables = (
             _counts(codes, len(group_names), labels),
@@ -136,12 +137,12 @@ def coverage(
             }
             reasons["not the intended construct"] = (intended != MISSING) & (intended != labels)
         reasons["a close call"] = labelled.close_calls(threshold)
-        if labelled.has_texts:
-            rows, found = doubtful_items(labelled, labels, reasons, threshold, items.precision)
+        if labelled.texts.has_texts:
+            rows, found = doubtful_items(labelled, labels, reasons, threshold)
             tables["doubtful"] = labelled.rows_table(rows, {"group": row_groups.take(rows), **found})
         close_call = CLOSE_CALL if verdicts else None
         result = Coverage(
-            labelled.basis(), groups, threshold, min_items, overall, close_call, verdicts, scale_column
+            Basis.of(labelled), groups, threshold, min_items, overall, close_call, verdicts, scale_column
         )
         return folder.write(
             coverage_page(EVT, result, tables),
@@ -151,13 +152,9 @@ def coverage(
         )
 
 
-def _group_columns(items: Source, requested: Sequence[str], scale_column: str | None) -> list[str]:
+def _group_columns(items: Texts, requested: str | Sequence[str], scale_column: str | None) -> list[str]:
     usual = usual_column([name for name in items.names if name != scale_column], USUAL_INSTRUMENTS)
-    named = [
-        columns.named_column(items.names, name, flag="--group-column", source=items.location.name)
-        for name in requested
-    ]
-    return list(dict.fromkeys(named)) or ([usual] if usual else [])
+    return items.each_column("group_column", requested) or ([usual] if usual else [])
 
 
 def _counts(codes: Integers, size: int, labels: Integers) -> Integers:
@@ -221,14 +218,12 @@ def _item_table(
     """The items that have an intended label, worst first."""
     rows = np.flatnonzero((labels != MISSING) & (intended != MISSING))
     if without := int(((labels != MISSING) & (intended == MISSING)).sum()):
-        labelled.warnings.append(
-            f"There is no intended construct, and so no verdict, for {count(without, 'item')}."
-        )
+        warn(f"There is no intended construct, and so no verdict, for {count(without, 'item')}.")
     labels, intended, own = labels[rows], intended[rows], labelled.own_probabilities[rows]
     if threshold is None:
         raise UserError(
             f"The labels of {labelled.name} are not those of the default threshold, and no manifest says "
-            "which was used. Give it with --threshold."
+            f"which was used. Give it with {option('threshold')}."
         )
 
     # OTHER has no score of its own: it wins where nothing beats the threshold.
@@ -251,7 +246,7 @@ def _item_table(
         rows,
         {
             "group": groups.take(rows),
-            "text": pa.array(labelled.texts_at(rows), pa.large_string()),
+            "text": pa.array(labelled.texts.at(rows), pa.large_string()),
             "intended": label_names(EVT, intended),
             "label": label_names(EVT, labels),
             "verdict": pa.array(_VERDICTS).take(verdict),

@@ -1,19 +1,17 @@
 """The items that a person should read: each with the reason, and with what led the model to its label."""
 
-import logging
 from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evtcefr.analysis.labelled import Labelled, label_names
+from evtcefr.labeling.labelled import Labelled, label_names
 from evtcefr.metrics.confusion import Integers
+from evtcefr.notes import warn
 from evtcefr.reports.wording import count
 from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING
-
-log = logging.getLogger(__name__)
 
 DOUBLE_BARRELLED = "double-barrelled"
 MOST_EXPLAINED, MOST_CHECKED, MOST_LISTED = 50, 2000, 5000
@@ -24,27 +22,24 @@ def doubtful_items(
     labels: Integers,
     reasons: Mapping[str, NDArray[np.bool_]],
     threshold: float | None,
-    precision: str,
 ) -> tuple[Integers, dict[str, pa.Array]]:
     """Their rows, the gravest first, and their columns. Words and clauses need the model to be at hand."""
     is_open = (labels != MISSING) & (labelled.coded == MISSING)
     predictor, clauses = None, {}
-    if (info := labelled.find_model()) is not None:
+    if labelled.local_model is not None:
         from evtcefr.inference.explanations import double_barrelled, explain
-        from evtcefr.inference.predictor import Predictor
 
-        predictor, checked = Predictor(info, precision=precision), np.flatnonzero(is_open)[:MOST_CHECKED]
-        found = double_barrelled(predictor, [each or "" for each in labelled.texts_at(checked)], threshold)
+        predictor = labelled.local_model.predictor
+        checked = np.flatnonzero(is_open)[:MOST_CHECKED]
+        found = double_barrelled(predictor, [each or "" for each in labelled.texts.at(checked)], threshold)
         clauses = {row: pair for row, pair in zip(checked.tolist(), found, strict=True) if pair}
         if is_open.sum() > MOST_CHECKED:
-            labelled.warnings.append(
-                f"Only the first {count(MOST_CHECKED, 'item')} were checked for two clauses."
-            )
+            warn(f"Only the first {count(MOST_CHECKED, 'item')} were checked for two clauses.")
     reasons = {DOUBLE_BARRELLED: np.isin(np.arange(len(labels)), list(clauses)), **reasons}
     marks = np.column_stack(list(reasons.values())) & is_open[:, None]
     rows = np.flatnonzero(marks.any(axis=1))
     rows = rows[np.argsort(marks[rows].argmax(axis=1), kind="stable")][:MOST_LISTED]
-    texts = [each or "" for each in labelled.texts_at(rows)]
+    texts = [each or "" for each in labelled.texts.at(rows)]
     why = explain(predictor, texts[:MOST_EXPLAINED], threshold) if predictor else []
     unexplained = [None] * (len(rows) - len(why))
     columns = {

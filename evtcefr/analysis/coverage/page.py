@@ -6,11 +6,12 @@ import pyarrow.compute as pc
 
 from evtcefr.analysis.coverage.result import ON_TARGET, Coverage
 from evtcefr.analysis.coverage.scales import DIFFERS, MIXED, PURE
-from evtcefr.analysis.places import place_of
+from evtcefr.front_end import option
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Marked, Page, Row, Section, Tables, Tile
 from evtcefr.reports.wording import count, listing, percent
 from evtcefr.tasks.task import Task
+from evtcefr.texts.places import place_of
 
 
 def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
@@ -110,8 +111,8 @@ def _scales(task: Task, tables: Tables) -> Section:
     return Section(
         "Scales",
         "A scale's claim is guessed from its name: correct it in the claims table, and give that back with "
-        "--claims. Purity is the share of its items that have its commonest construct. A scale is as "
-        f"claimed if {PURE:.0%} of its items are, and mixed if fewer are but the claim is still the "
+        f"{option('claims')}. Purity is the share of its items that have its commonest construct. A scale "
+        f"is as claimed if {PURE:.0%} of its items are, and mixed if fewer are but the claim is still the "
         "commonest.",
         f"Of {count(len(tables['scales']), 'scale')}: "
         f"{listing([f'{n:,} {name}' for name, n in verdicts.items()])}.",

@@ -11,9 +11,9 @@ from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.wording import listing
 from evtcefr.tables.cells import as_text
-from evtcefr.tables.columns import fold, named_column
+from evtcefr.tables.columns import fold, usual_column
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tasks import EVT
 
 MATCHES, MIXED, DIFFERS, NO_CLAIM = "as claimed", "mixed", "not as claimed", "no claim"
@@ -51,10 +51,9 @@ def claim_of(name: str) -> Claim:
 def read_claims(file: Input) -> dict[tuple[str, str], Claim]:
     """By the folded names of the instrument, which may be empty for all, and of the scale."""
     table, claims = read_table(file), {}
-    scale, claimed = (
-        named_column(table.column_names, name, flag="the same name", source=file.name)
-        for name in ("scale", "claimed")
-    )
+    scale, claimed = (usual_column(table.column_names, [name]) for name in ("scale", "claimed"))
+    if scale is None or claimed is None:
+        raise UserError(f'{file.name} needs the columns "scale" and "claimed", as the table of claims has.')
     for row in table.to_pylist():
         spellings = [each.strip() for each in re.split("[;,]", as_text(row[claimed] or "")) if each.strip()]
         labels = tuple(EVT.label_named(each) or "" for each in spellings)

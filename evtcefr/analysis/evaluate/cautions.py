@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.figures import Evaluation, Leakage, ScoreEvaluation
 from evtcefr.analysis.evaluate.methods import methods_paragraph
 from evtcefr.analysis.evaluate.origin import Origin
-from evtcefr.inference.columns import were_seen
+from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
 from evtcefr.metrics.subgroups import FEWEST_ROWS
 from evtcefr.model_store.seen import Seen
+from evtcefr.notes import notes_so_far, warn
 from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
@@ -42,8 +42,8 @@ def leakage(
 
     shares = {name: group_determines_label(labels, groups[name]) for name in suspects}
     return Leakage(
-        seen_texts=_seen_texts(rows, comparison, positions, seen),
-        calibration_texts=_seen_texts(rows, comparison, positions, origin.calibrated_on),
+        seen_texts=_seen_texts(comparison, positions, seen),
+        calibration_texts=_seen_texts(comparison, positions, origin.calibrated_on),
         seen_groups={name: seen_rows(name) for name in dict.fromkeys([*asked, *recorded])},
         determined_by={name: share for name, share in shares.items() if share is not None},
     )
@@ -53,25 +53,22 @@ def _label_columns(comparison: Comparison) -> tuple[str, ...]:
     return comparison.label_column, comparison.predicted_column, *comparison.raters
 
 
-def _seen_texts(rows: Rows, comparison: Comparison, positions: Integers, seen: Seen | None) -> int | None:
+def _seen_texts(comparison: Comparison, positions: Integers, seen: Seen | None) -> int | None:
     if seen is None or comparison.text_column is None:
         return None
-    found = [
-        were_seen(seen, comparison.task, batch, comparison.text_column, comparison.stem_column)
-        for _, batch in rows.batches()
-    ]
-    return int(np.concatenate(found)[positions].sum())
+    return int(comparison.texts.were_seen(seen)[positions].sum())
 
 
-def concluded(figures: Figures, rows: Rows, comparison: Comparison, doubts: Sequence[str] = ()) -> Figures:
-    """With their warnings, and with a methods paragraph if they are for a paper."""
+def concluded(figures: Figures, comparison: Comparison, doubts: Sequence[str] = ()) -> Figures:
+    """With all that the command has noted, and with a methods paragraph if they are for a paper."""
     task: Task = comparison.task
     model = figures.model
-    warnings = [*cautions(task, figures), *doubts]
-    texts = rows.sample[comparison.text_column].to_pylist() if comparison.text_column else []
-    methods = methods_paragraph(task, figures) if is_for_papers(task, model, texts) else ""
+    for warning in [*cautions(task, figures), *doubts]:
+        warn(warning)
+    methods = methods_paragraph(task, figures) if is_for_papers(model, comparison.texts) else ""
     notice = [model.notice] if model and model.notice else []
-    return replace(figures, warnings=notice + warnings, methods=methods)
+    notes = notes_so_far()
+    return replace(figures, warnings=notice + notes.warnings, notes=notes.guesses, methods=methods)
 
 
 def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
@@ -100,8 +97,8 @@ def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
             "flatters its sets' coverage and its calibration. The figures on its labels are not affected."
         )
     found += [
-        f'Leakage: for {n:,} of the {evaluated}, the same "{column}" occurs in the training data. '
-        f'These figures may not hold for a new one. Training with --group-column "{column}" holds whole '
+        f'Leakage: for {n:,} of the {evaluated}, the same "{column}" occurs in the training data. These '
+        f"figures may not hold for a new one. Training with {option('group_column', column)} holds whole "
         "groups out."
         for column, n in leaks.seen_groups.items()
         if n
@@ -110,7 +107,7 @@ def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
         remedy = (
             "This model was trained on none of the evaluated groups, which is the fair test."
             if leaks.seen_groups.get(column) == 0
-            else f'Train with --group-column "{column}", and evaluate on held-out groups.'
+            else f"Train with {option('group_column', column)}, and evaluate on held-out groups."
         )
         found.append(
             f'"{column}" alone predicts {share:.0%} of the reference labels, so a model can score well by '

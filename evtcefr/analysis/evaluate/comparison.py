@@ -3,31 +3,26 @@
 from dataclasses import dataclass, field
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.raters import MOST_RATERS
-from evtcefr.tables.inputs import Input
 from evtcefr.tasks.task import Task
+from evtcefr.texts.texts import Texts
 
 
 @dataclass(frozen=True)
 class Comparison:
     """Columns are named exactly as the table names them."""
 
-    task: Task
-    source: str
+    texts: Texts
     label_column: str
     predicted_column: str
-    text_column: str | None = None
-    stem_column: str | None = None
-    group_column: str | None = None
     by: tuple[str, ...] = ()
     rater_columns: tuple[str, ...] = ()
-    level_base: int | None = None
     balanced: bool = False
     bootstrap: Bootstrap = field(default_factory=Bootstrap)
     is_scored: bool = False
     """Whether the reference is a rubric's numbers, and not labels."""
-    given: Input | None = None
     split: str | None = None
     users_label_column: str | None = None
     """What the user's own file calls `label_column`, if the rows were copied from there."""
@@ -36,17 +31,38 @@ class Comparison:
         if self.label_column == self.predicted_column:
             raise UserError(
                 f'Column "{self.label_column}" would be compared with itself. Name the reference labels with '
-                "--label-column."
+                f"{option('label_column')}."
             )
-        if self.is_scored and (self.rater_columns or self.balanced or self.level_base is not None):
+        if self.is_scored and (
+            self.rater_columns or self.balanced or self.texts.given.level_base is not None
+        ):
             raise UserError(
-                "Numeric scores are not levels, so --rater-column, --balanced and --level-base do not "
-                "apply to them."
+                f"Numeric scores are not levels, so {option('rater_columns')}, {option('balanced')} and "
+                f"{option('level_base')} do not apply to them."
             )
         if len(self.raters) > MOST_RATERS:
             raise UserError(f"{len(self.raters)} raters make too many pairs. Name at most {MOST_RATERS}.")
         if len(self.raters) == 1:
-            raise UserError("Raters are compared in pairs. Name another with a second --rater-column.")
+            raise UserError(
+                f"Raters are compared in pairs. Name another with a second {option('rater_columns')}."
+            )
+
+    @property
+    def task(self) -> Task:
+        return self.texts.task
+
+    @property
+    def source(self) -> str:
+        return self.texts.name
+
+    @property
+    def text_column(self) -> str | None:
+        """Two columns of labels can be compared without their texts."""
+        return self.texts.columns.text if self.texts.has_texts else None
+
+    @property
+    def group_column(self) -> str | None:
+        return self.texts.group_column
 
     @property
     def raters(self) -> tuple[str, ...]:

@@ -100,6 +100,7 @@ class Evaluation(Agreement):
     versions: dict[str, str]
     leakage: Leakage
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     methods: str = ""
     """Empty for figures that are not for a paper."""
     sha256: dict[str, str] = field(default_factory=dict)
@@ -125,5 +126,6 @@ class ScoreEvaluation(Measured):
     versions: dict[str, str]
     leakage: Leakage
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     methods: str = ""
     sha256: dict[str, str] = field(default_factory=dict)

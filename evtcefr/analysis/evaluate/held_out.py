@@ -11,8 +11,9 @@ from evtcefr.analysis.evaluate.result import Assessment
 from evtcefr.inference.columns import added_fields, free_prefix
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.model_store.seen import read_seen
+from evtcefr.reading import Reading
 from evtcefr.storage.locations import Location
-from evtcefr.tables.rows import Rows
+from evtcefr.texts.texts import Texts
 
 
 def assess_held_out(
@@ -41,16 +42,15 @@ def assess_held_out(
     for field, column in zip(fields, columns, strict=False):
         table = table.append_column(field, pa.array(column, field.type, mask=unclassified))
 
+    reading = Reading(text_column=text_column, no_stem=True, group_column=group_column)
+    texts = Texts.of_table(table, f"the run's {split_name} split", reading, task)
     comparison = Comparison(
-        task,
-        source=f"the run's {split_name} split",
+        texts,
         label_column=label_column,
         predicted_column=fields[0].name,
-        text_column=text_column,
-        group_column=group_column,
         users_label_column=users_label_column,
         split=split_name,
     )
     origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
     with holding(out, (), overwrite=True) as output:  # the run is training's own
-        return assess(Rows.of(table), comparison, origin, out, output)
+        return assess(texts.rows, comparison, origin, out, output)

@@ -1,6 +1,5 @@
 """Take all the figures of an evaluation."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.figures import Data, Evaluation, Intervals, RowCounts
 from evtcefr.analysis.evaluate.origin import Origin
 from evtcefr.analysis.evaluate.ratings import Outcome, Ratings, word_counts
+from evtcefr.front_end import option
 from evtcefr.inference.columns import added_fields
 from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.baseline import against_length
@@ -17,11 +17,10 @@ from evtcefr.metrics.raters import rater_agreement
 from evtcefr.metrics.scores import calibration, set_coverage, threshold_sweep
 from evtcefr.metrics.subgroups import LIMITS, by_subgroup, flags
 from evtcefr.model_store.calibration import Calibration
+from evtcefr.notes import note
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
 from evtcefr.versions import library_versions
-
-log = logging.getLogger(__name__)
 
 
 def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: Origin) -> Evaluation:
@@ -53,8 +52,8 @@ def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: 
         figures = replace(figures, baseline=against_length(sample, overall.metrics, ratings.scores, words))
 
     if origin.model and origin.seen is None:
-        log.info("Leakage was not checked: that needs --model with a model that evtcefr trained.")
-    return concluded(figures, rows, comparison, doubts)
+        note(f"Leakage was not checked: that needs {option('model')} with a model that evtcefr trained.")
+    return concluded(figures, comparison, doubts)
 
 
 def _with_scores(figures: Evaluation, ratings: Ratings, names: list[str]) -> tuple[Evaluation, list[str]]:

@@ -6,17 +6,14 @@ import pyarrow as pa
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.figures import Evaluation
 from evtcefr.analysis.evaluate.ratings import Ratings
-from evtcefr.inference.columns import texts_of
 from evtcefr.metrics.scores import confident_errors
 from evtcefr.reports.outline import Listing, Section
 from evtcefr.reports.wording import NOT_A_CHANCE, count, number
-from evtcefr.tables.row_numbers import shown_rows
-from evtcefr.tables.rows import Rows
 
 _MOST = 20
 
 
-def mistakes(rows: Rows, comparison: Comparison, ratings: Ratings, figures: Evaluation) -> Section | None:
+def mistakes(comparison: Comparison, ratings: Ratings, figures: Evaluation) -> Section | None:
     """The most confident errors; without probabilities the widest, or for nominal labels the first."""
     task, sample = comparison.task, ratings.sample
     disagreements = np.count_nonzero(sample.reference != sample.predicted)
@@ -32,10 +29,10 @@ def mistakes(rows: Rows, comparison: Comparison, ratings: Ratings, figures: Eval
         order = np.argsort(-distance if task.ordinal else distance == 0, kind="stable")
         chosen = order[: min(_MOST, disagreements)]
 
-    positions, total = ratings.positions[chosen], len(ratings.outcomes)
-    numbers = shown_rows(comparison.given, total) if comparison.given else np.arange(1, total + 1)
+    positions = ratings.positions[chosen]
+    texts = comparison.texts
     columns: dict[str, list[str] | list[str | None]] = {
-        "In the file": [f"Row {row:,}" for row in numbers[positions]],
+        "In the file": [place[0].upper() + place[1:] for place in texts.places.in_words(positions)],
         "Reference": [task.labels[label] for label in sample.reference[chosen]],
         "Predicted": [task.labels[label] for label in sample.predicted[chosen]],
     }
@@ -50,8 +47,7 @@ def mistakes(rows: Rows, comparison: Comparison, ratings: Ratings, figures: Eval
     prose = []
     if comparison.text_column is not None:
         prose.append(len(columns))
-        quoted = rows.take(positions, [comparison.text_column, comparison.stem_column])
-        columns["Text"] = texts_of(quoted, comparison.text_column, comparison.stem_column)
+        columns["Text"] = texts.columns.texts_in(texts.rows.take(positions, texts.columns.names))
     listing = Listing.of(
         pa.table(columns), list(columns), lambda row: list(row.values()), words=(0, 1, 2, *prose), prose=prose
     )

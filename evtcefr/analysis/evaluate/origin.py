@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from evtcefr.model_store.model_info import model_behind
+from evtcefr.model_store.model_info import ModelInfo, model_behind
 from evtcefr.model_store.seen import Seen, read_seen
-from evtcefr.storage.locations import Location
-from evtcefr.storage.manifests import Manifest, ModelSummary, Settings, manifest_of, now
+from evtcefr.storage.manifests import Manifest, ModelSummary, now
+from evtcefr.texts.texts import Texts
 
 _SETTINGS = ("threshold", "long", "precision")
 
@@ -19,27 +19,35 @@ class Origin:
     settings: dict[str, Any] = field(default_factory=dict)
     seen: Seen | None = None
     calibrated_on: Seen | None = None
-    model_source: str | None = None
+    manifest: Manifest | None = None
 
     @classmethod
-    def read(cls, labelled: Location, predicted_column: str) -> Self:
-        """What the manifest of a file or folder says, if it has one and that is about this column."""
-        manifest = manifest_of(labelled)
-        if (
-            manifest is None
-            or manifest.model is None
-            or predicted_column != f"{manifest.settings.prefix}_label"
-        ):
+    def of(cls, manifest: Manifest | None, info: ModelInfo | None) -> Self:
+        """`info` is the manifest's model, if that is at hand."""
+        if manifest is None:
             return cls()
-        settings, info = (
-            {name: getattr(manifest.settings, name) for name in _SETTINGS},
-            model_behind(manifest),
-        )
-        seen, calibrated_on = (read_seen(info), read_seen(info, "calibration")) if info else (None, None)
-        return cls(manifest.model, settings, seen, calibrated_on, manifest.model_source)
+        settings = {name: getattr(manifest.settings, name) for name in _SETTINGS}
+        if info is None:
+            return cls(manifest.model, settings, manifest=manifest)
+        return cls(manifest.model, settings, read_seen(info), read_seen(info, "calibration"), manifest)
 
-    def manifest(self, predicted_column: str) -> Manifest | None:
-        if self.model is None:
+    @classmethod
+    def of_stored(cls, texts: Texts, predicted_column: str) -> Self:
+        """What the input's manifest says, if it has one and that is about this column."""
+        manifest = texts.manifest
+        if manifest is None or predicted_column != f"{manifest.settings.prefix}_label":
+            return cls()
+        return cls.of(manifest, model_behind(manifest))
+
+    def manifest_for(self, digest: str, *, is_current: bool) -> Manifest | None:
+        """For a copy of the rows. Its `digest` vouches for the labels only if they have just been made."""
+        if (known := self.manifest) is None:
             return None
-        settings = Settings(**self.settings, prefix=predicted_column.removesuffix("_label"))
-        return Manifest(finished=now(), model=self.model, model_source=self.model_source, settings=settings)
+        return Manifest(
+            finished=now(),
+            model=known.model,
+            model_source=known.model_source,
+            settings=known.settings,
+            sha256=digest if is_current else known.sha256,
+            row_record=known.row_record,
+        )

@@ -48,27 +48,22 @@ def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, ou
     else:
         ratings = read_ratings(rows, comparison)
         figures = evaluation_of(rows, comparison, ratings, origin)
-        page = evaluation_page(task, figures, mistakes(rows, comparison, ratings, figures))
+        page = evaluation_page(task, figures, mistakes(comparison, ratings, figures))
         added[f"{task.name}_outcome"] = pa.array(Outcome.__members__).take(ratings.outcomes)
 
     for name in (*_TABLES, PAPER_FILE):
         output.remove_if_own(out / name)
     predictions = out / (_PARQUET if figures.rows.total > CORPUS_ROWS else _CSV)
-    write_table(rows.with_columns(added), predictions, output)
-    if (manifest := origin.manifest(comparison.predicted_column)) is not None:
+    write_table(rows.with_columns(added).stream(), predictions, output)
+    is_current = comparison.predicted_column not in comparison.texts.names
+    if (manifest := origin.manifest_for(output.digest(predictions), is_current=is_current)) is not None:
         output.write(manifest_beside(predictions), manifest.encoded())
     tables = [predictions]
     if page.paper:
         output.write(out / PAPER_FILE, page.paper.as_word_file())
         tables.append(out / PAPER_FILE)
-    findings = publish(page, Result(_basis(figures)), {}, out / _REPORT, [out / _METRICS, *tables], output)
+    basis = Basis(task.name, figures.data.source, figures.rows.total, figures.model)
+    findings = publish(page, Result(basis), {}, out / _REPORT, [out / _METRICS, *tables], output)
     figures = replace(figures, sha256={file.name: output.digest(file) for file in tables})
     output.write(out / _METRICS, json_bytes(as_json(figures)))
     return Assessment(task, as_json(figures), findings.report, predictions, figures, findings, page.lead)
-
-
-def _basis(figures: Evaluation | ScoreEvaluation) -> Basis:
-    """metrics.json lists the model's notice among the warnings, but a report takes it from the model."""
-    notice = figures.model.notice if figures.model else None
-    warnings = [warning for warning in figures.warnings if warning != notice]
-    return Basis(figures.task, figures.data.source, figures.rows.total, figures.model, warnings)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference.columns import added_fields, stored_numbers
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import encode, group_codes
@@ -66,7 +67,7 @@ def read_given(rows: Rows, comparison: Comparison) -> tuple[pa.Table, dict[str, 
     if (labels[comparison.label_column] == MISSING).all():
         raise UserError(
             f'{comparison.source} has no label in column "{comparison.label_column}". Name the column of '
-            "reference labels with --label-column."
+            f"reference labels with {option('label_column')}."
         )
     check_subgroups(table, comparison)
     return table, labels
@@ -76,8 +77,9 @@ def check_subgroups(table: pa.Table, comparison: Comparison) -> None:
     for name in comparison.by:
         if (subgroups := len(encode(table[name])[1])) > MOST_SUBGROUPS:
             raise UserError(
-                f'Column "{name}" has {subgroups:,} different values, and --by takes at most '
-                f"{MOST_SUBGROUPS}. For what rows cluster by, such as the learner, use --group-column."
+                f'Column "{name}" has {subgroups:,} different values, and {option("by")} takes at most '
+                f"{MOST_SUBGROUPS}. For what rows cluster by, such as the learner, use "
+                f"{option('group_column')}."
             )
 
 
@@ -128,7 +130,9 @@ def word_counts(rows: Rows, text_column: str) -> Integers:
 
 
 def _labels(table: pa.Table, column: str, comparison: Comparison) -> Integers:
-    return parse_labels(comparison.task, table[column], column=column, level_base=comparison.level_base)
+    return parse_labels(
+        comparison.task, table[column], column=column, level_base=comparison.texts.given.level_base
+    )
 
 
 def _beside_the_label(comparison: Comparison, names: list[str]) -> tuple[list[str], str | None]:

@@ -12,6 +12,7 @@ from evtcefr.analysis.evaluate.figures import Data, Intervals, RowCounts, ScoreE
 from evtcefr.analysis.evaluate.origin import Origin
 from evtcefr.analysis.evaluate.ratings import check_subgroups, word_counts
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.ranks import Scored, correlations, gaps_by_subgroup
@@ -55,7 +56,8 @@ def read_scores(rows: Rows, comparison: Comparison) -> tuple[pa.Table, Floats]:
         )
     if np.isnan(scores).all():
         raise UserError(
-            f'{comparison.source} has no score in column "{name}". Name another with --label-column.'
+            f'{comparison.source} has no score in column "{name}". Name another with '
+            f"{option('label_column')}."
         )
     check_subgroups(table, comparison)
     return table, scores
@@ -117,4 +119,4 @@ def score_evaluation_of(rows: Rows, comparison: Comparison, origin: Origin) -> S
         versions=library_versions("numpy", "scipy"),
         leakage=leakage(rows, comparison, positions, bands, origin),
     )
-    return concluded(figures, rows, comparison)
+    return concluded(figures, comparison)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from evtcefr.analysis.evaluate.figures import Evaluation, ScoreEvaluation
+from evtcefr.front_end import option
 from evtcefr.metrics.bootstrap import Estimate, Measured
 from evtcefr.metrics.subgroups import LIMITS
 from evtcefr.reports import charts
@@ -67,7 +68,9 @@ def against_length(task: Task, figures: Evaluation | ScoreEvaluation) -> Section
     if not task.ordinal:
         return None
     if not figures.baseline:
-        return Section("Against length alone", "This needs the texts. Name their column with --text-column.")
+        return Section(
+            "Against length alone", f"This needs the texts. Name their column with {option('text_column')}."
+        )
     names = list(figures.baseline["length"])
     explanation = (
         "Longer texts tend to get higher marks, so the predictions are useful only as far as they beat a "

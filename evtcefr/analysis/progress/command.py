@@ -2,21 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.labelled import Labelled
 from evtcefr.analysis.progress.design import Asked, Design
 from evtcefr.analysis.progress.page import progress_page
 from evtcefr.analysis.progress.points import Points, group_tables
 from evtcefr.analysis.progress.result import Progress
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
+from evtcefr.labeling.labelled import Labelled
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.gains import mean_gain, reliable_gain
 from evtcefr.metrics.trends import FEWEST_DATES, FEWEST_LEARNERS
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.dates import DateOrder
@@ -27,6 +30,7 @@ from evtcefr.tasks.cefr.levels import KEY, error_of
 _TABLES = ("learners", "levels", "cohort", "groups", "differences")
 
 
+@taking_notes()
 def progress(
     source: Readable,
     *,
@@ -40,7 +44,7 @@ def progress(
     name_pattern: str | None = None,
     format: Format = "csv",
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Give each learner's gain in CEFR level from their first texts to their last, and compare groups on it.
 
@@ -57,7 +61,7 @@ def progress(
         name_pattern: For a folder, where its names say who and when, as in "{learner}/{date}".
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the tables "learners", "levels" and "cohort" and, given `by`, "groups" and
@@ -76,11 +80,10 @@ def progress(
         [by] if isinstance(by, str) else by,
         name_pattern,
     )
-    texts = Source.at(source, CEFR, "cefr", **reading)
+    texts, wanted = texts_to_analyse("progress", source, reading, CEFR, "cefr")
     with writing_into(out, "progress", _TABLES, format, texts.given, overwrite=overwrite) as folder:
         design = Design.read(texts, asked)
-        labelled = texts.labelled(folder.labels)
-        labelled.warnings.extend(design.notes)
+        labelled = labels_for(texts, wanted, folder.labels)
         usable = _usable(labelled, design)
         points, error = (
             Points(design, usable, labelled.levels(), labelled.places()),
@@ -88,14 +91,14 @@ def progress(
         )
         learners = points.learner_table(error)
         if design.waves and (partial := points.followed_in_part()):
-            labelled.warnings.append(
+            warn(
                 f"The gain of {count(partial, 'learner')} spans fewer waves, since they lack the first or "
                 "the last."
             )
         tables = {"learners": learners, "levels": points.table(), "cohort": points.cohort_table()}
         tables |= group_tables(points.gains, points.groups)
         result = Progress(
-            labelled.basis(),
+            Basis.of(labelled),
             learners=len(learners),
             texts=int(usable.sum()),
             cohort=points.cohort_rate(),
@@ -119,10 +122,8 @@ def _usable(labelled: Labelled, design: Design) -> NDArray[np.bool_]:
         "too short to rate, or not in English": labelled.unratable(),
     }.items():
         if left_out := int((usable & faulty).sum()):
-            labelled.warnings.append(f"The figures leave out {count(left_out, 'text')} {reason}.")
+            warn(f"The figures leave out {count(left_out, 'text')} {reason}.")
         usable &= ~faulty
     if not usable.any():
-        raise UserError(
-            f"{labelled.name} has no text with a learner, a {when} and a level. {' '.join(labelled.warnings)}"
-        )
+        raise UserError(f"{labelled.name} has no text with a learner, a {when} and a level.")
     return usable

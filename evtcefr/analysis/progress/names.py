@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"\d{{8}}|(?:\d{{1,4}}|{_MONTH})[-_. ](?:\d{{1,4}}|{_MONTH})(?:[-_., ]+\d{{1,4}})?"
@@ -15,7 +16,8 @@ def fields_of(pattern: str) -> list[str]:
     fields = re.findall(r"\{([A-Za-z]\w*)\}", pattern, re.ASCII)
     if "learner" not in fields or len(set(fields)) < len(fields) or len({"date", "wave"} & set(fields)) != 1:
         raise UserError(
-            '--name-pattern needs {learner} and either {date} or {wave}, each once, as in "{learner}/{date}".'
+            f"{option('name_pattern')} needs {{learner}} and either {{date}} or {{wave}}, each once, as in "
+            '"{learner}/{date}".'
         )
     return fields
 
@@ -41,6 +43,7 @@ def columns_from_names(files: pa.ChunkedArray, pattern: str) -> pa.Table:
     if found.null_count:
         first = files.filter(pc.is_null(found))[0]
         raise UserError(
-            f'--name-pattern "{pattern}" does not fit {found.null_count:,} of the files, such as "{first}".'
+            f'{option("name_pattern")} "{pattern}" does not fit {found.null_count:,} of the files, such as '
+            f'"{first}".'
         )
     return pa.table({name: pc.struct_field(found, name) for name in fields})

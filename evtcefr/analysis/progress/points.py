@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evtcefr.analysis.labelled import label_names
 from evtcefr.analysis.progress.design import Design
 from evtcefr.analysis.progress.result import (
     DAYS_A_YEAR,
@@ -17,6 +16,7 @@ from evtcefr.analysis.progress.result import (
     ROSE,
     WITHIN_ERROR,
 )
+from evtcefr.labeling.labelled import label_names
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.gains import differences, mean_gain, reliable_gain
 from evtcefr.metrics.trends import Slopes, Trends

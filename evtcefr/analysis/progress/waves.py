@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
 from evtcefr.tables.cells import MEANS_MISSING
@@ -33,13 +34,13 @@ def parse_waves(
     if len(names) > MOST_WAVES:
         raise UserError(
             f'Column "{column}" has {len(names):,} different values, too many for waves. For dates, use '
-            "--date-column."
+            f"{option('date_column')}."
         )
     if order:
         given = [" ".join(name.casefold().split()) for name in order]
         places = {name: " ".join(name.casefold().split()) for name in names}
         if lacking := [name for name, folded in places.items() if folded not in given]:
-            raise UserError(f'--wave-order lacks {listed(lacking)}, which column "{column}" holds.')
+            raise UserError(f'{option("wave_order")} lacks {listed(lacking)}, which column "{column}" holds.')
         names.sort(key=lambda name: given.index(places[name]))
     else:
         names = _in_order(names, column)
@@ -72,6 +73,6 @@ def _in_order(names: list[str], column: str) -> list[str]:
     if len(set(keys)) < len(names) > 1:
         raise UserError(
             f'The order of the waves in column "{column}" is not plain from their names: {listed(names)}. '
-            "Give it with --wave-order, as in --wave-order first,second,third."
+            f"Give it with {option('wave_order')}, as in {option('wave_order', 'first,second,third')}."
         )
     return [name for _, name in sorted(zip(keys, names, strict=False))] or names

@@ -2,34 +2,39 @@
 
 import posixpath
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.labelled import Labelled, label_names
-from evtcefr.analysis.own_columns import USUAL_LEARNERS, usual_column
 from evtcefr.analysis.rate.page import STUDENT_PAGES, class_page, student_pages
 from evtcefr.analysis.rate.result import ClassRating
-from evtcefr.analysis.source import Reading, Source
+from evtcefr.analysis.result import Basis
+from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.labeling.labelled import Labelled, label_names
+from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.groups import encode
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.tables import columns
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr import levels
 from evtcefr.tasks.cefr.measures import Measures, measures_of
 from evtcefr.tasks.labels import MISSING
+from evtcefr.texts.roles import USUAL_LEARNERS
+from evtcefr.texts.texts import Texts
 
 MOST_TEXTS = 20_000
 SCORE = "score (0 = A1, 5 = C2)"
 _USUAL_NAMES = ("student_name", "name", "full_name", *USUAL_LEARNERS, "file", "text_id", "id")
 
 
+@taking_notes()
 def rate(
     source: Readable,
     *,
@@ -37,7 +42,7 @@ def rate(
     name_column: str | None = None,
     format: Format = "csv",
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Any,
 ) -> Findings:
     """Rate a class's essays: the class's spread, a row for each student, and a page to print for each.
 
@@ -49,7 +54,7 @@ def rate(
         name_column: Who wrote each text. By default the student's name or id, or the file's name.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        **reading: `model`, `prefix`, and the options of `label` that say how to read the input.
+        **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
         Findings with the table "students" and, if a student has several essays, "texts".
@@ -57,35 +62,32 @@ def rate(
     Raises:
         UserError: If a column is unknown, or there are more than 20,000 texts.
     """
-    essays = Source.at(source, CEFR, "cefr", **reading)
+    essays, wanted = texts_to_analyse("rate", source, reading, CEFR, "cefr")
     with writing_into(
         out, "rate", ("students", "texts"), format, essays.given, further=[STUDENT_PAGES], overwrite=overwrite
     ) as folder:
-        named = name_column or usual_column(essays.names, _USUAL_NAMES)
-        name_column = columns.optional_column(
-            essays.names, named, flag="--name-column", source=essays.location.name
-        )
+        name_column = essays.column("name_column", name_column, _USUAL_NAMES)
         _check_size(essays)
-        labelled = essays.labelled(folder.labels)
+        labelled = labels_for(essays, wanted, folder.labels)
         error = levels.error_of(labelled.own_probabilities_if_stored)
         texts = _text_table(labelled, name_column, error)
         students = _student_table(texts, error)
         tables = {"students": students}
         if len(students) < len(texts):
             tables["texts"] = texts
-            labelled.warnings.append(
+            warn(
                 f'Texts with the same "{name_column}" count as one student\'s, whose level is their mean. '
-                "If two students share a name, choose another column with --name-column."
+                f"If two students share a name, choose another column with {option('name_column')}."
             )
         rated = students.filter(pc.field("level").is_valid())
         if unrated := len(students) - len(rated):
-            labelled.warnings.append(
+            warn(
                 f"There is no level for {count(unrated, 'student')}, whose text is missing, too short or "
                 "not in English."
             )
         found = sorted(rated["level"].to_pylist())
         result = ClassRating(
-            labelled.basis(),
+            Basis.of(labelled),
             len(students),
             {level: found.count(level) for level in CEFR.labels},
             found[(len(found) - 1) // 2] if found else None,
@@ -97,20 +99,21 @@ def rate(
         return folder.write(class_page(result, students), result, tables)
 
 
-def _check_size(essays: Source) -> None:
+def _check_size(essays: Texts) -> None:
     if any(rows.stop > MOST_TEXTS for rows, _ in essays.rows.batches()):
         raise UserError(
-            f"{essays.location.name} has more than {MOST_TEXTS:,} texts. Use `evtcefr label` for a corpus."
+            f"{essays.name} has more than {MOST_TEXTS:,} texts. Use `evtcefr label` for a corpus."
         )
 
 
 def _names(labelled: Labelled, column: str | None) -> list[str]:
     """A text without a name is called by its row, and a file by its name without the suffix."""
-    rows = [f"row {row:,}" for row in labelled.sheet_rows]
+    rows = labelled.texts.places.in_words(np.arange(len(labelled.coded)))
     if column is None:
         return rows
     given = [
-        (name or "").strip() for name in labelled.rows.select([column])[column].cast(pa.string()).to_pylist()
+        (name or "").strip()
+        for name in labelled.texts.rows.select([column])[column].cast(pa.string()).to_pylist()
     ]
     given = [posixpath.splitext(name)[0] for name in given] if column == "file" else given
     return [name or row for name, row in zip(given, rows, strict=True)]
@@ -123,13 +126,13 @@ def _text_table(labelled: Labelled, name_column: str | None, error: float) -> pa
     def if_rated(values: Sequence[object] | np.ndarray) -> pa.Array:
         return pc.if_else(is_rated, pa.array(values), None)
 
-    calibrated, flags = labelled.added("range"), labelled.added("flags")
+    calibrated, flags = labelled.results.get("range"), labelled.results.get("flags")
     ranges = (
         levels.plausible_ranges(places, error)
         if calibrated is None
         else calibrated.cast(pa.string()).to_pylist()
     )
-    measures = [measures_of(text or "") for batch in labelled.text_batches() for text in batch]
+    measures = [measures_of(text or "") for batch in labelled.texts.as_shown() for text in batch]
     words, variety, sentence_length = zip(*measures, strict=True)
     return labelled.rows_table(
         np.arange(len(labels)),

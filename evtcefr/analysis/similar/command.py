@@ -1,7 +1,7 @@
 """``evtcefr similar``: items that say nearly the same, within and between instruments."""
 
 from collections.abc import Iterator, Sequence
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,24 +9,23 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.own_columns import USUAL_INSTRUMENTS, own_columns, usual_column
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.similar.page import similarity_page
 from evtcefr.analysis.similar.result import Similarity
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import texts_of
+from evtcefr.front_end import option
+from evtcefr.labeling.own_columns import own_columns
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
 from evtcefr.model_store.hub import MINILM
+from evtcefr.notes import taking_notes, warn
+from evtcefr.reading import options_for
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.tables import columns
-from evtcefr.tables.frames import Readable, locate_source
-from evtcefr.tables.inputs import Input, Layout
-from evtcefr.tables.row_numbers import shown_rows
-from evtcefr.tables.rows import Rows
-from evtcefr.tables.text_column import find_text_column
+from evtcefr.tables.frames import Readable
 from evtcefr.tasks import EVT
+from evtcefr.texts.roles import USUAL_INSTRUMENTS
+from evtcefr.texts.texts import Texts
 
 MOST_ITEMS = 100_000
 MOST_INSTRUMENTS = 5000
@@ -35,6 +34,7 @@ _MOST_INSTRUMENT_PAIRS = 50_000
 _BLOCK_MIB = 256
 
 
+@taking_notes()
 def similar(
     source: Readable,
     *,
@@ -42,12 +42,9 @@ def similar(
     group_column: str | None = None,
     min_similarity: float = 0.75,
     encoder: PathLike | None = None,
-    text_column: str | None = None,
-    stem_column: str | None = None,
-    sheet: str | None = None,
     format: Format = "csv",
     overwrite: bool = False,
-    **layout: Unpack[Layout],
+    **reading: Any,
 ) -> Findings:
     """Rank the pairs of items that say nearly the same, and show which instruments share them.
 
@@ -60,8 +57,8 @@ def similar(
         min_similarity: The cosine from which two items count as alike.
         encoder: A sentence-transformers model's folder or Hub id, in place of all-MiniLM-L6-v2.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
-        text_column, stem_column, sheet, **layout: As for `label`.
         format: Whether the tables are written as csv or xlsx.
+        **reading: The options of `label` for reading the input.
 
     Returns:
         Findings with the tables "pairs", which has each item's ten nearest at most, and "instruments".
@@ -70,28 +67,28 @@ def similar(
         UserError: If there are too few or too many items.
     """
     if not 0 < min_similarity <= 1:
-        raise UserError(f"--min-similarity is a cosine above 0 and up to 1, and cannot be {min_similarity}.")
-    given = Input(
-        locate_source(source), sheet, text_column, stem_column, None, group_column, unit=EVT.unit, **layout
-    )
-    with writing_into(out, "similar", ("pairs", "instruments"), format, given, overwrite=overwrite) as folder:
-        rows, name = Rows.at(given), given.name
-        names, text = rows.schema.names, find_text_column(rows.sample, given)
-        stem = columns.optional_column(names, stem_column, flag="--stem-column", source=name)
-        group = columns.optional_column(
-            names, group_column or usual_column(names, USUAL_INSTRUMENTS), flag="--group-column", source=name
+        raise UserError(
+            f"{option('min_similarity')} is a cosine above 0 and up to 1, and cannot be {min_similarity}."
         )
-        if (total := sum(len(batch) for _, batch in rows.batches())) > MOST_ITEMS:
+    items = Texts(source, options_for("similar", reading)[0], EVT)
+    with writing_into(
+        out, "similar", ("pairs", "instruments"), format, items.given, overwrite=overwrite
+    ) as folder:
+        name = items.name
+        shown = items.columns.names
+        group = items.column("group_column", group_column, USUAL_INSTRUMENTS)
+        if (total := items.rows.count) > MOST_ITEMS:
             raise UserError(f"{name} has {total:,} rows, and the limit is {MOST_ITEMS:,}. Split it by topic.")
-        table = rows.select([text, stem, group])
-        texts = [(each or "").strip() for each in texts_of(table, text, stem, EVT.wording)]
+        texts = [(each or "").strip() for each in items.as_read()]
         if len(places := np.flatnonzero([bool(each) for each in texts])) < 2:
             raise UserError(f"{name} has fewer than two items, so there is nothing to compare.")
-        groups, instruments = encode(table[group]) if group else (np.zeros(total, np.int64), ["all items"])
+        groups, instruments = (
+            encode(items.cells(group)) if group else (np.zeros(total, np.int64), ["all items"])
+        )
         if len(instruments) > MOST_INSTRUMENTS:
             raise UserError(
                 f'"{group}" has over {MOST_INSTRUMENTS:,} values. Name the instruments\' column with '
-                "--group-column."
+                f"{option('group_column')}."
             )
 
         from evtcefr.inference.embeddings import embed
@@ -100,12 +97,12 @@ def similar(
         vectors = embed(distinct.dictionary.to_pylist(), str(encoder or MINILM.fetch()))[distinct.indices]
         first, second, cosines, matched = _matches(vectors, groups[places], len(instruments), min_similarity)
         instruments = [each or "(empty)" for each in instruments]
-        about = {"row": np.arange(1, total + 1), "sheet_row": shown_rows(given, total)}
+        about = {"row": np.arange(1, total + 1), **items.places.columns(np.arange(total))}
         about |= {
             "instrument": pa.array(instruments).take(groups),
             "text": pa.array(texts, pa.large_string()),
         }
-        described = pa.table(about | own_columns(rows, about, apart_from=[text, stem, group]))
+        described = pa.table(about | own_columns(items.rows, about, apart_from=[*shown, group]))
         is_within = groups[places[first]] == groups[places[second]]
         pairs = {
             "similarity": cosines.astype(np.float64).clip(max=1).round(4),
@@ -117,11 +114,10 @@ def similar(
             }
         tables = {"pairs": pa.table(pairs), "instruments": _shared(matched, groups[places], instruments)}
 
-        warnings = []
         if total > len(places):
-            warnings.append(f"Left out: {count(total - len(places), 'row')} without a text.")
+            warn(f"Left out: {count(total - len(places), 'row')} without a text.")
         result = Similarity(
-            Basis(EVT.name, name, total, None, warnings),
+            Basis(EVT.name, name, total, None),
             encoder=MINILM.hub_id if encoder is None else str(encoder).rstrip("/").rpartition("/")[2],
             min_similarity=min_similarity,
             group_column=group,

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pyarrow.compute as pc
 
-from evtcefr.analysis.places import place_of
 from evtcefr.analysis.similar.result import Similarity
 from evtcefr.reports.outline import Listing, Page, Row, Section, Tables, Tile
 from evtcefr.reports.wording import count
+from evtcefr.texts.places import place_of
 
 _MOST_ON_THE_MAP = 10
 

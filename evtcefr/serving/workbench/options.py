@@ -1,8 +1,10 @@
 """What the page may ask about an upload. Each option is the commands' option of the same name."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from evtcefr.reading import OPTIONS, OPTIONS_OF
 
 MAX_ROWS, MAX_FILES = 20_000, 2000
 Export = Literal["csv", "xlsx", "coverage", "rate", "students", "progress", "align"]
@@ -17,20 +19,9 @@ REPORTS = {
 }
 
 
-class Reading(BaseModel):
+class _Reporting(BaseModel):
     """The titles are what the page calls them."""
 
-    model_config = ConfigDict(extra="ignore", str_max_length=1000)
-
-    text_column: str | None = Field(None, title="Column of texts")
-    stem_column: str | None = Field(None, title="Column of stems")
-    sheet: str | None = Field(None, title="Sheet")
-    header_row: int | None = Field(None, title="Row of column names")
-    encoding: str | None = Field(None, title="Encoding")
-    input_format: str | None = Field(None, title="Read as")
-
-
-class Reporting(BaseModel):
     model_config = ConfigDict(extra="ignore", str_max_length=1000)
 
     group_column: str | None = Field(None, title="Column of instruments")
@@ -46,8 +37,9 @@ class Reporting(BaseModel):
     target: str | None = Field(None, title="Target level")
 
 
-class Options(Reading, Reporting):
-    pass
-
-
+_READING: dict[str, Any] = {
+    name: (OPTIONS[name].type, Field(OPTIONS[name].default, title=OPTIONS[name].metadata["title"]))
+    for name in OPTIONS_OF["label"]
+}
+Options = create_model("Options", __base__=_Reporting, **_READING)
 TITLES = {name: str(field.title) for name, field in Options.model_fields.items()}

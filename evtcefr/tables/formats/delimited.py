@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from evtcefr.errors import UserError
+from evtcefr.notes import warn
 from evtcefr.tables.cells import in_batches
 from evtcefr.tables.content import is_code, words_in
 from evtcefr.tables.formats.formulas import unguard
@@ -23,9 +24,8 @@ from evtcefr.tables.header import (
     names_texts,
     report_layout,
 )
-from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.inputs import PLACE, InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS
-from evtcefr.tables.notes import warn
 from evtcefr.tables.text import TextFile
 
 _SEPARATORS = ",\t;|"
@@ -60,31 +60,24 @@ def read_delimited(file: InputFile) -> pa.RecordBatchReader:
     number = find_header(sample, file)
     header = unguard(pa.array(header_of(sample, number, file))).to_pylist()
 
-    def body() -> Iterator[list[str]]:
+    def body() -> Iterator[_Row]:
         return _fitted((row for row in _rows(text, dialect) if row.number > number), len(header), file)
 
     unused = {index for index, name in enumerate(header) if not name.strip()}
     unnamed = set(unused)
     for row in body() if unused else ():
-        if not (unused := {index for index in unused if not row[index].strip()}):
+        if not (unused := {index for index in unused if not row.cells[index].strip()}):
             break
     names = column_names(header, unnamed - unused)
-    schema = pa.schema([(name, pa.string()) for name in names.values()])
+    schema = pa.schema([*((name, pa.string()) for name in names.values()), (PLACE, pa.int64())])
 
     def batches() -> Iterator[pa.RecordBatch]:
         report_layout(file, sample, number, header, names)
-        for rows in in_batches(body(), lambda row: sum(map(len, row)) + 8 * len(row)):
-            columns = [unguard(pa.array([row[i] or None for row in rows], pa.string())) for i in names]
-            yield pa.record_batch(columns, schema=schema)
+        for rows in in_batches(body(), lambda row: sum(map(len, row.cells)) + 8 * len(row.cells)):
+            columns = [unguard(pa.array([row.cells[i] or None for row in rows], pa.string())) for i in names]
+            yield pa.record_batch([*columns, [row.number for row in rows]], schema=schema)
 
     return pa.RecordBatchReader.from_batches(schema, batches())
-
-
-def delimited_row_numbers(file: InputFile) -> Iterator[int]:
-    text = TextFile(file)
-    dialect = _dialect_of_r(text) or _dialect(text)
-    header = find_header(_sample(text, dialect), file)
-    return (row.number for row in _rows(text, dialect) if row.number > header)
 
 
 def _rows(text: TextFile, dialect: _Dialect, *, strict: bool = True) -> Iterator[_Row]:
@@ -147,9 +140,9 @@ def _header_and_below(text: TextFile, dialect: _Dialect) -> tuple[int, list[str]
     return sum(each < number for each in rows), header, below
 
 
-def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[list[str]]:
+def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[_Row]:
     warned = False
-    for _, line, row in rows:
+    for number, line, row in rows:
         if len(row) > width and any(map(str.strip, row[width:])):
             remedy = "Put quotes around a text that holds the separator, or name the further columns."
             if len(row) == width + 1:
@@ -162,7 +155,7 @@ def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[list[
                 warn(f"Line {line:,} of {file} has fewer cells than the header; the rest count as empty.")
             warned = True
             row += [""] * (width - len(row))
-        yield row
+        yield _Row(number, line, row)
 
 
 def _dialect_of_r(text: TextFile) -> _Dialect | None:

@@ -3,34 +3,40 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.tables.cells import text_table
+from evtcefr.front_end import option
+from evtcefr.notes import warn
+from evtcefr.tables.cells import batch_of, in_batches, text_table
 from evtcefr.tables.content import is_code
 from evtcefr.tables.formats.pdf import pdf_text
 from evtcefr.tables.formats.word import WordFile
 from evtcefr.tables.header import SAMPLE_ROWS, could_be_names, names_texts
-from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.inputs import PLACE, InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS
-from evtcefr.tables.notes import warn
 from evtcefr.tables.text import TextFile
 
 _R_HEADER = re.compile(r'"[\w.]+"(?: "[\w.]+")*')
 
 
 def read_lines(file: InputFile) -> pa.RecordBatchReader:
-    def rows() -> Iterator[dict[str, str]]:
-        for number, line in enumerate(filter(None, map(str.strip, TextFile(file).lines()))):
-            if number == 1 and file.asked.unit == "text" and file.asked.input_format is None:
+    schema = pa.schema({"text": pa.string(), PLACE: pa.int64()})
+
+    def rows() -> Iterator[dict[str, Any]]:
+        numbered = enumerate(map(str.strip, TextFile(file).lines()), 1)
+        for index, (number, line) in enumerate(each for each in numbered if each[1]):
+            if index == 1 and file.asked.unit == "text" and file.asked.input_format is None:
                 warn(
                     f"Each line of {file} is rated as a text of its own. To rate the file whole, as one "
-                    "essay, add --input-format essay."
+                    f"essay, add {option('input_format', 'essay')}."
                 )
-            yield {"text": line}
+            yield {"text": line, PLACE: number}
 
-    return text_table(["text"], rows())
+    batches = in_batches(rows(), lambda row: len(row["text"]))
+    return pa.RecordBatchReader.from_batches(schema, (batch_of(batch, schema) for batch in batches))
 
 
 def read_essay(file: InputFile) -> pa.RecordBatchReader:
@@ -44,7 +50,8 @@ def read_essay(file: InputFile) -> pa.RecordBatchReader:
             if file.asked.input_format is None and is_table(text.split("\n", 2 * SAMPLE_ROWS)):
                 raise UserError(
                     f"{file} looks like a table, such as a tab-separated one, and not like an essay. Say "
-                    "which these files are, with --input-format csv or --input-format essay."
+                    f"which these files are, with {option('input_format', 'csv')} or "
+                    f"{option('input_format', 'essay')}."
                 )
         yield {"file": file.name, "text": text.strip()}
 

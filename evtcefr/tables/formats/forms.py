@@ -6,13 +6,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from evtcefr.front_end import option
+from evtcefr.notes import note
 from evtcefr.tables.cells import text_table
 from evtcefr.tables.columns import fold, is_text_name
 from evtcefr.tables.content import words_in
 from evtcefr.tables.formats.markup import strip_html
 from evtcefr.tables.formats.responses import Opened, responses, wants_responses
 from evtcefr.tables.inputs import InputFile
-from evtcefr.tables.notes import note
 from evtcefr.tables.text_column import content_of
 
 _TIMES = {"timestamp", "starttime", "zeitstempel", "horodateur", "marcatemporal", "datesubmitted"}
@@ -42,7 +43,7 @@ def items_if_form(opened: Opened, file: InputFile) -> pa.RecordBatchReader | Non
         return None
     note(
         f"{file} is an export of a survey's responses: reading the items in its header. "
-        "--input-format responses reads the rows."
+        f"{option('input_format', 'responses')} reads the rows."
     )
     return text_table(_COLUMNS, items)
 

@@ -53,7 +53,7 @@ def pdf_pages(file: Location) -> list[Page]:
         with pdfplumber.open(io.BytesIO(content)) as pdf:
             if len(pdf.pages) > MAX_PDF_PAGES:
                 raise UserError(
-                    f"{file} has {len(pdf.pages):,} pages, and the limit is {MAX_PDF_PAGES}. Split it."
+                    f"{file.name} has {len(pdf.pages):,} pages, and the limit is {MAX_PDF_PAGES}. Split it."
                 )
             for page in pdf.pages:
                 pages.append(_page(page))
@@ -62,10 +62,12 @@ def pdf_pages(file: Location) -> list[Page]:
         raise
     except Exception as error:  # a damaged file makes the parser fail in many ways
         if any(isinstance(each, PDFEncryptionError) for each in (error, *error.args)):
-            raise UserError(f"{file} is locked with a password. Save a copy without one.") from error
-        raise UserError(f"{file} is damaged, or is no PDF. Open it, and print it to a new PDF.") from error
+            raise UserError(f"{file.name} is locked with a password. Save a copy without one.") from error
+        raise UserError(
+            f"{file.name} is damaged, or is no PDF. Open it, and print it to a new PDF."
+        ) from error
     if not any(any(map(str.isalpha, word.text)) for page in pages for line in page.lines for word in line):
-        raise UserError(f"{file} has no text layer: it seems to be scanned. Run OCR on it first.")
+        raise UserError(f"{file.name} has no text layer: it seems to be scanned. Run OCR on it first.")
     return _without_running_heads(pages)
 
 

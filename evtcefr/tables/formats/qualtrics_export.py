@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from evtcefr.front_end import option
+from evtcefr.notes import note
 from evtcefr.tables.cells import text_table
 from evtcefr.tables.columns import fold
 from evtcefr.tables.formats.qualtrics import wording_of
 from evtcefr.tables.formats.responses import Opened, responses, wants_responses
 from evtcefr.tables.inputs import InputFile
-from evtcefr.tables.notes import note
 
 _IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']\s*:\s*["']([^"']*)""")
 _QUESTION_ID = re.compile(r"(?:\d+_)?(QID\d+)(.*)")
@@ -55,7 +56,10 @@ def items_if_qualtrics(opened: Opened, file: InputFile) -> pa.RecordBatchReader 
         return None
     if wants_responses(opened.sample.column_names, file):
         return responses(opened, file, "Qualtrics", header_rows=1 + has_ids)
-    note(f"{file} is a Qualtrics export: reading its questions. --input-format responses reads the rows.")
+    note(
+        f"{file} is a Qualtrics export: reading its questions. {option('input_format', 'responses')} reads "
+        "the rows."
+    )
     questions = defaultdict(list)
     for question_id, column in _columns_by_id(wordings, ids) if has_ids else _columns_by_tag(wordings):
         if not _NOT_A_QUESTION.search(column.wording):

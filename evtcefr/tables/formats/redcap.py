@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from evtcefr.notes import note
 from evtcefr.tables.cells import text_table
 from evtcefr.tables.columns import fold
 from evtcefr.tables.formats.markup import strip_html, without_placeholders
 from evtcefr.tables.formats.responses import Opened
 from evtcefr.tables.inputs import InputFile
-from evtcefr.tables.notes import note
 
 # Each column's name in a downloaded dictionary, and in one from the API.
 _SPELLINGS = {

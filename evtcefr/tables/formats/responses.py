@@ -7,16 +7,17 @@ from typing import Self
 
 import pyarrow as pa
 
+from evtcefr.front_end import option
+from evtcefr.notes import note
 from evtcefr.tables.columns import fold
-from evtcefr.tables.inputs import InputFile
-from evtcefr.tables.notes import note
+from evtcefr.tables.inputs import PLACE, InputFile
 
 
 @dataclass(frozen=True)
 class Opened:
     """A table whose first rows have been read."""
 
-    sample: pa.Table
+    first: pa.Table
     rest: pa.RecordBatchReader
 
     @classmethod
@@ -26,9 +27,14 @@ class Opened:
             batches.append(batch)
         return cls(pa.Table.from_batches(batches, table.schema), table)
 
+    @property
+    def sample(self) -> pa.Table:
+        """Those rows, in the file's own columns."""
+        return self.first.drop_columns(PLACE)
+
     def rows_from(self, start: int) -> pa.RecordBatchReader:
-        batches: Iterator[pa.RecordBatch] = chain(self.sample.slice(start).to_batches(), self.rest)
-        return pa.RecordBatchReader.from_batches(self.sample.schema, batches)
+        batches: Iterator[pa.RecordBatch] = chain(self.first.slice(start).to_batches(), self.rest)
+        return pa.RecordBatchReader.from_batches(self.first.schema, batches)
 
 
 def wants_responses(names: Sequence[str], file: InputFile) -> bool:
@@ -42,5 +48,8 @@ def wants_responses(names: Sequence[str], file: InputFile) -> bool:
 
 
 def responses(opened: Opened, file: InputFile, tool: str, *, header_rows: int) -> pa.RecordBatchReader:
-    note(f"{file} is a {tool} export: reading its responses. --input-format questions reads its items.")
+    note(
+        f"{file} is a {tool} export: reading its responses. {option('input_format', 'questions')} reads its "
+        "items."
+    )
     return opened.rows_from(header_rows)

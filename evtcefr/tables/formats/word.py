@@ -25,7 +25,9 @@ class WordFile:
             return None if found is None else ElementTree.fromstring(archive.read(found), parser)
 
         if (document := part("document")) is None:
-            raise UserError(f"{file} is not a Word document. Open it and save it again as .docx or .txt.")
+            raise UserError(
+                f"{file.name} is not a Word document. Open it and save it again as .docx or .txt."
+            )
         self.document = document
         styles = part("styles.")
         self.numbering = part("numbering.")

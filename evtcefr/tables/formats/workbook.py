@@ -10,6 +10,8 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
+from evtcefr.notes import note
 from evtcefr.tables.cells import column_of, in_batches, type_of
 from evtcefr.tables.columns import fold, listed
 from evtcefr.tables.formats.workbook_limits import check_size
@@ -22,13 +24,12 @@ from evtcefr.tables.header import (
     names_texts,
     report_layout,
 )
-from evtcefr.tables.inputs import InputFile
+from evtcefr.tables.inputs import PLACE, InputFile
 from evtcefr.tables.limits import (
     MAX_WORKBOOK_BYTES,
     check_archive,
     read_whole,
 )
-from evtcefr.tables.notes import note
 
 _LABELS = ("label", "evt", "construct", "gold")
 
@@ -54,23 +55,23 @@ def read_workbook(file: InputFile) -> pa.RecordBatchReader:
     sheet = _chosen_sheet(file)
     _fill_merged_cells(sheet)
     header = header_of(sheet.rows, sheet.header_row, file)
-    body = [row for number, row in sheet.rows.items() if number > sheet.header_row]
+    numbers = [number for number in sheet.rows if number > sheet.header_row]
+    body = [sheet.rows[number] for number in numbers]
     unnamed = [index for index, name in enumerate(header) if is_blank(name)]
     names = column_names(header, [i for i in unnamed if not all(is_blank(row[i]) for row in body)])
     report_layout(file, sheet.rows, sheet.header_row, header, names)
-    schema = pa.schema((name, type_of([_value(row[index]) for row in body])) for index, name in names.items())
+    types = {index: type_of([_value(row[index]) for row in body]) for index in names}
+    schema = pa.schema([*zip(names.values(), types.values(), strict=True), (PLACE, pa.int64())])
 
-    def batch_of(rows: list[list[Any]]) -> pa.RecordBatch:
-        columns = ([_value(row[index]) for row in rows] for index in names)
-        return pa.record_batch(list(map(column_of, columns, schema.types)), schema=schema)
+    def batch_of(these: list[int]) -> pa.RecordBatch:
+        rows = [sheet.rows[number] for number in these]
+        columns = [column_of([_value(row[index]) for row in rows], kind) for index, kind in types.items()]
+        return pa.record_batch([*columns, these], schema=schema)
 
-    batches = in_batches(body, lambda row: sum(len(cell) for cell in row if isinstance(cell, str)))
-    return pa.RecordBatchReader.from_batches(schema, map(batch_of, batches))
+    def size_of(number: int) -> int:
+        return sum(len(cell) for cell in sheet.rows[number] if isinstance(cell, str))
 
-
-def workbook_row_numbers(file: InputFile) -> list[int]:
-    sheet = _chosen_sheet(file)
-    return [number for number in sheet.rows if number > sheet.header_row]
+    return pa.RecordBatchReader.from_batches(schema, map(batch_of, in_batches(numbers, size_of)))
 
 
 def _chosen_sheet(file: InputFile) -> _Sheet:
@@ -123,7 +124,8 @@ def _named_sheet(book: CalamineWorkbook, requested: str, file: InputFile) -> _Sh
     name = requested if requested in names else by_spelling.get(fold(requested))
     if name is None:
         raise UserError(
-            f'{file} has no sheet "{requested}". Its sheets are: {listed(names)}. Name one with --sheet.'
+            f'{file} has no sheet "{requested}". Its sheets are: {listed(names)}. Name one with '
+            f"{option('sheet')}."
         )
     sheet = _load(book, name, file)
     if not sheet.rows:
@@ -150,10 +152,10 @@ def _only_table(book: CalamineWorkbook, file: InputFile) -> _Sheet:
         )
         raise kind(
             f"{file} has several sheets with a table: {listed([sheet.name for sheet in tables])}. "
-            "Name one with --sheet."
+            f"Name one with {option('sheet')}."
         )
     if len(sheets) > 1:
-        note(f'Reading sheet "{tables[0].name}" of {file}; --sheet chooses another.')
+        note(f'Reading sheet "{tables[0].name}" of {file}; {option("sheet")} chooses another.')
     return tables[0]
 
 

@@ -34,13 +34,14 @@ def check_size(file: Location, archive: zipfile.ZipFile) -> None:
         columns = max(map(_column_number, letters), default=0)
         if rows * columns > MAX_WORKBOOK_CELLS:
             raise UserError(
-                f"A sheet of {file} spans {rows:,} rows and {columns:,} columns, and the limit is "
+                f"A sheet of {file.name} spans {rows:,} rows and {columns:,} columns, and the limit is "
                 f"{MAX_WORKBOOK_CELLS:,} cells. Delete any stray cells far from the table, or save it as CSV."
             )
         if (repeated := text_bytes - int(lengths.sum()) - part.file_size) > MAX_REPEATED_BYTES:
             raise UserError(
-                f"A sheet of {file} repeats long texts on many rows, {repeated // MIB:,} MiB in all, and the "
-                f"limit is {MAX_REPEATED_BYTES // MIB} MiB. Delete that column, or save the sheet as CSV."
+                f"A sheet of {file.name} repeats long texts on many rows, {repeated // MIB:,} MiB in all, "
+                f"and the limit is {MAX_REPEATED_BYTES // MIB} MiB. Delete that column, or save the sheet "
+                "as CSV."
             )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError
+from evtcefr.notes import warn
 from evtcefr.tables.cells import as_text, batch_of
 from evtcefr.tables.columns import fold
 from evtcefr.tables.formats.pdf import pdf_pages
@@ -15,7 +16,6 @@ from evtcefr.tables.formats.word import WordFile
 from evtcefr.tables.formats.workbook import sheet_names
 from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_ITEMS_IN_A_FILE
-from evtcefr.tables.notes import warn
 from evtcefr.tables.questionnaires import phrases
 from evtcefr.tables.questionnaires.blocks import block_of, blocks_of_table
 from evtcefr.tables.questionnaires.finding import Item, items_among

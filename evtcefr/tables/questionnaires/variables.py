@@ -31,7 +31,7 @@ def labelled_variables(file: Location) -> Iterator[Item]:
             io.BytesIO(read_whole(file, MAX_WORKBOOK_BYTES)), metadataonly=True, output_format="dict"
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise UserError(f"Cannot read {file}: {error}. Save it again from SPSS or Stata.") from error
+        raise UserError(f"Cannot read {file.name}: {error}. Save it again from SPSS or Stata.") from error
     labels = {name: " ".join(label.split()) for name, label in about.column_names_to_labels.items() if label}
 
     def battery(name: str) -> tuple[str, int]:

@@ -1,7 +1,6 @@
 """From a user's table to the rows that a run trains on and holds out."""
 
 import hashlib
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference.prediction import MAX_CHARACTERS
 from evtcefr.model_store.seen import Seen, hashes
+from evtcefr.notes import warn
 from evtcefr.tasks.labels import MISSING
 from evtcefr.training.data.labelled_table import LabelledTable
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION, clusters_of, stratified_split
 from evtcefr.training.recipe import Recipe
-
-log = logging.getLogger(__name__)
 
 LEFT_OUT = -1
 NO_LABEL = "no label"
@@ -152,9 +151,7 @@ def _check_labels(data: LabelledTable, labels: NDArray[np.int64]) -> None:
         found = f"only {data.task.labels[labels[0]]}" if present else "no row with both a text and a label"
         raise UserError(f"{data.name} has {found} to train on. A classifier needs at least two labels.")
     if absent := [name for index, name in enumerate(data.task.labels) if index not in present]:
-        log.warning(
-            "No training row is labelled %s, so the model cannot learn that. Going on.", " or ".join(absent)
-        )
+        warn(f"No training row is labelled {' or '.join(absent)}, so the model cannot learn that.")
 
 
 def _refuse_small_labels(
@@ -177,7 +174,7 @@ def _refuse_straddling_groups(
             raise UserError(
                 f"Data row {rows[0] + 1:,} is in the {SPLITS[splits[rows[0]]]} split, but its "
                 f'"{data.group_column}" is in the {SPLITS[held_out]} split too. '
-                "Correct the split column, or leave out --group-column."
+                f"Correct the split column, or leave out {option('group_column')}."
             )
 
 
@@ -192,4 +189,4 @@ def _check_held_out(data: LabelledTable, splits: NDArray[np.int64], shares: dict
             )
         if lacking := sorted(trained - set(data.labels[splits == split].tolist())):
             names = " or ".join(data.task.labels[label] for label in lacking)
-            log.warning("Keeping groups whole leaves the %s split without %s.", SPLITS[split], names)
+            warn(f"Keeping groups whole leaves the {SPLITS[split]} split without {names}.")

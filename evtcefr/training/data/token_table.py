@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evtcefr.encoders.batch import lengths_of
 from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.storage.locations import Location
 from evtcefr.training.data.examples import Examples
 from evtcefr.training.data.splits import TRAIN, VALIDATION
@@ -55,7 +56,9 @@ def read_tokens(file: Location) -> tuple[TokenRows, TokenRows]:
     try:
         reader = pa.ipc.open_file(pa.memory_map(file.path) if file.is_local else file.read_bytes())
     except (pa.ArrowInvalid, FileNotFoundError) as error:
-        raise UserError(f"{file} is damaged or missing. Start the run again with --overwrite.") from error
+        raise UserError(
+            f"{file} is damaged or missing. Start the run again with {option('overwrite', True)}."
+        ) from error
     return _rows_of(reader.get_batch(TRAIN)), _rows_of(reader.get_batch(VALIDATION))
 
 

@@ -16,8 +16,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from evtcefr.cluster import Cluster
 from evtcefr.cluster.ray_internals import stopper_of
 from evtcefr.errors import EvtCefrError, RunError
+from evtcefr.front_end import option
 from evtcefr.training.events import Event, Finished
-from evtcefr.training.launch.job import Job
+from evtcefr.training.job import Job
 from evtcefr.training.launch.process_group import PrivateTorchConfig
 
 log = logging.getLogger(__name__)
@@ -107,6 +108,6 @@ def _failure(error: Exception) -> RunError:
     causes = list(getattr(error, "worker_failures", {}).values()) or [error]
     last_line = str(causes[0]).strip().splitlines()[-1]
     return RunError(
-        f"Training failed, and Ray gave up restarting it: {last_line}\n"
-        "The run's ray.log has the details. Once the cause is gone, repeat the command with --resume."
+        f"Training failed, and Ray gave up restarting it: {last_line}\nThe run's ray.log has the details. "
+        f"Once the cause is gone, repeat the command with {option('resume', True)}."
     )

@@ -9,21 +9,27 @@ import torch
 import torch.distributed as dist
 
 from evtcefr.errors import RunError
+from evtcefr.front_end import option, setting, speaking_to
 from evtcefr.inference.precision import float_type, resolve_precision
 from evtcefr.inference.predictor import load
 from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.training.data.token_table import read_tokens
 from evtcefr.training.events import Event, Finished, Started, Worker
-from evtcefr.training.launch.job import Job
+from evtcefr.training.job import Job
 from evtcefr.training.launch.process_group import own_device
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
-from evtcefr.training.loop.state import State
+from evtcefr.training.state import State
 from evtcefr.training.teacher import taught, teachers_probabilities
 
 
 def work(job: Job, post: Callable[[Event], None]) -> None:
+    with speaking_to(job.front_end):
+        _work(job, post)
+
+
+def _work(job: Job, post: Callable[[Event], None]) -> None:
     device = own_device()
     if dist.get_backend() != "nccl":  # another rank has no GPU
         device = torch.device("cpu")
@@ -39,9 +45,9 @@ def work(job: Job, post: Callable[[Event], None]) -> None:
         state = _train(job, device, report)
     except torch.OutOfMemoryError as error:
         raise RunError(
-            "A worker ran out of GPU memory. Repeat the command with --resume and with "
-            f"--set micro_batch_tokens={job.recipe.micro_batch_tokens // 2} or "
-            "--set gradient_checkpointing=true; neither changes the update."
+            f"A worker ran out of GPU memory. Repeat the command with {option('resume', True)} and with "
+            f"{setting('micro_batch_tokens', job.recipe.micro_batch_tokens // 2)} or "
+            f"{setting('gradient_checkpointing', True)}; neither changes the update."
         ) from error
 
     # Through the saved folder and the Predictor, so that the figures are the ones a user will get.

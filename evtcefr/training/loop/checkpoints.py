@@ -14,9 +14,10 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.storage.locations import Location
 from evtcefr.storage.records import from_json
-from evtcefr.training.loop.state import State
+from evtcefr.training.state import State
 
 FORMAT_VERSION = 1
 Tensors = dict[str, Tensor]
@@ -96,5 +97,5 @@ def _read(file: Location) -> dict[str, Tensor]:
     except (SafetensorError, FileNotFoundError) as error:
         raise UserError(
             f"The checkpoint's file {file} is cut short, damaged or missing. Restore it from a copy, or "
-            "start the run again with --overwrite."
+            f"start the run again with {option('overwrite', True)}."
         ) from error

@@ -15,9 +15,9 @@ from evtcefr.training.loop.engine import MOMENTS, Engine
 from evtcefr.training.loop.low_rank import low_rank_updates
 from evtcefr.training.loop.optimizer import changeable
 from evtcefr.training.loop.scoring import predicted_labels
-from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.loop.update import Update
 from evtcefr.training.recipe import Recipe
+from evtcefr.training.state import Epoch, State
 
 
 def fit(

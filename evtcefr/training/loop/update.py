@@ -15,8 +15,8 @@ from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.engine import Engine
 from evtcefr.training.loop.fgm import adversarial_shift
 from evtcefr.training.loop.schedule import Schedule, micro_batches
-from evtcefr.training.loop.state import State
 from evtcefr.training.recipe import Recipe
+from evtcefr.training.state import State
 
 _STEPS_BETWEEN_SCALE_DOUBLINGS = 1000
 

@@ -14,7 +14,7 @@ from benchmarks.card import PREDICTED, REFERENCE
 from evtcefr import evaluate
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import CEFR, EVT
 

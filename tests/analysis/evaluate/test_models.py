@@ -13,7 +13,7 @@ from evtcefr.analysis.evaluate.held_out import assess_held_out
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.model_store.seen import Seen
 from evtcefr.storage.locations import locate
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tasks import CEFR, EVT
 from tests import tiny
 

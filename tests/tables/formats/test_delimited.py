@@ -7,7 +7,7 @@ import pytest
 
 from evtcefr.errors import UserError
 from evtcefr.tables import limits
-from evtcefr.tables.reading import open_table, read_table
+from evtcefr.tables.opening import open_table, read_table
 
 ROWS = [
     {"id": "007", "text": 'She said "no"; I left,\nat once.', "range": "1-5"},

@@ -1,7 +1,7 @@
 import pytest
 
 from evtcefr.errors import UserError
-from evtcefr.tables.reading import open_table, read_table
+from evtcefr.tables.opening import open_table, read_table
 
 
 def writing(text, level=4):

@@ -6,7 +6,7 @@ from benchmarks.layouts import save_rows
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 
 
 def items(path, *columns, **options):

@@ -5,7 +5,7 @@ import pytest
 
 from evtcefr.errors import UserError
 from evtcefr.tables.limits import BATCH_ROWS
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 
 ROWS = [{"id": "007", "text": "café\u2028two", "n": 1}, {"id": "2024-01-31", "text": None, "n": 2}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)

@@ -8,7 +8,7 @@ import pytest
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
-from evtcefr.tables.reading import read_table
+from evtcefr.tables.opening import read_table
 from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import find_label_column
@@ -72,12 +72,12 @@ def test_the_sheet_with_the_texts_is_found_and_a_choice_is_never_guessed(tmp_pat
     ):
         read_table(file)
     assert (
-        read_table(Input(locate(file), "second"))
-        == read_table(Input(locate(file), "2"))
+        read_table(Input(locate(file), sheet="second"))
+        == read_table(Input(locate(file), sheet="2"))
         == pa.table({"text": ["two"]})
     )
     with pytest.raises(UserError, match=r'no sheet "Third"\. Its sheets are: First, Second'):
-        read_table(Input(locate(file), "Third"))
+        read_table(Input(locate(file), sheet="Third"))
 
 
 def test_the_cleaned_efcamdat_subcorpus_needs_no_column_named(tmp_path):

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from evtcefr.errors import UserError
-from evtcefr.storage.locations import locate
-from evtcefr.tables.inputs import Input
+from evtcefr.reading import Reading
 from evtcefr.tasks import CEFR, TASKS
+from evtcefr.texts.texts import Texts
 from evtcefr.training.data.examples import choose_examples
 from evtcefr.training.data.labelled_table import read_labelled
 from evtcefr.training.data.splits import TRAIN, VALIDATION
@@ -18,7 +18,7 @@ def split(tmp_path):
 
     def run(frame, recipe="cefr", settings=None, **columns):
         frame.to_csv(tmp_path / "data.csv", index=False)
-        data = read_labelled(Input(locate(tmp_path / "data.csv"), **columns), TASKS[recipe])
+        data = read_labelled(Texts(tmp_path / "data.csv", Reading(**columns), TASKS[recipe]))
         chosen = choose_examples(data, load_recipe(recipe, settings)).split_table().to_pandas()
         return frame.assign(got=chosen["split"].to_numpy(), left_out=chosen["left_out"].to_numpy())
 
@@ -108,7 +108,7 @@ def test_data_that_cannot_be_split_is_refused_with_the_cause(split, frame, colum
 def test_decoys_are_training_texts_repeated_at_their_level_or_shuffled_at_the_lowest(tmp_path):
     frame = corpus([40] * 6)
     frame.to_csv(tmp_path / "data.csv", index=False)
-    data = read_labelled(Input(locate(tmp_path / "data.csv")), CEFR)
+    data = read_labelled(Texts(tmp_path / "data.csv", Reading(), CEFR))
     plain, examples = (choose_examples(data, load_recipe("cefr", {"decoy_share": n})) for n in (0, 0.5))
     assert examples.texts_and_labels(VALIDATION) == plain.texts_and_labels(VALIDATION)
     assert examples.texts_and_labels(TRAIN) == plain.texts_and_labels(TRAIN) + examples.decoys

@@ -9,8 +9,8 @@ import torch
 from evtcefr.errors import RunError
 from evtcefr.training.events import Stepped
 from evtcefr.training.loop.checkpoints import Checkpoints
-from evtcefr.training.loop.state import Epoch, State
 from evtcefr.training.recipe import load_recipe
+from evtcefr.training.state import Epoch, State
 from tests import tiny
 from tests.training.fitting import Case, fit
 from tests.training.textbook import assert_follows_fp32, assert_same_training, train_plainly

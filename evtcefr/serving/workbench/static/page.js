@@ -58,7 +58,7 @@ function form(sent, ...parts) {
   const data = new FormData();
   for (const [name, file] of sent) data.append("files", file, name);
   for (const field of parts.flatMap((id) => all(`#${id} [name]`))) {
-    if (!field.closest("label").hidden) data.append(field.name, field.value);
+    if (!field.closest("label").hidden) data.append(field.name, field.type === "checkbox" ? field.checked : field.value);
   }
   return data;
 }
@@ -102,7 +102,7 @@ function changed() {
 
 function take(chosen) {
   [files, read] = [chosen, null];
-  for (const field of all("#reading [name]")) field.value = "";
+  for (const field of all("#reading [name]")) Object.assign(field, { value: "", checked: false });
   offerColumns([]);
   $("upload-title").textContent = files.length === 1 ? files[0][0] : counted(files.length, "file");
   changed();

@@ -1,6 +1,6 @@
 """The user's own columns, such as ids, which every table of rows keeps."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -9,23 +9,6 @@ from evtcefr.inference.columns import added_fields
 from evtcefr.tables.columns import fold
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
-
-USUAL_LEARNERS = (
-    "learner_id",
-    "learner",
-    "student_id",
-    "student",
-    "participant_id",
-    "participant",
-    "pupil",
-    "author",
-)
-USUAL_INSTRUMENTS = ("instrument", "questionnaire", "survey", "scale", "subscale")
-
-
-def usual_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
-    """The column with the first of the `usual` names that is there."""
-    return next((name for each in usual for name in names if fold(name) == fold(each)), None)
 
 
 def own_columns(

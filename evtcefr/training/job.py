@@ -1,7 +1,8 @@
 """What a worker is told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from evtcefr.front_end import FrontEnd, current_front_end
 from evtcefr.training.recipe import Recipe
 from evtcefr.training.run_folder import RunFolder
 
@@ -11,3 +12,4 @@ class Job:
     recipe: Recipe
     run: RunFolder
     max_steps: int | None
+    front_end: FrontEnd = field(default_factory=current_front_end)

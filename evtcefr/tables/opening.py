@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 import pyarrow as pa
@@ -31,9 +32,15 @@ def read_table(source: Input | PathLike | Location) -> pa.Table:
 def open_table(source: Input | PathLike | Location) -> pa.RecordBatchReader:
     """The rows of `read_table` as a stream, which holds only workbooks and JSON documents whole."""
     files = _files_of(source)
-    if len(files) == 1 and not files[0].partition:
-        return open_file(files[0])
-    schema = merge_schemas(files, for_each(lambda file: open_file(file).schema, files))
+    return open_files(files, merge_schemas(files, schemas_of(files)))
+
+
+def schemas_of(files: Sequence[InputFile]) -> Sequence[pa.Schema]:
+    return for_each(lambda file: open_file(file).schema, files)
+
+
+def open_files(files: Sequence[InputFile], schema: pa.Schema) -> pa.RecordBatchReader:
+    """`schema` is that of all the files, merged."""
 
     def batches() -> Iterator[pa.RecordBatch]:
         for file in files:
@@ -50,6 +57,8 @@ def for_each(work: Callable[[T], R], files: Iterable[T]) -> Sequence[R]:
     """`work` on several files at once, since remote storage is slow to answer."""
     pool = ThreadPoolExecutor(_FILES_AT_ONCE)
     try:
-        return list(pool.map(work, files))
+        # In the caller's context, so that the notes and the spelling of options are its own.
+        futures = [pool.submit(copy_context().run, work, file) for file in files]
+        return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -47,7 +47,7 @@ class Data:
             label_column,
             asked.predicted_column,
             asked.text_column,
-            asked.level_base,
+            asked.texts.given.level_base,
             asked.balanced,
         )
 

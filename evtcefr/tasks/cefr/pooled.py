@@ -46,9 +46,14 @@ class PooledNetwork(CefrNetwork):
         self.passages = as_sentences if config.by_sentence else as_one_passage
 
     @classmethod
-    def on_layers(cls, name: str, layers: range, *, by_sentence: bool) -> Self:
+    def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
+        top = read_config(name).num_hidden_layers
+        return cls.on_layers(name, range(top, top + 1), by_sentence=False, dropout=dropout)
+
+    @classmethod
+    def on_layers(cls, name: str, layers: range, *, by_sentence: bool, dropout: float | None = None) -> Self:
         """The pretrained encoder `name` up to the last of `layers`, which count from 1, under a new head."""
-        config = read_config(name, num_hidden_layers=layers[-1])
+        config = read_config(name, dropout=dropout, num_hidden_layers=layers[-1])
         config.update({"pooled_layers": len(layers), "by_sentence": by_sentence, "architectures": None})
         return cls(read_encoder(name, config))
 

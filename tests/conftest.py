@@ -3,6 +3,7 @@ import os
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 
@@ -51,11 +52,28 @@ def _ray_only_where_marked(request, monkeypatch):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("ready_models") and not _has_the_encoders():
+        _lacks("the encoders, which `evtcefr models --download` fetches")
     if item.get_closest_marker("gpu"):
         import torch
 
         if not torch.cuda.is_available():
             pytest.skip("needs a CUDA device")
+
+
+@cache
+def _has_the_encoders():
+    import evtcefr
+    from evtcefr.model_store.model_info import describe_model
+
+    return all(
+        describe_model(each.name).base.is_downloaded() for each in evtcefr.models() if each.is_packaged
+    )
+
+
+def _lacks(what):
+    """A laptop may be offline. In CI a skipped test would pass for one that ran."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture(scope="session")
@@ -125,7 +143,7 @@ def browser():
 
     chromium = shutil.which("chromium")
     if chromium is None:
-        pytest.skip("needs chromium on PATH")
+        _lacks("chromium on PATH")
     no_network = [
         "--disable-background-networking",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

@@ -9,22 +9,21 @@ import typer
 
 import evtcefr
 from evtcefr.cli import app
+from evtcefr.reading import OPTIONS, OPTIONS_OF
 
-COMMANDS = (
-    "quickstart",
-    "train",
-    "predict",
-    "label",
-    "evaluate",
-    "serve",
-    "coverage",
-    "progress",
-    "align",
-    "calibrate",
-    "adapt",
-    "models",
-    "audit",
-)
+
+def commands(words=(), command=None):
+    command = command or typer.main.get_command(app)
+    if words:
+        yield words, command
+    for word, each in getattr(command, "commands", {}).items():
+        yield from commands((*words, word), each)
+
+
+COMMANDS = dict(commands())
+FUNCTIONS = {"_".join(words): each for words, each in COMMANDS.items() if "_".join(words) in evtcefr.__all__}
+# What only the command line needs: how it spells the settings, and what it does beside listing.
+ONLY_OPTIONS = {"train": {"assignments"}, "models": {"download", "as_json"}}
 
 
 def test_help_imports_neither_torch_nor_ray():
@@ -37,14 +36,14 @@ def test_help_imports_neither_torch_nor_ray():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "ray", "transformers", "deepspeed"}
-    assert all(command in done.stdout for command in COMMANDS)
+    assert all(words[0] in done.stdout for words in COMMANDS)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_explains_itself(cli, command):
-    outcome = cli(command, "--help")
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_every_command_explains_itself(cli, words):
+    outcome = cli(*words, "--help")
     assert outcome.status == 0
-    assert f"evtcefr {command}" in outcome.stdout
+    assert " ".join(["evtcefr", *words]) in outcome.stdout
 
 
 @pytest.mark.parametrize("name", evtcefr.__all__)
@@ -72,20 +71,43 @@ def test_results_reach_a_terminal_that_has_only_ascii(tmp_path):
     assert "0.667" in done.stdout
 
 
-def commands(name="", command=None):
-    command = command or typer.main.get_command(app)
-    for word, each in getattr(command, "commands", {}).items():
-        yield from commands(f"{name}_{word}".lstrip("_"), each)
-    if name in evtcefr.__all__:
-        yield name, command
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_command_has_the_options_and_defaults_of_its_function(name):
+    own = inspect.signature(getattr(evtcefr, name)).parameters.values()
+    expected = {each.name: each.default for each in own if each.name not in ("reading", "settings")}
+    expected |= {each: OPTIONS[each].default for each in OPTIONS_OF.get(name.partition("_")[0], ())}
+    options = [each for each in FUNCTIONS[name].params if each.name not in ONLY_OPTIONS.get(name, ())]
+    assert {option.name for option in options} == set(expected)
+    for option in options:
+        if option.required:
+            assert expected[option.name] is inspect.Parameter.empty, option.name
+        else:
+            default = () if option.multiple and option.default is None else option.default
+            assert repr(default) == repr(expected[option.name]), option.name
 
 
-@pytest.mark.parametrize(("name", "command"), list(commands()))
-def test_a_command_has_the_defaults_of_its_function(name, command):
-    parameters = inspect.signature(getattr(evtcefr, name)).parameters
-    for option in command.params:
-        if option.name in parameters and not option.required:
-            assert (option.default or None) == (parameters[option.name].default or None), option.name
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "models"])
+def test_a_function_refuses_an_option_that_it_does_not_use(name, tmp_path):
+    function = getattr(evtcefr, name)
+    own = inspect.signature(function).parameters
+    needed = {
+        each.name: "evt" for each in own.values() if each.default is each.empty and each.name != "reading"
+    }
+    needed |= {"out": tmp_path / "out"} | ({"target": "B1"} if "target" in needed else {})
+    unused = {"nonsense", *OPTIONS} - {*own, *OPTIONS_OF[name.partition("_")[0]]}
+    for option in unused:
+        with pytest.raises(evtcefr.UserError, match=f"has no option `{option}`"):
+            function(**needed, **{option: "x"})
+
+
+def test_a_message_spells_an_option_as_its_reader_would(cli, tmp_path, evt_model):
+    (tmp_path / "a.csv").write_text("a,b\nI like maths.,I like art.\n")
+    assert (
+        "with --text-column"
+        in cli("label", tmp_path / "a.csv", "--model", evt_model, "--out", tmp_path / "b.csv").stderr
+    )
+    with pytest.raises(evtcefr.UserError, match="with `text_column`"):
+        evtcefr.label(tmp_path / "a.csv", model=evt_model, out=tmp_path / "b.csv")
 
 
 @pytest.mark.parametrize("name", [name for name in evtcefr.__all__ if name.islower() and name[0] != "_"])

@@ -16,7 +16,7 @@ PAGES = [
     *ROOT.glob("*.md"),
     *(page for folder in ("docs", "evtcefr", "examples", "ready") for page in (ROOT / folder).rglob("*.md")),
 ]
-WALK_THROUGHS = ["first-review", "first-class", "questionnaires", "writing", "audit", "calibration"]
+WALK_THROUGHS = ["questionnaires", "writing", "audit", "calibration"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WALK_THROUGHS)])

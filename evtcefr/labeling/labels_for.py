@@ -177,11 +177,9 @@ def _with_changed_rows_labelled(stored: Stored, manifest: Manifest, model: Local
         warn(f"{count(int(is_changed.sum()), 'text')} changed after labeling, and got new labels.")
 
     kept = _as_stored(stored, stored.results, model).results
-    is_fresh = np.isin(np.arange(len(stored.written)), rows[is_changed])
-    results = {
-        name: _replaced(kept[name], is_fresh, fresh[name].filter(is_changed)) for name in kept.keys() & fresh
-    }
-    return _as_stored(stored, {name: results[name] for name in fresh if name in results}, model)
+    names = [name for name in fresh if name in kept]
+    results = {name: _replaced(kept[name], ~stored.is_current, fresh[name]) for name in names}
+    return _as_stored(stored, results, model)
 
 
 def _replaced(column: pa.ChunkedArray, where: np.ndarray, cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -67,7 +67,7 @@ def settle_columns(sample: pa.Table, asked: Input, recorded: Settings | None = N
     elif not asked.no_stem and recorded and text == earlier_text:
         stem = _recorded_stem(names, recorded, asked)
     elif not asked.no_stem and asked.unit == "item":
-        stem = _obvious_stem(sample.drop_columns(text), asked)
+        stem = _obvious_stem(sample, text, asked)
 
     if stem == text:
         raise UserError(
@@ -91,12 +91,12 @@ def _recorded_stem(names: list[str], recorded: Settings, asked: Input) -> str | 
     return None
 
 
-def _obvious_stem(others: pa.Table, asked: Input) -> str | None:
+def _obvious_stem(sample: pa.Table, text: str, asked: Input) -> str | None:
     """In education research, a column of this name may also say whether a subject is a STEM subject."""
-    name = usual_column(others.column_names, _USUAL_STEMS)
+    name = usual_column([each for each in sample.column_names if each != text], _USUAL_STEMS)
     if name is None:
         return None
-    cells = _cells(others, name) if _holds_text(others.schema.field(name).type) else ["0"]
+    cells = _cells(sample, name) if _holds_text(sample.schema.field(name).type) else ["0"]
     stems = {cell.strip() for cell in cells if cell and cell.strip().casefold() not in MEANS_MISSING}
     if not stems:
         return name
@@ -104,7 +104,9 @@ def _obvious_stem(others: pa.Table, asked: Input) -> str | None:
         note(f'Column "{name}" holds no sentences, so it is not read as the items\' stems.')
         return None
     leads_on = any(stem.endswith(("…", "...", ":", "?", ",")) for stem in stems)
-    if not leads_on and max(map(words_in, stems)) < (3 if name == "STEM" else 2):
+    items = [item for item, stem in zip(_cells(sample, text), cells, strict=True) if item and stem]
+    are_whole = all(item.lstrip()[:1].isupper() for item in items)
+    if are_whole and not leads_on and max(map(words_in, stems)) < 3:
         raise UserError(
             f'Column "{name}" of {asked.name} may hold the beginnings of the items, or something else, such '
             f"as their subjects. Add {option('stem_column', name)} to read each item after it, or "

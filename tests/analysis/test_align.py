@@ -30,7 +30,7 @@ def test_texts_fall_below_at_or_above_the_target(tmp_path, target, counts):
     found = evtcefr.align(tmp_path / "texts.csv", target=target, out=tmp_path / "out")
     assert found.figures["verdicts"] == dict(zip(("below", "at", "above"), counts, strict=True))
     assert found.tables["texts"]["name"].to_pylist() == list("fedcba")
-    assert "Add --model" in found.figures["warnings"][0]
+    assert "Add `model`" in found.figures["warnings"][-1]
     with pytest.raises(UserError, match="from A1 to C2"):
         evtcefr.align(tmp_path / "texts.csv", target="B3", out=tmp_path / "out")
 

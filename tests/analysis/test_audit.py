@@ -49,11 +49,11 @@ def test_the_sheet_has_a_drop_down_and_nothing_of_the_models(frame, cli):
     assert header == ("text", "label", "note", "audit_id")
     assert len({row[0] for row in rows}) == 50
     assert {row[1:3] for row in rows} == {(None, None)}
+    page["B2"] = "COST"
+    page.parent.save("sheet.xlsx")
     (choices,) = page.data_validations.dataValidation
     assert (str(choices.sqref), choices.formula1) == ("B2:B51", f'"{",".join(EVT.labels)}"')
-    assert (
-        "may hold someone's codes" in cli("audit", "sample", "corpus.parquet", "--out", "sheet.xlsx").stderr
-    )
+    assert "has been changed" in cli("audit", "sample", "corpus.parquet", "--out", "sheet.xlsx").stderr
     telling = cli("audit", "sample", "corpus.parquet", "--keep-column", "evt_label", "--out", "other.xlsx")
     assert "model's answer" in telling.stderr
 
@@ -106,9 +106,9 @@ def test_a_sorted_and_resaved_sheet_or_corpus_gives_the_same_estimate(frame, she
 def test_uncoded_and_deleted_rows_are_reported(sheet):
     stopped = estimated(sheet.assign(label=sheet["label"].where(sheet.index < 150))[:170]).figures
     assert stopped["coded"] == 150
-    assert "50 of the 200 drawn rows" in stopped["warnings"][0]
-    assert "is a random sample" in stopped["warnings"][0]
-    assert "biased" in estimated(sheet.drop([3, 40])).figures["warnings"][0]
+    assert "50 of the 200 drawn rows" in stopped["warnings"][-1]
+    assert "is a random sample" in stopped["warnings"][-1]
+    assert "biased" in estimated(sheet.drop([3, 40])).figures["warnings"][-1]
 
 
 def with_a_chosen_row(sheet, frame):
@@ -213,7 +213,7 @@ def test_a_sheet_can_be_extended_by_a_larger_draw_and_lie_beside_a_copy(frame, s
         pd.concat([sheet, coded(tmp_path / "larger.csv", frame)[200:]]).to_excel(
             book, sheet_name="all", index=False
         )
-    with pytest.raises(UserError, match="--coded-sheet"):
+    with pytest.raises(UserError, match="`coded_sheet`"):
         evtcefr.audit_estimate("corpus.parquet", coded="both.xlsx", out="audit")
     figures = evtcefr.audit_estimate(
         "corpus.parquet", coded="both.xlsx", coded_sheet="all", out="audit"

@@ -52,7 +52,7 @@ def test_items_are_judged_against_their_intended_construct_worst_first(pool, tmp
         [2, "on target", "INTRINSIC_VALUE", 0.35],
         [1, "on target", "OTHER", 0.4],
     ]
-    assert "no verdict, for 1 item" in found.figures["warnings"][0]
+    assert "no verdict, for 1 item" in found.figures["warnings"][-1]
     lenient = evtcefr.coverage(pool, out=tmp_path / "out", intended_column="intended", threshold=0.35)
     assert lenient.figures["verdicts"] == {"off target": 1, "ambiguous": 2, "on target": 4}
 
@@ -92,7 +92,7 @@ def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr
         evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")
 
     evtcefr.label(stored, model=evt_model, out=tmp_path / "both.csv", prefix="strict", threshold=1)
-    with pytest.raises(UserError, match="--prefix evt or --prefix strict"):
+    with pytest.raises(UserError, match="`prefix='evt'` or `prefix='strict'`"):
         evtcefr.coverage(tmp_path / "both.csv", out=tmp_path / "again")
     strict = evtcefr.coverage(tmp_path / "both.csv", out=tmp_path / "again", prefix="strict").figures
     assert (strict["threshold"], strict["overall"]["OTHER"]) == (1, 30)
@@ -101,7 +101,7 @@ def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr
         evtcefr.coverage(tmp_path / "both.csv", out=tmp_path / "again", prefix="strict").figures["threshold"]
         is None
     )
-    with pytest.raises(UserError, match="Give it with --threshold"):
+    with pytest.raises(UserError, match="Give it with `threshold`"):
         evtcefr.coverage(
             tmp_path / "both.csv", out=tmp_path / "again", prefix="strict", intended_column="evt_label"
         )

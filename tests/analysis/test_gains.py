@@ -101,7 +101,7 @@ def test_waves_are_put_in_order(waves):
 
 def test_an_unclear_design_is_asked_about(tmp_path):
     frame = rated([1, 3], learner="a", wave=["red", "blue"], arm=["x", "y"])
-    with pytest.raises(UserError, match="--wave-order"):
+    with pytest.raises(UserError, match="`wave_order`"):
         evtcefr.progress(frame, out=tmp_path)
     with pytest.raises(UserError, match="in two groups"):
         evtcefr.progress(frame, wave_order="red,blue", by="arm", out=tmp_path)

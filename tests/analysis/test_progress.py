@@ -91,6 +91,6 @@ def test_a_days_texts_count_once_and_what_is_left_out_is_reported(tmp_path, cli)
 
 def test_columns_are_checked_before_a_model_runs(cefr_model, tmp_path):
     (tmp_path / "texts.csv").write_text("learner,when,text\nL1,2025-01-01,I like my school.\n")
-    with pytest.raises(UserError, match="--date-column"):
+    with pytest.raises(UserError, match="`date_column`"):
         evtcefr.progress(tmp_path / "texts.csv", model=cefr_model, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -78,7 +78,7 @@ def test_the_manifest_records_model_input_settings_and_counts(items, tmp_path):
     assert "starter data" in manifest["model"]["notice"]
     assert manifest["settings"] == {
         "text_column": "text",
-        "stem_column": None,
+        "stem_column": "stem",
         "threshold": 1,
         "long": "truncate",
         "prefix": "evt",

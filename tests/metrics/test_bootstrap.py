@@ -155,7 +155,7 @@ def test_balancing_keeps_the_rarest_count_of_each_label_that_occurs():
 
 @pytest.mark.parametrize("settings", [{"resamples": 10}, {"resamples": 10**7}, {"seed": -1}])
 def test_impossible_settings_are_refused(settings):
-    with pytest.raises(UserError, match=f"--{next(iter(settings))} must be"):
+    with pytest.raises(UserError, match=f"`{next(iter(settings))}` must be"):
         Bootstrap(**settings)
 
 

@@ -8,14 +8,10 @@ import pytest
 from scipy.stats import spearmanr
 
 import evtcefr
-from evtcefr.model_store.model_info import describe_model
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
 
-pytestmark = pytest.mark.skipif(
-    not all(describe_model(name).base.is_downloaded() for name in ("evt", "evt-fast", "cefr")),
-    reason="needs the encoders, which `evtcefr models --download` fetches",
-)
+pytestmark = pytest.mark.ready_models
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ITEMS, ESSAYS = (pd.read_csv(task.folder / "example.csv") for task in (EVT, CEFR))

@@ -18,10 +18,9 @@ def test_every_ready_model_is_pinned_and_keeps_its_fingerprint():
     assert found == {name: pinned["fingerprint"] for name, pinned in PINNED.items()}
 
 
+@pytest.mark.ready_models
 @pytest.mark.parametrize("name", PINNED)
 def test_a_ready_model_gives_the_results_that_it_gave_when_released(name):
-    if not describe_model(name).base.is_downloaded():
-        pytest.skip("needs the encoders, which `evtcefr models --download` fetches")
     results = PINNED[name]["results"]
     expected = [{key: each[key] for key in ("label", "probabilities", "score")} for each in results]
     assert_predicts(name, [each["text"] for each in results], expected, tolerance=1e-4)

@@ -180,7 +180,7 @@ def test_a_record_of_a_later_release_is_refused(tmp_path):
 def test_label_replaces_its_own_file_only_as_it_left_it(evt_model, tmp_path):
     coded = tmp_path / "coded.csv"
     coded.write_text("mine")
-    with pytest.raises(UserError, match=r"did not write it.*--overwrite"):
+    with pytest.raises(UserError, match=r"did not write it.*overwrite=True"):
         evtcefr.label("items.csv", model=evt_model, out=coded)
     assert coded.read_text() == "mine"
     evtcefr.label("items.csv", model=evt_model, out=coded, overwrite=True)

@@ -205,7 +205,7 @@ def test_a_model_is_replaced_only_with_overwrite_and_never_by_its_own_copy(evt_m
     Path("coded.csv").write_text("text,label\n" + "".join(f"{each},COST\n" for each in tiny.sentences(30)))
     evtcefr.calibrate("coded.csv", model=evt_model, out="mine", coverage=0.8)
     Path("mine/training_hashes.parquet").write_text("another model's")
-    with pytest.raises(UserError, match="--overwrite"):
+    with pytest.raises(UserError, match="overwrite=True"):
         evtcefr.calibrate("coded.csv", model=evt_model, out="mine")
     with pytest.raises(UserError, match="would overwrite the input"):
         evtcefr.calibrate("coded.csv", model="mine", out="mine", overwrite=True)

@@ -51,10 +51,10 @@ def test_the_text_column_is_found_by_name_and_content_and_is_named(columns, unit
     [
         (
             {"a": TEXTS, "b": OTHERS},
-            r"no obvious text column\. Its columns are: a, b\. Name one with --text-c",
+            r"no obvious text column\. Its columns are: a, b\. Name one with `text_c",
         ),
         ({"text": TEXTS, "essay": OTHERS}, r"several possible text columns \(text, essay\)"),
-        ({"I like maths very much.": TEXTS, "anna": WORDS}, "--header-row 0"),
+        ({"I like maths very much.": TEXTS, "anna": WORDS}, "`header_row=0`"),
         ({"Item": CODES, "Comment": TEXTS}, 'Column "Item" holds codes'),
         ({"item": PROMPT, "why": TEXTS}, 'Column "item" repeats'),
         ({"item": WORDS, "lead": TEXTS}, 'Column "item" holds no sentences'),
@@ -78,7 +78,7 @@ def test_a_named_column_may_differ_in_case_and_spacing_only():
         text_column({"Scale": CODES, "Item text": TEXTS, "Source": WORDS}, text_column="txt")
     assert str(refusal.value) == (
         'items.xlsx has no column "txt". Its columns are: Scale, Item text, Source. '
-        "Name one with --text-column."
+        "Name one with `text_column`."
     )
 
 

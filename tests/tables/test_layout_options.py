@@ -97,7 +97,7 @@ def test_one_essay_in_a_txt_file_gets_a_warning_and_can_be_read_whole(read, capl
     assert len(read("items.txt", letter, unit="item")) == 3
     assert not caplog.messages
     assert len(read("letter.txt", letter, unit="text")) == 3
-    assert "--input-format essay" in caplog.text
+    assert "`input_format='essay'`" in caplog.text
     assert read("letter.txt", letter, input_format="essay") == [{"file": "letter.txt", "text": letter}]
 
 
@@ -115,9 +115,9 @@ def test_an_encoding_is_passed_on(read, name, form, encoding, text):
         ("a.csv", {"encoding": "ascii"}, "is not ascii"),
         ("a.csv", {"input_format": "sav2"}, "no input format"),
         ("a.csv", {"header_row": -1}, "0 for none"),
-        ("a.jsonl", {"header_row": 1}, "Leave --header-row out"),
-        ("a.parquet", {"encoding": "cp1250"}, "Leave --encoding out"),
-        ("a.dat", {}, "add --input-format"),
+        ("a.jsonl", {"header_row": 1}, "Leave `header_row` out"),
+        ("a.parquet", {"encoding": "cp1250"}, "Leave `encoding` out"),
+        ("a.dat", {}, "add `input_format`"),
     ],
 )
 def test_an_option_that_cannot_apply_is_refused(read, name, options, message):

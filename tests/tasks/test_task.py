@@ -42,7 +42,7 @@ def test_labels_are_understood_as_people_write_them():
 
 def test_numeric_levels_need_their_base():
     numbers = pa.array([1, 2, 5])
-    with pytest.raises(UserError, match="--level-base"):
+    with pytest.raises(UserError, match="level_base=0"):
         parse_labels(CEFR, numbers, column="level")
     assert parse_labels(CEFR, numbers, column="level", level_base=0).tolist() == [1, 2, 5]
     assert parse_labels(CEFR, numbers, column="level", level_base=1).tolist() == [0, 1, 4]

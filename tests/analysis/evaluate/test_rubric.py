@@ -69,7 +69,7 @@ def test_half_points_give_scipys_rank_correlation_and_standardised_gaps(tmp_path
 
 def test_small_whole_numbers_may_be_levels_or_scores_so_they_are_asked_about(tmp_path):
     frame = essays(np.random.default_rng(0), 12).assign(label=[1, 2, 3, 4] * 3)
-    with pytest.raises(UserError, match=r"--level-base 1.*--scores"):
+    with pytest.raises(UserError, match=r"level_base=1.*scores=True"):
         evtcefr.evaluate(frame, out=tmp_path, **COLUMNS)
     found = evtcefr.evaluate(frame, scores=True, out=tmp_path, **COLUMNS)
     assert "only 12 evaluated texts" in found.document["warnings"][0]

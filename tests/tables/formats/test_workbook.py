@@ -68,7 +68,7 @@ def test_the_sheet_with_the_texts_is_found_and_a_choice_is_never_guessed(tmp_pat
     assert read_table(workbook(tmp_path / "a.xlsx", notes=notes, wave=first)).to_pylist() == [{"text": "one"}]
     file = workbook(tmp_path / "b.xlsx", First=first, Second=second)
     with pytest.raises(
-        UserError, match=r"several sheets with a table: First, Second\. Name one with --sheet"
+        UserError, match=r"several sheets with a table: First, Second\. Name one with `sheet`"
     ):
         read_table(file)
     assert (

@@ -5,15 +5,18 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # Most of the time goes on starting Ray's processes, which leaves a core idle.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: quickstart test test-fast lint
+.PHONY: quickstart test test-cluster test-fast lint
 
 quickstart: .venv/installed
 	$(BIN)/evtcefr quickstart
 
-# Without a network, the tests of the real ready models are skipped.
+# Without a network, the tests of the real ready models are skipped. Where CI is set, they fail instead.
 test: lint
 	-$(BIN)/evtcefr models --download > /dev/null
-	$(PYTEST)
+	$(PYTEST) -m "not cluster"
+
+test-cluster: .venv/installed-dev
+	$(PYTEST) -m cluster
 
 test-fast: .venv/installed-dev
 	$(PYTEST) -m "not ray"

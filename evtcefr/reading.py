@@ -39,7 +39,12 @@ class Reading:
         "Number of A1", "0|1", "For levels given as numbers: the number that means A1."
     )
     group_column: str | None = _option(
-        "Column of groups", "COLUMN", "What rows cluster by: learner, prompt or instrument."
+        "Column of groups",
+        "COLUMN",
+        "The learner, prompt or instrument that rows cluster by. Default: the obvious one.",
+    )
+    no_groups: bool = _option(
+        "Rows are independent", None, "Treat each row as independent of the others.", False
     )
     sheet: str | None = _option("Sheet", "NAME", "The sheet to read from a workbook.")
     header_row: int | None = _option(
@@ -56,6 +61,8 @@ class Reading:
     def __post_init__(self) -> None:
         if self.stem_column is not None and self.no_stem:
             raise UserError(f"Give {option('stem_column')} or {option('no_stem', True)}, and not both.")
+        if self.group_column is not None and self.no_groups:
+            raise UserError(f"Give {option('group_column')} or {option('no_groups', True)}, and not both.")
         if self.level_base not in (None, 0, 1):
             raise UserError(
                 f"{option('level_base')} is the number of the lowest level, 0 or 1, and cannot be "
@@ -95,7 +102,7 @@ OPTIONS = {each.name: each for kind in (Reading, Labeling) for each in fields(ki
 LAYOUT = ("header_row", "encoding", "input_format")
 _ESSAYS = ("text_column", "sheet", *LAYOUT)
 _ITEMS = ("text_column", "stem_column", "no_stem", "sheet", *LAYOUT)
-_RATINGS = ("label_column", "level_base", "group_column")
+_RATINGS = ("label_column", "level_base", "group_column", "no_groups")
 _LABELING = tuple(each.name for each in fields(Labeling))
 OPTIONS_OF = {
     "items": _ESSAYS,

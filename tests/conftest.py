@@ -19,6 +19,7 @@ pytest_plugins = ["tests.s3"]
 # Tests that use one of these fixtures share its Ray, and so run together in one process.
 SHARED_RAYS = ("ray_cluster", "server")
 SLOWEST = (
+    "test_tutorial.py",
     "test_jobs.py",
     "test_autoscaler.py",
     "test_deploy.py",

@@ -7,11 +7,12 @@ from typing import Protocol, get_args
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.model_store.model_info import ModelInfo
-from evtcefr.tasks.task import Long, Task
+from evtcefr.tasks.task import DOUBTS, Long, Task
 from evtcefr.terminal import html_table
 
 MAX_CHARACTERS = 100_000
@@ -126,7 +127,7 @@ class Scores:
     """The network's answer for n texts, before any decision."""
 
     probabilities: NDArray[np.float32]
-    """(n, outputs), with a row of NaN for a text that was not classified."""
+    """(n, outputs), with a row of NaN for a text that was not read."""
     flags: pa.Array
     """(n,) each text's, joined by semicolons."""
     tokens: NDArray[np.int64]
@@ -134,7 +135,9 @@ class Scores:
 
     @property
     def classified(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self.probabilities[:, 0])
+        """Which texts get a label. One that is too short or not English has probabilities, and gets none."""
+        is_doubted = pc.match_substring_regex(self.flags, "|".join(DOUBTS)).to_numpy(zero_copy_only=False)
+        return ~np.isnan(self.probabilities[:, 0]) & ~is_doubted
 
     def decide(self, info: ModelInfo, threshold: float | None) -> Decisions:
         """None leaves the threshold to the model."""

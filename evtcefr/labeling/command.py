@@ -146,5 +146,5 @@ def _is_another_output(out: Location, given: Input) -> bool:
     """Whether `out` exists, and was not made from this input. Among the input's files it is then an input."""
     with suppress(UserError):  # --overwrite may replace a damaged manifest
         if earlier := manifest_of(out):
-            return earlier.input is None or earlier.input.source != given.address
+            return earlier.input is None or earlier.input.source not in (given.address, str(given.location))
     return out.is_file()

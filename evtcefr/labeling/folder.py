@@ -26,6 +26,7 @@ from evtcefr.tables.merging import joined
 from evtcefr.tables.opening import for_each
 
 _PART, _STAGING, _LOG = "part-", "_staging", "_ray.log"
+_UNFINISHED = "UNFINISHED-run-evtcefr-label-again.parquet"
 _OLD_MARK = "_run-"  # release 0.1.0 left one in each folder
 
 
@@ -63,7 +64,16 @@ class OutputFolder:
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
-        (self.location / FOLDER_MANIFEST).write_bytes(manifest.encoded())
+        """Until the run is finished, a file that is no Parquet keeps other programs from the parts."""
+        file = self.location / FOLDER_MANIFEST
+        marker = self.location / _UNFINISHED
+        if manifest.finished:
+            marker.remove()
+        file.write_bytes(manifest.encoded(file))
+        if not manifest.finished:
+            marker.write_bytes(
+                b"This folder is only partly labelled. Run its `evtcefr label` command again.\n"
+            )
 
     def write_part(self, run: str, unit: int, labelled: pa.Table) -> None:
         with self.part(run, unit).replacing() as sink:

@@ -22,7 +22,7 @@ from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.model_store.calibration import Calibration
 from evtcefr.notes import warn
 from evtcefr.reports.paper import is_for_papers
-from evtcefr.reports.wording import count
+from evtcefr.reports.wording import count, listing
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import Manifest, ModelSummary, Settings, manifest_beside, now
 from evtcefr.storage.output import Output
@@ -31,10 +31,8 @@ from evtcefr.tables.rows import Rows
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.cefr.levels import placed
 from evtcefr.tasks.labels import MISSING, parse_labels
-from evtcefr.tasks.task import Task
+from evtcefr.tasks.task import DOUBTS, Task
 from evtcefr.texts.texts import Texts
-
-DOUBTS = ("short", "not_english")
 
 
 @dataclass(frozen=True)
@@ -60,11 +58,27 @@ class Labelled:
     def predicted(self) -> Integers:
         """The model's label for each row, or `MISSING`."""
         labels = parse_labels(self.task, self.results["label"], column=f"{self.prefix}_label")
+        is_unlabelled = ((labels == MISSING) | self.has_flag(*DOUBTS)) & (self.coded == MISSING)
+        reasons = []
+        for reason, rows in self._reasons_for_no_label().items():
+            if found := int((is_unlabelled & rows).sum()):
+                reasons.append(f"{count(found, self.task.unit)} {reason}")
+            is_unlabelled &= ~rows
         if (labels == MISSING).all():
-            raise UserError(f"{self.name} has no row with a label, so there is nothing to analyse.")
-        if unclassified := int(((labels == MISSING) & (self.coded == MISSING)).sum()):
-            warn(f"The model gave no label to {count(unclassified, 'row')}, such as empty ones.")
+            raise UserError(
+                f"{self.name} has no row with a label to analyse, but {listing(reasons or ['no row'])}."
+            )
+        if reasons:
+            warn(f"There is no label for {listing(reasons)}.")
         return labels
+
+    def _reasons_for_no_label(self) -> dict[str, NDArray[np.bool_]]:
+        return {
+            "that did not look like English": self.has_flag("not_english"),
+            "too short to rate": self.has_flag("short"),
+            "too long to read": self.has_flag("too_long"),
+            "left empty": np.ones(len(self.coded), bool),
+        }
 
     def final(self, threshold: float | None = None) -> Integers:
         """The coder's label where there is one, else the model's, decided anew if there is a `threshold`."""
@@ -75,6 +89,7 @@ class Labelled:
             # A threshold moves a label to or from the none label, and never to another output's.
             none = self.task.labels.index(str(self.task.none_label))
             labels = np.where((labels != MISSING) & ((labels == none) | (decided == none)), decided, labels)
+        labels = np.where(self.has_flag(*DOUBTS), MISSING, labels)  # release 0.1.0 stored one for those
         return np.where(self.coded == MISSING, labels, self.coded)
 
     def levels(self) -> Floats:
@@ -87,10 +102,6 @@ class Labelled:
     def places(self) -> Floats:
         """The `levels`, each kept within its row's label. A level that is shown comes from these."""
         return placed(self.final(), self.levels())
-
-    def unratable(self) -> NDArray[np.bool_]:
-        """Texts that are too short or not English, unless a person rated them."""
-        return self.has_flag(*DOUBTS) & (self.coded == MISSING) & (self.predicted != MISSING)
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -124,7 +135,7 @@ class Labelled:
 
     def has_flag(self, *flags: str) -> NDArray[np.bool_]:
         stored = self.results.get("flags")
-        return np.zeros(len(self.predicted), bool) if stored is None else matching(stored, "|".join(flags))
+        return np.zeros(len(self.coded), bool) if stored is None else matching(stored, "|".join(flags))
 
     def has_several_labels(self) -> NDArray[np.bool_] | None:
         """Whether each row's set has more than one label; None if the model was not calibrated."""
@@ -195,7 +206,7 @@ class Labelled:
             row_record=record,
             **recorded,
         )
-        output.write(manifest_beside(file), manifest.encoded())
+        output.write(manifest_beside(file), manifest.encoded(manifest_beside(file)))
 
     @cached_property
     def own_probabilities_if_stored(self) -> Floats | None:

@@ -212,7 +212,8 @@ def _label_all(
         as_part_of=output,
     )
     if as_folder and summary.labelled_now:
-        (out / FOLDER_MANIFEST).write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded())
+        file = out / FOLDER_MANIFEST
+        file.write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded(file))
     written = Input(out) if as_folder or output is None else Input(output.draft(out), input_format="parquet")
     return Labelled(texts, prefix, results_in(Rows.at(written), task, prefix), coded, summary.record, model)
 

@@ -64,7 +64,7 @@ def label_to_file(corpus: Corpus, model: LocalModel, out: Location, output: Outp
         sha256=output.digest(out),
         row_record=RowRecord.joined(records).encoded() if records else None,
     )
-    output.write(manifest_beside(out), manifest.encoded())
+    output.write(manifest_beside(out), manifest.encoded(manifest_beside(out)))
     return LabelSummary(out, manifest, counts.rows)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
@@ -85,7 +86,12 @@ def estimate(tally: Tally, views: Mapping[str, View], bootstrap: Bootstrap) -> d
         for counts in tally.resample(bootstrap.resamples, bootstrap.seed):
             replicates[:, done : done + len(counts)] = measure(counts).T
             done += len(counts)
-    estimates = map(_bca, values, replicates, _acceleration(tally, measure, values))
+    estimates = map(
+        partial(_bca, z=reach(tally.effective_groups)),
+        values,
+        replicates,
+        _acceleration(tally, measure, values),
+    )
 
     results: dict[str, list[Measured]] = {}
     for name, view in views.items():
@@ -95,6 +101,18 @@ def estimate(tally: Tally, views: Mapping[str, View], bootstrap: Bootstrap) -> d
                 undefined = Estimate(None, reason=statistic.why_undefined if figures.n else NO_ROWS)
                 figures.metrics[statistic.name] = next(estimates) or undefined
     return results
+
+
+def reach(groups: float | None) -> float:
+    """How many standard errors of the resamples an interval spans on each side.
+
+    Resamples of few groups vary too little, and their spread is itself uncertain. Hesterberg's (2015)
+    expanded interval allows for both, as Student's does for a mean.
+    """
+    if groups is None:
+        return float(ndtri(1 - _TAIL))
+    groups = max(groups, 2)
+    return float(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, 1 - _TAIL))
 
 
 def _acceleration(tally: Tally, measure: Callable[[Floats], Floats], values: Floats) -> Floats:
@@ -114,7 +132,7 @@ def _acceleration(tally: Tally, measure: Callable[[Floats], Floats], values: Flo
     return cubes / (6 * np.where(squares > _TIE**2 + _TIE * second, squares, np.inf) ** 1.5)
 
 
-def _bca(value: float, replicates: Floats, acceleration: float) -> Estimate | None:
+def _bca(value: float, replicates: Floats, acceleration: float, *, z: float) -> Estimate | None:
     if np.isnan(value):
         return None
     undefined = np.isnan(replicates)
@@ -132,7 +150,7 @@ def _bca(value: float, replicates: Floats, acceleration: float) -> Estimate | No
         reason = "Every resample falls on one side of the value, so its bias cannot be corrected."
         return Estimate(value, reason=reason, resamples=replicates.size)
     bias = ndtri(below)
-    z = bias + ndtri(np.array([_TAIL, 1 - _TAIL]))
-    low, high = np.quantile(replicates, ndtr(bias + z / np.maximum(1 - acceleration * z, _TIE)))
+    ends = bias + np.array([-z, z])
+    low, high = np.quantile(replicates, ndtr(bias + ends / np.maximum(1 - acceleration * ends, _TIE)))
     doubt = _OFTEN_UNDEFINED if undefined.mean() > _TAIL else None
     return Estimate(value, float(low), float(high), doubt, replicates.size)

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
-from evtcefr.metrics.bootstrap import CONFIDENCE, Bootstrap, Estimate
+from evtcefr.metrics.bootstrap import Bootstrap, Estimate, reach
 from evtcefr.metrics.confusion import Floats, Integers, ratio
 from evtcefr.metrics.groups import Column, encode
 from evtcefr.metrics.subgroups import Subgroup, beyond_chance, flags, in_order, units_in, verdict
+from evtcefr.metrics.tally import effective_number
 
 _ROWS_IN_ALL_RESAMPLES = 10_000_000
 _FEWEST_RESAMPLES = 200
@@ -30,6 +32,13 @@ class Scored:
         return min(
             self.bootstrap.resamples, max(_FEWEST_RESAMPLES, _ROWS_IN_ALL_RESAMPLES // len(self.reference))
         )
+
+    @property
+    def tail(self) -> float:
+        """The share of the resamples that lies beyond each end of an interval."""
+        if self.groups is None:
+            return float(ndtr(-reach(None)))
+        return float(ndtr(-reach(effective_number(np.unique(self.groups, return_counts=True)[1]))))
 
     def weights(self) -> Iterator[Floats]:
         """Those of the sample itself, and then of each resample of rows or whole groups."""
@@ -55,7 +64,7 @@ def correlations(scored: Scored) -> dict[str, Estimate]:
             for w in scored.weights()
         ]
     )
-    return {"spearman": _estimate(found[:, 0]), "pearson_r": _estimate(found[:, 1])}
+    return {"spearman": _estimate(found[:, 0], scored.tail), "pearson_r": _estimate(found[:, 1], scored.tail)}
 
 
 def gaps_by_subgroup(scored: Scored, values: Column, columns: int = 1) -> list[Subgroup]:
@@ -74,7 +83,7 @@ def gaps_by_subgroup(scored: Scored, values: Column, columns: int = 1) -> list[S
     for index, (name, n) in enumerate(zip(names, np.bincount(layers).tolist(), strict=True)):
         # The resamples of one row are copies, and would look precise.
         metrics = {
-            key: _estimate(found[: None if n > 2 else 1, place, index])
+            key: _estimate(found[: None if n > 2 else 1, place, index], scored.tail)
             for place, key in enumerate(("spearman", "dsm"))
         }
         flagged = flags(metrics) if is_clear[index] else []
@@ -120,7 +129,7 @@ def _standardised(values: Floats, weights: Floats) -> Floats:
     return centred / (deviation if deviation > 1e-9 else np.nan)
 
 
-def _estimate(found: Floats) -> Estimate:
+def _estimate(found: Floats, tail: float) -> Estimate:
     """From the sample's value, followed by the resamples'."""
     value = found[0]
     resampled = found[1:][~np.isnan(found[1:])]
@@ -128,5 +137,5 @@ def _estimate(found: Floats) -> Estimate:
         return Estimate(None, reason=_CONSTANT)
     if not resampled.size or np.ptp(resampled) < 1e-12:
         return Estimate(float(value), reason="It rests on too few rows or groups for an interval.")
-    low, high = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]).tolist()
+    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
     return Estimate(float(value), low, high, resamples=resampled.size)

@@ -36,6 +36,7 @@ class Tally:
         )
         self._shape = shape
         self.units = int(self._copies.sum())
+        self.effective_groups = None if groups is None else effective_number(np.repeat(sizes, self._copies))
         self._picks = self.units < len(sizes) * _PICKS_PER_BINOMIAL
         self._at_once = max(1, _NUMBERS_AT_ONCE // max(*self._kinds.shape, self.units * self._picks))
         self.counts: Floats = (self._copies @ self._kinds).reshape(shape)
@@ -61,6 +62,11 @@ class Tally:
         for start in range(0, len(self._copies), self._at_once):
             these = slice(start, start + self._at_once)
             yield self.counts - self._kinds[these].toarray().reshape(-1, *self._shape), self._copies[these]
+
+
+def effective_number(sizes: Integers) -> float:
+    """Kish's: as many equal groups as would give as precise a mean as groups of these `sizes`."""
+    return float(sizes.sum() ** 2 / max((sizes.astype(np.float64) ** 2).sum(), 1))
 
 
 def _kinds_of_group(cells: Integers, groups: Integers) -> tuple[Integers, Integers, Integers]:

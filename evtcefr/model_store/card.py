@@ -3,6 +3,7 @@
 The Hub's client is slow to import, so only what writes or reads a card imports it.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import yaml
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location
 from evtcefr.tasks.task import Task
+from evtcefr.terminal import printable
 
 if TYPE_CHECKING:
     from huggingface_hub import ModelCard
@@ -44,6 +46,11 @@ def read_card(folder: Location) -> "ModelCard | None":
         raise UserError(
             f"The lines between the two --- at the top of {file} are not valid metadata. Correct them."
         ) from error
+
+
+def as_markdown(paragraph: str) -> str:
+    """Names of files, columns and models are the user's, and must not become links, images or HTML."""
+    return re.sub(r"[\\`*_\[<>&~$]", r"\\\g<0>", printable(" ".join(paragraph.split())))
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

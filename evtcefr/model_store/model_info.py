@@ -85,7 +85,29 @@ class ModelInfo(ModelSettings):
         file = self.folder / "config.json"
         config = file.read_json() if file.exists() else {}
         found = {"type": config.get("model_type"), "layers": config.get("num_hidden_layers")}
-        return found if all(found.values()) else None
+        if not all(found.values()):
+            return None
+        adapted = self.provenance.recipe.get("adapted", {})
+        return found | {"training": self._training(found["layers"]), "adapted_to": adapted.get("ratings")}
+
+    def _training(self, layers: Any) -> str:
+        """What training did to the encoder, as a paper would say it."""
+        recipe = self.provenance.recipe
+        if self.published_layout:
+            return "which was fine-tuned with it"
+        if not recipe:
+            return ""
+        if recipe.get("epochs", 0) <= recipe.get("head_only_epochs", 0):
+            return (
+                "which was not fine-tuned"
+                if "epochs" not in recipe
+                else "which its last training left unchanged"
+            )
+        frozen = recipe.get("frozen_layers", 0)
+        part = f"whose upper {layers - frozen} layers were" if frozen else "which was"
+        how = f" by a low-rank update (rank {rank})" if (rank := recipe.get("lora_rank")) else ""
+        teacher = " on the probabilities of another classifier" if recipe.get("teacher") else ""
+        return f"{part} fine-tuned{how}{teacher}"
 
     def local_folder(self) -> Path:
         return local_copy(self.folder, key=self.fingerprint)

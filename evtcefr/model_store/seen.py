@@ -1,4 +1,8 @@
-"""Hashes of what a model was trained or calibrated on, kept in its folder for the leakage check."""
+"""Hashes of what a model was trained or calibrated on, for the leakage check.
+
+Those of the texts travel in the model's folder. Those of the groups stay in the run: anyone with a list of
+students' names could match it against them.
+"""
 
 import hashlib
 import unicodedata
@@ -16,6 +20,7 @@ from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.storage.locations import Location
 
 _FORMAT_VERSION = 1
+GROUPS_FILE = "training_groups.parquet"
 
 Use: TypeAlias = Literal["training", "calibration"]
 Values: TypeAlias = pa.Array | pa.ChunkedArray | Iterable[object]
@@ -67,6 +72,14 @@ class Seen:
         return None if known is None else np.isin(hashes(values), known)
 
     def write(self, folder: Location, use: Use = "training") -> None:
+        """Into a model's folder."""
+        Seen(self.texts, {})._write(folder / f"{use}_hashes.parquet")
+
+    def write_groups(self, run: Location) -> None:
+        if self.groups:
+            Seen(self.texts[:0], self.groups)._write(run / GROUPS_FILE)
+
+    def _write(self, file: Location) -> None:
         table = pa.table(
             {
                 "group_column": pa.array([None, *self.groups], pa.string()),
@@ -74,13 +87,18 @@ class Seen:
             },
             metadata={"format_version": str(_FORMAT_VERSION)},
         )
-        with (folder / f"{use}_hashes.parquet").replacing() as stream:
+        with file.replacing() as stream:
             pq.write_table(table, stream)
 
 
 def read_seen(info: ModelInfo, use: Use = "training") -> Seen | None:
     """None for a model that kept no hashes, such as a published checkpoint."""
-    file = info.folder / f"{use}_hashes.parquet"
+    seen = _read(info.folder / f"{use}_hashes.parquet")
+    is_in_a_run = use == "training" and info.folder.name == "model"
+    return seen.including(_read(info.folder.parent / GROUPS_FILE)) if seen and is_in_a_run else seen
+
+
+def _read(file: Location) -> Seen | None:
     if not file.exists():
         return None
     content = file.read_bytes()

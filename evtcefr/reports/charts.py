@@ -5,6 +5,9 @@ Figures are made without pyplot and with fixed margins: a layout engine would dr
 
 import base64
 import io
+import re
+import unicodedata
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +21,7 @@ from numpy.typing import NDArray
 
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.metrics.scores import Bin
-from evtcefr.terminal import shortened
+from evtcefr.terminal import printable, shortened
 
 _COLOURS = ("#1d5a96", "#c8641b", "#2b8a72")
 _MARKERS = "osD"
@@ -67,7 +70,10 @@ def _image(axes: Axes) -> str:
         )
     svg = io.BytesIO()
     assert isinstance(axes.figure, Figure)
-    axes.figure.savefig(svg, format="svg", metadata={"Date": None})
+    with warnings.catch_warnings():
+        # The browser draws the letters, in fonts that matplotlib need not have.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        axes.figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
@@ -76,12 +82,20 @@ def _ends(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
     return np.array([(each.value, each.low, each.high) for each in estimates], dtype=float).T
 
 
+def _label(name: str, characters: int) -> str:
+    """On one line, and without the characters that SVG cannot hold."""
+    return shortened(re.sub("[\ufffe\uffff]", "", printable(" ".join(name.split()))), characters)
+
+
+def _width_in_letters(name: str) -> float:
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in name)
+    return (len(name) + wide) * (1.2 if name.isupper() else 1)
+
+
 def _row_names(names: Sequence[str]) -> tuple[list[str], float]:
     """Names that fit beside a chart, and the margin that they need."""
-    names = [shortened(name, _LONGEST_NAME) for name in names]
-    return names, 0.2 + max(
-        (_A_LETTER * len(name) * (1.2 if name.isupper() else 1) for name in names), default=0
-    )
+    names = [_label(name, _LONGEST_NAME) for name in names]
+    return names, 0.2 + max((_A_LETTER * _width_in_letters(name) for name in names), default=0)
 
 
 def intervals(
@@ -173,7 +187,7 @@ def over_time(
         axes.set_yticks(range(len(levels)), levels)
         if waves:
             named = np.unique(np.linspace(0, len(waves) - 1, 2 if is_small else 4).round().astype(int))
-            axes.set_xticks(named, [shortened(waves[index], 11) for index in named])
+            axes.set_xticks(named, [_label(waves[index], 11) for index in named])
         else:
             ticks = AutoDateLocator(minticks=2, maxticks=4 if is_small else 6)
             axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))

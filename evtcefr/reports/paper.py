@@ -35,6 +35,10 @@ _REFERENCES = {
         "theory: A developmental, social cognitive, and sociocultural perspective on motivation. "
         "*Contemporary Educational Psychology, 61*, Article 101859."
     ),
+    "Hesterberg, 2015": (
+        "Hesterberg, T. C. (2015). What teachers should know about the bootstrap: Resampling in the "
+        "undergraduate statistics curriculum. *The American Statistician, 69*(4), 371–386."
+    ),
     "Landis and Koch (1977)": (
         "Landis, J. R., & Koch, G. G. (1977). The measurement of observer agreement for categorical data. "
         "*Biometrics, 33*(1), 159–174."
@@ -150,7 +154,15 @@ def model_sentences(task: Task, model: ModelSummary | None, threshold: float | N
         else f"a classification head on the {layers} layers of a pretrained {encoder}"
     )
     ready = next((each for each in models() if model.name in (each.name, each.location)), None)
+    training = (model.encoder or {}).get("training")
+    built += f", {training}" if training else ""
     trained = f" It was trained on {ready.data}." if ready else ""
+    if ratings := (model.encoder or {}).get("adapted_to"):
+        trained += f" Its scale was then adapted to {ratings:,} of our own ratings."
+    if model.calibration:
+        trained += (
+            f" Its probabilities were calibrated on {model.calibration['texts']:,} labelled {task.unit}s."
+        )
     trained += f" It is available from {ready.cite}." if ready and not ready.is_packaged else ""
     rule = (
         ""

@@ -14,8 +14,8 @@ NOT_A_CHANCE = (
 FLAGS = {
     "empty": "There is no text.",
     "too_long": "This is too long to be read.",
-    "short": "This is too short for the result to mean much.",
-    "not_english": "This does not look like English, so the result means little.",
+    "short": "This is too short to be rated.",
+    "not_english": "This does not look like English, so it has no result.",
     "windowed": "This is long, and was read in parts.",
     "truncated": "Only the beginning was read.",
 }

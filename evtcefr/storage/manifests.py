@@ -1,8 +1,11 @@
 """The manifest: the record beside labelled rows of which model, input and settings made them."""
 
+import os
 from collections import Counter
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Self
 
 from evtcefr.errors import UserError
@@ -29,7 +32,7 @@ class ModelSummary:
     starter_data_only: bool
     notice: str | None
     encoder: dict[str, Any] | None = None
-    """Its "type", such as mpnet, and its number of "layers"."""
+    """Its "type", its "layers", its "training" in words, and how many ratings it was "adapted_to"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,8 +97,23 @@ class Manifest:
     row_record: str | None = optional()
     """What the model said of each row of that file, unless it is a corpus."""
 
-    def encoded(self) -> bytes:
-        return json_bytes({"format": _FORMAT, "version": _VERSION, **as_json(self)})
+    def encoded(self, file: Location) -> bytes:
+        """For `file`. It may be passed on, so it does not say where on this machine the model is."""
+        stored = self
+        if self.model_source is not None and os.path.isabs(self.model_source):
+            stored = replace(self, model_source=_relative(self.model_source, file))
+        return json_bytes({"format": _FORMAT, "version": _VERSION, **as_json(stored)})
+
+
+def _relative(model: str, file: Location) -> str | None:
+    """From the manifest's folder to the model. Paths that meet only at the root would give it all away."""
+    if not file.is_local:
+        return None
+    with suppress(ValueError):  # they are on two drives
+        common = Path(os.path.commonpath([model, file.parent.path]))
+        if common != common.parent:
+            return "./" + Path(os.path.relpath(model, file.parent.path)).as_posix()
+    return None
 
 
 def now() -> str:
@@ -118,4 +136,7 @@ def read_manifest(file: Location) -> Manifest | None:
         return None
     if content.get("version") != _VERSION:
         raise UserError(f"{file} was written by another version of evtcefr. Use that version to read it.")
-    return from_json(Manifest, content, source=file)
+    manifest = from_json(Manifest, content, source=file)
+    if file.is_local and (manifest.model_source or "").startswith("./"):
+        return replace(manifest, model_source=os.path.normpath(f"{file.parent.path}/{manifest.model_source}"))
+    return manifest

@@ -25,7 +25,9 @@ class Input(Reading):
 
     @property
     def address(self) -> str:
-        """For a record of the input. The query is left out, since it may hold a key."""
+        """For a record of the input. A query may hold a key, and a local path the user's name."""
+        if self.location.is_local:
+            return self.name
         return str(self.location).removesuffix(f"?{self.location.query}")
 
 

@@ -21,7 +21,9 @@ Long = Literal["windows", "truncate"]
 Wording = Callable[[str, str | None], str]
 """From a text and its stem, if it has one, to one text."""
 WORDING_VERSION = 3
-"""1 left instructions in an item. Up to 2, training read stems only if their column was named."""
+"""1 left instructions in an item. Up to 2, training used stems and groups only if their column was named."""
+DOUBTS = ("short", "not_english")
+"""The flags of a text whose label would mean nothing, and which so gets none."""
 CLOSE_CALL = 0.1
 """Two labels whose scores differ by less than this cannot be told apart."""
 

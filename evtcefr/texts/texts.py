@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ from evtcefr.tasks.labels import find_label_column, parse_labels
 from evtcefr.tasks.starter import is_starter_data
 from evtcefr.tasks.task import Task, Wording
 from evtcefr.texts.columns import TextColumns, settle_columns
+from evtcefr.texts.groups import obvious_group_column
 from evtcefr.texts.places import Places
 
 
@@ -47,8 +49,9 @@ class Texts:
         texts.manifest = None
         return texts
 
-    def without_stems(self) -> "Texts":
-        return Texts(self.given.location, replace(self.given, no_stem=True), self.task)
+    def read_with(self, **options: Any) -> "Texts":
+        """The same input, with these options changed."""
+        return Texts(self.given.location, replace(self.given, **options), self.task)
 
     @property
     def name(self) -> str:
@@ -128,7 +131,9 @@ class Texts:
     @cached_property
     def group_column(self) -> str | None:
         """What rows cluster by."""
-        return self.column("group_column", self.given.group_column)
+        if self.given.group_column is not None or self.given.no_groups:
+            return self.column("group_column", self.given.group_column)
+        return obvious_group_column(self.rows, self.task.unit, self.columns.names if self.has_texts else [])
 
     @cached_property
     def places(self) -> Places:

@@ -126,8 +126,8 @@ def train(
         earlier = run.record() if resume else None
         # A run goes on with its texts as it first read them.
         wording = WORDING_VERSION if earlier is None else earlier.data.wording
-        if wording < 3 and options.stem_column is None:
-            texts = texts.without_stems()
+        if wording < 3:
+            texts = texts.read_with(no_stem=not options.stem_column, no_groups=not options.group_column)
         table = read_labelled(
             texts,
             wording=task.wording_of_version_1 if wording == 1 else task.wording,
@@ -204,7 +204,9 @@ def _run(
             finished = run_workers(job, config, monitor)
 
     output.claim.check()
-    examples.seen().including(read_seen(describe_model(run.initial_model))).write(run.model)
+    seen = examples.seen().including(read_seen(describe_model(run.initial_model)))
+    seen.write(run.model)
+    seen.write_groups(run.root)
     info, state = describe_model(run.model), finished.state
     evaluation = _assess(examples, rows, held_out, info, finished.probabilities, run)
     write_training_card(info, recipe, examples, state, evaluation.markdown())

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
+from evtcefr.model_store.seen import GROUPS_FILE
 from evtcefr.storage.locations import Location
 from evtcefr.storage.output import Output, check_apart, refuse_folders
 from evtcefr.storage.records import as_json, from_json, optional
@@ -19,7 +20,7 @@ from evtcefr.training.state import Epoch
 
 FORMAT_VERSION = 1
 
-_FILES = ("recipe.yaml", "splits.csv", "run.json")
+_FILES = (GROUPS_FILE, "recipe.yaml", "splits.csv", "run.json")
 _ENTRIES = ("model", "evaluation", "checkpoints", "work", "tensorboard", *_FILES)
 
 

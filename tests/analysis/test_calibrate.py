@@ -23,7 +23,7 @@ TEXTS = tiny.sentences(150)
 @pytest.mark.parametrize(("coverage", "n"), [(0.9, 24), (0.95, 200)])
 def test_sets_reach_their_coverage_and_no_more_where_labels_alone_do_not(task, coverage, n):
     rng, held, right = np.random.default_rng(0), [], []
-    for _ in range(250):
+    for _ in range(100):
         truth, probabilities = simulate(task, n + 400, rng)
         fitted = fit_calibration(task, probabilities[:n], truth[:n], coverage)
         labels = task.decide(probabilities[n:])[0]

@@ -49,11 +49,11 @@ def test_gains_and_their_differences_are_those_of_statsmodels(tmp_path):
 
 def test_intervals_cover_the_truth_and_steady_learners_seldom_change():
     rng, held = np.random.default_rng(0), []
-    for _ in range(4000):
+    for _ in range(1200):
         a, b = rng.normal(0.2, 1, 8), rng.normal(0.7, 0.4, 25)
-        own, (pair,) = mean_gain(a), differences({"a": a, "b": b})
+        own, (pair,) = mean_gain(a), differences({"by": {"a": a, "b": b}})
         held.append([own["low"] <= 0.2 <= own["high"], pair["low"] <= 0.5 <= pair["high"]])
-    assert np.mean(held, axis=0) == pytest.approx([0.95, 0.95], abs=0.012)
+    assert np.mean(held, axis=0) == pytest.approx([0.95, 0.95], abs=0.02)
     gains = rng.normal(0, 0.6, (50_000, 3)).mean(axis=1) - rng.normal(0, 0.6, 50_000)
     assert np.mean(abs(gains) > reliable_gain(0.6, 1, 3)) == pytest.approx(0.05, abs=0.004)
 

@@ -39,6 +39,7 @@ def asked(s3_bucket, monkeypatch):
 
 
 @pytest.mark.ray
+@pytest.mark.cluster
 @pytest.mark.parametrize("names_s3", [True, False])
 def test_workers_get_the_role_only_where_s3_is_named(asked, s3_bucket, tmp_path, names_s3):
     file = f"{s3_bucket.uri}/role"

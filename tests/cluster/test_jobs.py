@@ -22,7 +22,7 @@ from tests.ray_nodes import ray_nodes, wait_until
 
 ROOT = Path(__file__).parents[2]
 ROWS = 150
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.cluster]
 
 
 @pytest.fixture(scope="module")

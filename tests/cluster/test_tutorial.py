@@ -35,6 +35,7 @@ def another_rays_folder():
 
 
 @pytest.mark.ray
+@pytest.mark.cluster
 def test_the_tutorial_labels_a_corpus_and_trains(evt_model, tmp_path, another_rays_folder):
     port, clone = free_port(), tmp_path / "clone"
     for name, folder in {"jobs": ROOT / "jobs", "examples": ROOT / "examples", "evt": evt_model}.items():

@@ -1,4 +1,4 @@
-"""jobs/serve.yaml on a real cluster with two CPUs. Each test starts from whatever the last one left."""
+"""jobs/serve.yaml on a real cluster with two CPUs. Each test finds the same deployment."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -18,13 +18,14 @@ from tests.serving.servers import KEY, VARIABLES, Server
 CONFIG = Path(__file__).parents[2] / "jobs" / "serve.yaml"
 ITEMS = tiny.sentences(200)
 QUEUE = 12
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.cluster]
 
 
 class Deployed(Server):
     def __init__(self, nodes):
         super().__init__(free_port(), nodes.start("--num-cpus=2"))
         self._nodes = nodes
+        self.has_deployed = None
 
     def deploy(self, evt, cefr, **application):
         """The file as it is, but for the models, the port, and settings that make scaling quick to see."""
@@ -40,6 +41,7 @@ class Deployed(Server):
         file.write_text(yaml.safe_dump(config))
         run = self._nodes.run("serve", "deploy", file, "--address", self._nodes.dashboard)
         assert run.returncode == 0, run.stdout + run.stderr
+        self.has_deployed = evt, application
 
     def running(self, task):
         with suppress(requests.RequestException):
@@ -47,12 +49,20 @@ class Deployed(Server):
 
 
 @pytest.fixture(scope="module")
-def deployed(evt_model, cefr_model):
+def cluster():
     with ray_nodes(**VARIABLES) as nodes:
-        server = Deployed(nodes)
-        server.deploy(evt_model, cefr_model)
-        wait_until(lambda: server.running("evt"), what="the deployment")
-        yield server
+        yield Deployed(nodes)
+
+
+@pytest.fixture
+def deployed(cluster, evt_model, cefr_model):
+    if cluster.has_deployed != (evt_model, {}):
+        before = {*cluster.replicas("evt"), *cluster.replicas("ingress")}
+        cluster.headers = {}
+        cluster.deploy(evt_model, cefr_model)
+        wait_until(lambda: not before & set(cluster.processes()), what="the old replicas to go")
+    wait_until(lambda: cluster.running("evt"), what="the deployment")
+    return cluster
 
 
 def more_answers(replies, count=20):

@@ -16,6 +16,7 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.ray
+@pytest.mark.cluster
 def test_a_folder_and_one_registration_give_a_task_that_trains_labels_and_serves(tmp_path):
     package = shutil.copytree(Path(evtcefr.__file__).parent, tmp_path / "evtcefr")
     shutil.copytree(HERE / "pace", package / "tasks" / "pace")

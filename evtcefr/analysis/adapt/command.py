@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evtcefr.analysis.adapt.page import adaptation_page, write_adaptation_card
 from evtcefr.analysis.adapt.result import Adaptation
@@ -72,7 +73,8 @@ def adapt(
         Findings whose ``figures["agreement"]`` has the statistics "before", "after" and of "length" alone.
 
     Raises:
-        UserError: If there are too few usable ratings, `model` is not a CEFR model, or `out` is not empty.
+        UserError: If there are too few usable ratings, the adapted model would agree less well than the
+            original, `model` is not a CEFR model, or `out` is not empty.
     """
     options, _ = options_for("adapt", reading)
     original = LocalModel(describe_model(latest(CEFR.name) if model is None else model), precision)
@@ -98,7 +100,10 @@ def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Ada
     info = original.info
     all_texts = [text or "" for text in rated.as_read()]
     all_levels = rated.labels_in(rated.label_column())
-    rows = _usable_rows(all_texts, all_levels)
+    seen = read_seen(info)
+    rows = _usable_rows(
+        all_texts, all_levels, np.zeros(len(all_texts), bool) if seen is None else rated.were_seen(seen)
+    )
     groups = _groups(rated, all_texts)
     _check_enough(all_levels[rows], groups[rows], rated.name)
 
@@ -120,18 +125,17 @@ def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Ada
         **_cross_validated(features, texts, levels, groups, slopes_of(layer)),
     }
     agreement = {name: _agreement(levels, each, groups) for name, each in given.items()}
+    _refuse_if_no_better(info, agreement)
     scale = fit_scale(features, levels, slopes_of(layer))
     scale.write_into(layer)
 
     fitted = "output layer" if scale.is_refitted else "level and spread"
-    column = rated.group_column
-    seen = Seen.of(texts, {column: rated.cells(column).take(rows)} if column else {})
     provenance = info.provenance
     recipe = {
         **provenance.recipe,
         "adapted": {"from": info.fingerprint, "ratings": len(rows), "fitted": fitted},
     }
-    seen.including(read_seen(info)).write(new_model)
+    Seen.of(texts, {}).including(seen).write(new_model)
     save_model(
         new_model,
         task=CEFR,
@@ -141,7 +145,8 @@ def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Ada
         provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
     )
 
-    _warn_of_doubts(info, rated, rows, agreement)
+    if info.calibration:
+        warn("The calibration was for the old scale, and is gone. Calibrate the new model on other texts.")
     basis = Basis(CEFR.name, rated.name, len(all_levels), describe_model(new_model).summary())
     result = Adaptation(basis, len(rows), fitted, rated.group_column, agreement, info.summary())
     tables = {
@@ -161,9 +166,11 @@ def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Ada
     return result, tables
 
 
-def _usable_rows(texts: list[str], levels: Integers) -> Integers:
+def _usable_rows(texts: list[str], levels: Integers, was_trained_on: NDArray[np.bool_]) -> Integers:
     has_both = (levels != MISSING) & (hashes(texts) != 0)
-    rows = np.flatnonzero(has_both)
+    rows = np.flatnonzero(has_both & ~was_trained_on)
+    if learnt := int((has_both & was_trained_on).sum()):
+        warn(f"Left out: {count(learnt, 'text')} that the model was trained on.")
     if not has_both.all():
         warn(f"Left out: {count(int((~has_both).sum()), 'row')} without a text or a level.")
     if len(rows) > MAX_ROWS:
@@ -233,22 +240,15 @@ def _agreement(levels: Integers, given: Integers, groups: Integers) -> dict[str,
     return estimate(sample.tally(), {"": View(_STATISTICS)}, sample.bootstrap)[""][0].metrics
 
 
-def _warn_of_doubts(
-    info: ModelInfo, rated: Texts, rows: Integers, agreement: dict[str, dict[str, Estimate]]
-) -> None:
+def _refuse_if_no_better(info: ModelInfo, agreement: dict[str, dict[str, Estimate]]) -> None:
     before, after, length = (agreement[name]["qwk"].value or 0.0 for name in ("before", "after", "length"))
+    if after < before:
+        raise UserError(
+            f"{info.name} agrees better with these ratings as it is (QWK {number(before)}) than adapted "
+            f"({number(after)}, cross-validated), so no model was saved. Keep using it, or add more ratings."
+        )
     if after <= length:
         warn(
             f"The adapted model does not beat length alone (QWK {number(after)} against {number(length)}), "
             "so these ratings give no reason to use it. Check them, or add more."
         )
-    if after < before:
-        warn(f"{info.name} agreed better as it was. Keep using it, or add more ratings.")
-    seen = read_seen(info)
-    if seen is not None and (trained := int(rated.were_seen(seen)[rows].sum())):
-        warn(
-            f"Leakage: {info.name} was trained on {trained:,} of these {len(rows):,} texts, which inflates "
-            "its figures, before and after."
-        )
-    if info.calibration:
-        warn("The calibration was for the old scale, and is gone. Calibrate the new model on other texts.")

@@ -2,7 +2,7 @@
 
 from evtcefr.analysis.adapt.result import Adaptation
 from evtcefr.metrics.bootstrap import Estimate
-from evtcefr.model_store.card import markdown_table, write_card
+from evtcefr.model_store.card import as_markdown, markdown_table, write_card
 from evtcefr.notes import notes_so_far
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Page, Section, Tables
@@ -82,11 +82,11 @@ def write_adaptation_card(folder: Location, result: Adaptation) -> None:
     model = result.basis.model
     assert model
     paragraphs = [
-        f"{_what_was_done(result)} Its fingerprint was `{result.started_from.fingerprint}`, and is "
-        f"now `{model.fingerprint}`.",
+        f"{as_markdown(_what_was_done(result))} Its fingerprint was `{result.started_from.fingerprint}`, "
+        f"and is now `{model.fingerprint}`.",
         "Agreement with those ratings, cross-validated, with 95% intervals:",
         markdown_table(_HEADER, _agreement_rows(result)),
-        *notes_so_far().warnings,
+        *map(as_markdown, notes_so_far().warnings),
         f"{_NOTICE} {CAUTION}",
     ]
     write_card(folder, CEFR, title=f"{CEFR.title}, adapted", notice=model.notice, paragraphs=paragraphs)

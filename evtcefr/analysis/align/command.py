@@ -17,8 +17,7 @@ from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.labeling.labelled import label_names
 from evtcefr.labeling.labels_for import labels_for
-from evtcefr.notes import taking_notes, warn
-from evtcefr.reports.wording import count
+from evtcefr.notes import taking_notes
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
@@ -73,10 +72,7 @@ def align(
 
         labelled = labels_for(texts, wanted, folder.labels)
         labels, scores = labelled.final(), labelled.levels()
-        unratable = labelled.unratable()
-        is_rated = (labels != MISSING) & ~unratable
-        if doubtful := int(unratable.sum()):
-            warn(f"The figures leave out {count(doubtful, 'text')} too short to rate, or not in English.")
+        is_rated = labels != MISSING
         verdicts = (labels >= lowest).astype(np.int64) + (labels > highest)
         openings = (
             pa.array([text and terminal.shortened(text.strip(), _OPENING) for text in batch], pa.string())

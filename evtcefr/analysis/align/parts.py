@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.front_end import option
-from evtcefr.labeling.labelled import DOUBTS, Labelled
+from evtcefr.labeling.labelled import Labelled
 from evtcefr.notes import warn
 from evtcefr.reports.outline import Marked
 from evtcefr.tasks import CEFR
@@ -67,7 +67,7 @@ def _rated(predictor: "Predictor", texts: pa.Table, split: Sequence[Sequence[str
             **{name: owners[name] for name in ("sheet_row", "sheet_file") if name in owners.column_names},
         }
     )
-    ratable = [each.label is not None and set(DOUBTS).isdisjoint(each.flags) for each in rated]
+    ratable = [each.label is not None for each in rated]
     return table.filter(pa.array(ratable, pa.bool_())).sort_by([("score", "descending")])
 
 

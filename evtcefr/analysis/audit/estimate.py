@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.stats import hypergeom
+from numpy.typing import NDArray
 
 from evtcefr.analysis.audit.codes import agreed_codes
-from evtcefr.analysis.audit.independence import BEYOND_CHANCE, check_not_trained_on
+from evtcefr.analysis.audit.independence import check_not_trained_on
 from evtcefr.analysis.audit.pages import estimate_page
 from evtcefr.analysis.audit.paper import estimate_paper
 from evtcefr.analysis.audit.population import Population
@@ -26,9 +26,9 @@ from evtcefr.analysis.result import Basis
 from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
-from evtcefr.labeling.labelled import Labelled
 from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.agreement import agreement
+from evtcefr.metrics.bootstrap import Estimate, Measured
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.ppi import corrected_share, sample_share
 from evtcefr.metrics.sample import Sample
@@ -42,6 +42,7 @@ from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import Task
 
 FEWEST_CODED = 20
+_MOST_SKIPPED = 0.1
 
 
 @taking_notes()
@@ -95,7 +96,7 @@ def audit_estimate(
         sheet = sheets[0] if len(sheets) == 1 else _as_one(sheets, len(population))
         members, codes = sheet.coded()
         predicted = labelled.predicted[population.positions]
-        _check_random(sheet, population.draw(sheet.draw.size, sheet.draw.seed), predicted, labelled)
+        skipped = _skipped(sheet, population.draw(sheet.draw.size, sheet.draw.seed))
         if len(members) < FEWEST_CODED:
             raise UserError(
                 f"An estimate needs at least {FEWEST_CODED} coded rows, and {sheet.name} has {len(members)}."
@@ -109,7 +110,7 @@ def audit_estimate(
                 f"alone, add {option('finite_population', True)}."
             )
 
-        tables = {"shares": _share_table(task, predicted, members, codes, finite_population)}
+        tables = {"shares": _share_table(task, predicted, members, codes, skipped, finite_population)}
         found = agreement(Sample(task, codes, predicted[members]))
         result = Estimated(
             Basis.of(labelled),
@@ -122,6 +123,8 @@ def audit_estimate(
             confusion=found.confusion,
             coders=sum(not each.settles for each in sheets),
             finite_population=finite_population,
+            skipped=len(skipped),
+            between_coders=_coders_agreement(task, sheets),
         )
         paper = estimate_paper(task, result, tables["shares"], labelled.threshold)
         return folder.write(
@@ -140,47 +143,62 @@ def _as_one(sheets: Sequence[CodedSheet], members: int) -> CodedSheet:
     return replace(largest, name=listing([each.name for each in sheets]), members=rows, labels=codes[rows])
 
 
-def _check_random(sheet: CodedSheet, drawn: Integers, predicted: Integers, labelled: Labelled) -> None:
-    """The rows must be those that the seed gives, and the uncoded ones must not be of a kind."""
+def _skipped(sheet: CodedSheet, drawn: Integers) -> Integers:
+    """The rows that the coder passed over. Stopping early leaves a random sample, and skipping does not."""
     if len(strangers := np.flatnonzero(~np.isin(sheet.members, drawn))):
         raise UserError(
             f"Data row {strangers[0] + 1:,} of {sheet.name} is not one that its seed draws, so the sample is "
             "not random. Use the sheet as `audit sample` wrote it."
         )
     is_coded = np.isin(drawn, sheet.coded()[0])
-    if is_coded.all():
-        return
-    uncoded = int((~is_coded).sum())
-    fact = f"{uncoded:,} of the {len(drawn):,} drawn rows are uncoded or missing from {sheet.name}."
-    if is_coded[: is_coded.sum()].all():
-        warn(f"{fact} They were drawn last, so the rest is a random sample.")
-        return
-    names = labelled.task.labels
-    in_all, in_coded = (
-        np.bincount(predicted[rows], minlength=len(names)) for rows in (drawn, drawn[is_coded])
-    )
-    chance = hypergeom(len(drawn), in_all, is_coded.sum())
-    if (2 * len(names) * np.minimum(chance.cdf(in_coded), chance.sf(in_coded - 1))).min() < BEYOND_CHANCE:
-        raise UserError(
-            f"{fact} Their labels by the model differ from the others' beyond chance, so what is left is not "
-            "a random sample. Code them too."
+    reached = np.flatnonzero(is_coded)[-1] + 1
+    skipped = drawn[:reached][~is_coded[:reached]]
+    fact = f"{len(skipped):,} of the {reached:,} drawn rows are uncoded or missing from {sheet.name}"
+    if len(skipped) > _MOST_SKIPPED * reached:
+        raise UserError(f"{fact}, so what is left is not a random sample. Code them too.")
+    if len(skipped):
+        warn(f"{fact}. The intervals allow for any label that those might have. Code them, to narrow these.")
+    if reached < len(drawn):
+        warn(
+            f"{len(drawn) - reached:,} of the {len(drawn):,} drawn rows are uncoded. They were drawn last, "
+            "so the rest is a random sample."
         )
-    warn(f"{fact} If they were skipped for being hard, the estimates are biased: code them too.")
+    return skipped
+
+
+def _coders_agreement(task: Task, sheets: Sequence[CodedSheet]) -> Measured | None:
+    """Between the first two coders, on the rows that both coded, before they settled any."""
+    own = [sheet.coded() for sheet in sheets if not sheet.settles]
+    if len(own) < 2:
+        return None
+    both, first, second = np.intersect1d(own[0][0], own[1][0], return_indices=True)
+    if not len(both):
+        return None
+    return Measured(len(both), agreement(Sample(task, own[0][1][first], own[1][1][second])).metrics)
 
 
 def _share_table(
-    task: Task, predicted: Integers, members: Integers, codes: Integers, is_finite: bool
+    task: Task, predicted: Integers, members: Integers, codes: Integers, skipped: Integers, is_finite: bool
 ) -> pa.Table:
-    rows, elsewhere = [], np.delete(predicted, members)
+    """An interval runs from the least that it could be, if no `skipped` row has the label, to the most."""
+
+    def shares(index: int, rows: Integers, has_label: NDArray[np.bool_]) -> tuple[Estimate, Estimate]:
+        elsewhere = np.delete(predicted, rows) == index
+        corrected = corrected_share(has_label, predicted[rows] == index, elsewhere, is_finite=is_finite)
+        return corrected, sample_share(has_label)
+
+    table = []
+    reached = np.concatenate([members, skipped])
     for index, label in enumerate(task.labels):
-        corrected = corrected_share(
-            codes == index, predicted[members] == index, elsewhere == index, is_finite=is_finite
-        )
-        alone, counted = sample_share(codes == index), int((predicted == index).sum())
-        rows.append(
-            {"label": label, "share": corrected.value, "low": corrected.low, "high": corrected.high}
+        has_label = codes == index
+        corrected, alone = shares(index, members, has_label)
+        least, least_alone = shares(index, reached, np.append(has_label, np.zeros(len(skipped), bool)))
+        most, most_alone = shares(index, reached, np.append(has_label, np.ones(len(skipped), bool)))
+        counted = int((predicted == index).sum())
+        table.append(
+            {"label": label, "share": corrected.value, "low": least.low, "high": most.high}
             | {"raw_count": counted, "raw_share": counted / len(predicted)}
-            | {"sample_count": int((codes == index).sum()), "sample_share": alone.value}
-            | {"sample_low": alone.low, "sample_high": alone.high}
+            | {"sample_count": int(has_label.sum()), "sample_share": alone.value}
+            | {"sample_low": least_alone.low, "sample_high": most_alone.high}
         )
-    return pa.Table.from_pylist(rows)
+    return pa.Table.from_pylist(table)

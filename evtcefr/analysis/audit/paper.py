@@ -22,12 +22,24 @@ def estimate_paper(task: Task, result: Estimated, shares: pa.Table, threshold: f
 
     name, title = _main_statistic(task)
     coders = "A human coder" if result.coders == 1 else "Human coders"
-    consensus = "" if result.coders == 1 else " Their agreed codes were used."
+    sample = f"a simple random sample of {result.coded:,}"
+    details = ""
+    if result.skipped:
+        sample = f"{result.coded:,} of a simple random sample of {result.coded + result.skipped:,}"
+        details += (
+            f" The intervals for the shares allow for any label of the {count(result.skipped, task.unit)} "
+            "left uncoded, which the other figures leave out."
+        )
+    if (between := result.between_coders) is not None:
+        details += (
+            f" On the {count(between.n, task.unit)} that two coders both labelled, {title} between them was "
+            f"{stated(between.metrics[name])}. Their agreed codes were used."
+        )
     correction = ", with the finite-population correction" * result.finite_population
     methods = (
-        f"{model_sentences(task, result.basis.model, threshold)} {coders} labelled a simple random sample "
-        f"of {result.coded:,} of the {count(result.population, task.unit)}, on a sheet that did not show "
-        f"the classifier's labels.{consensus} Between human and classifier labels, {title} was "
+        f"{model_sentences(task, result.basis.model, threshold)} {coders} labelled {sample} "
+        f"of the {count(result.population, task.unit)}, on a sheet that did not show "
+        f"the classifier's labels.{details} Between human and classifier labels, {title} was "
         f"{stated(result.agreement[name])}. We estimated each {task.label_noun}'s share of all "
         f"{task.unit}s by prediction-powered inference (PPI++; Angelopoulos et al., 2023){correction}, "
         f"which corrects the classifier's count by its errors in the sample. {_BOOTSTRAP}"

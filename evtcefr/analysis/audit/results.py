@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from evtcefr.analysis.result import Result
 from evtcefr.metrics.agreement import Matrix
-from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.metrics.bootstrap import Estimate, Measured
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Estimated(Result):
     confusion: Matrix
     coders: int
     finite_population: bool
+    skipped: int
+    """Drawn rows that were passed over, and for which the intervals allow any label."""
+    between_coders: Measured | None
 
 
 @dataclass(frozen=True)

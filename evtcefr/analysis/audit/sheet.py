@@ -150,7 +150,7 @@ def as_drawn_from(corpus: Texts, sheet: pa.Table, name: str) -> Texts:
     """A sheet's ids show whether its texts were read after their stems, as release 0.1.0 did only if told."""
     if corpus.columns.stem is None or corpus.given.stem_column is not None:
         return corpus
-    ids, bare = _parse_ids(sheet[ID_COLUMN], name)[1], corpus.without_stems()
+    ids, bare = _parse_ids(sheet[ID_COLUMN], name)[1], corpus.read_with(no_stem=True)
     with_stems, without = (
         np.isin(ids, np.concatenate(list(map(hashes, texts.as_shown())))).sum() for texts in (corpus, bare)
     )

@@ -8,7 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from evtcefr.analysis.audit.sheet import refuse_doubtful_sheet
-from evtcefr.analysis.calibrate.fitting import fewest_texts, fit_calibration, log_loss, targets_of
+from evtcefr.analysis.calibrate.fitting import (
+    fewest_groups,
+    fewest_texts,
+    fit_calibration,
+    log_loss,
+    targets_of,
+)
 from evtcefr.analysis.calibrate.page import calibration_page, write_calibration_card
 from evtcefr.analysis.calibrate.result import Calibrated, Sets
 from evtcefr.analysis.findings import Findings, Format
@@ -19,6 +25,7 @@ from evtcefr.front_end import option
 from evtcefr.labeling.local_model import LocalModel
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.metrics.confusion import Integers
+from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.sample import Sample
 from evtcefr.metrics.scores import calibration as reliability
 from evtcefr.model_store.calibration import Calibration, Probabilities, logits_of
@@ -96,13 +103,16 @@ def calibrate(
             reference[usable][scores.classified],
         )
         _check_enough(len(reference), coverage, name)
-        if len(reference) < _STEADY_TEXTS:
-            spread = 2 * np.sqrt(coverage * (1 - coverage) / len(reference))
+        groups = _groups(rated, usable[scores.classified], coverage)
+        independent = len(reference) if groups is None else len(np.unique(groups))
+        if independent < _STEADY_TEXTS:
+            spread = 2 * np.sqrt(coverage * (1 - coverage) / independent)
+            few = count(independent, task.unit if groups is None else "group")
             warn(
-                f"With only {count(len(reference), task.unit)}, this model's coverage may be some "
-                f"{100 * spread:.0f} points from the stated one. {_STEADY_TEXTS} or more would steady it."
+                f"With only {few}, this model's coverage may be some {100 * spread:.0f} points from the "
+                f"stated one. {_STEADY_TEXTS} or more would steady it."
             )
-        fitted = fit_calibration(task, probabilities, reference, coverage)
+        fitted = fit_calibration(task, probabilities, reference, coverage, groups)
 
         _save(info, fitted, Seen.of((texts[row] for row in usable), {}), new_model)
         basis = Basis(task.name, name, len(texts), describe_model(new_model).summary())
@@ -124,6 +134,19 @@ def _usable_rows(rated: Texts, labels: Integers, seen: Seen | None) -> Integers:
         warn(f"Left out: {count(int(trained.sum()), unit)} that the model was trained on.")
         usable &= ~trained
     return np.flatnonzero(usable)
+
+
+def _groups(rated: Texts, rows: Integers, coverage: float) -> Integers | None:
+    if rated.group_column is None:
+        return None
+    groups = group_codes(rated.cells(rated.group_column))[rows]
+    if (found := len(np.unique(groups))) < (needed := fewest_groups(coverage)):
+        raise UserError(
+            f'A coverage of {coverage} on a new "{rated.group_column}" needs {rated.task.unit}s of at least '
+            f"{needed}, and {rated.name} has those of {found}. Add more. For a model that will see only "
+            f"these, add {option('no_groups', True)}."
+        )
+    return groups
 
 
 def _check_enough(texts: int, coverage: float, source: str) -> None:

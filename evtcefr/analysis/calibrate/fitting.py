@@ -12,22 +12,40 @@ from evtcefr.model_store.calibration import Calibration, Probabilities, logits_o
 from evtcefr.tasks.task import Task
 
 _FEWEST_FOR_SCALING = 20
+_ROUNDING = 1e-9
 _SLOPES = (0.02, 20)
 
 
-def fewest_texts(coverage: float) -> int:
+def fewest_groups(coverage: float) -> int:
     """With fewer, the conformal rank would lie past the last text, and every set would hold every label."""
     share = Fraction(str(coverage))
-    return max(_FEWEST_FOR_SCALING, math.ceil(share / (1 - share)))
+    return math.ceil(share / (1 - share))
+
+
+def fewest_texts(coverage: float) -> int:
+    return max(_FEWEST_FOR_SCALING, fewest_groups(coverage))
 
 
 def fit_calibration(
-    task: Task, probabilities: Probabilities, reference: Integers, coverage: float
+    task: Task,
+    probabilities: Probabilities,
+    reference: Integers,
+    coverage: float,
+    groups: Integers | None = None,
 ) -> Calibration:
-    """The margin is taken on unscaled logits, so one sample can serve for the sets and the scaling."""
+    """The margin is taken on unscaled logits, so one sample can serve for the sets and the scaling.
+
+    Each of the `groups` counts once, so that the coverage holds for a text of a new group (hierarchical
+    conformal prediction; Lee, Barber and Willett 2023).
+    """
     n = len(reference)
-    rank = math.ceil((n + 1) * Fraction(str(coverage)))
-    margin = np.sort(shortfalls(task, probabilities)[np.arange(n), reference])[rank - 1]
+    _, group, sizes = np.unique(
+        np.arange(n) if groups is None else groups, return_inverse=True, return_counts=True
+    )
+    needed = shortfalls(task, probabilities)[np.arange(n), reference]
+    order = np.argsort(needed)
+    covered = np.cumsum(1 / sizes[group][order]) / (len(sizes) + 1)
+    margin = needed[order][np.searchsorted(covered, coverage - _ROUNDING)]
 
     logits, targets = logits_of(task, probabilities), targets_of(task, reference)
     # As Platt did: without some doubt in the targets, a sample without errors would give an endless slope.

@@ -1,6 +1,7 @@
 """``evtcefr coverage``: which constructs an item pool measures, and whether those are the intended ones."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evtcefr.analysis.coverage.doubtful import doubtful_items
+from evtcefr.analysis.coverage.groups import are_scales
 from evtcefr.analysis.coverage.page import coverage_page
 from evtcefr.analysis.coverage.paper import coverage_paper
 from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage
@@ -20,7 +22,7 @@ from evtcefr.front_end import option
 from evtcefr.labeling.labelled import Labelled, label_names
 from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
-from evtcefr.metrics.groups import encode
+from evtcefr.metrics.groups import encode, group_codes
 from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike, locate
@@ -28,9 +30,9 @@ from evtcefr.tables.columns import usual_column
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tasks import EVT
-from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import CLOSE_CALL
-from evtcefr.texts.roles import USUAL_INSTRUMENTS
+from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SCALES
 from evtcefr.texts.texts import Texts
 
 _VERDICTS = (OFF_TARGET, AMBIGUOUS, ON_TARGET)
@@ -97,24 +99,24 @@ def coverage(
         intended_column = items.column("intended_column", intended_column)
         groups = _group_columns(items, group_column, scale_column)
         given = items.rows.select([*groups, scale_column, intended_column])
-        intended = intended_column and parse_labels(EVT, given[intended_column], column=intended_column)
+        intended = items.labels_in(intended_column) if intended_column else None
         own_claims = read_claims(corrected) if corrected else {}
 
         labelled = labels_for(items, wanted, folder.labels)
         labels = labelled.final(threshold)
         threshold = labelled.threshold if threshold is None else threshold
-        reasons = {"not English": labelled.has_flag("not_english") & (labelled.coded == MISSING)}
-        if foreign := int(reasons["not English"].sum()):
-            warn(f"The construct means little for {count(foreign, 'item')} that did not look like English.")
+        reasons = {}
         codes, group_names = _groups(given, groups, len(labels))
         counts, row_groups, tables = (
             _counts(codes, len(group_names), labels),
             pa.array(group_names).take(codes),
             {},
         )
-        expected = np.ones(counts.shape, bool)
+        expected = np.full(counts.shape, not are_scales(groups))
         if scale_column is not None:
-            scales, is_claimed = _scales(given[scale_column], codes, group_names, labels, own_claims)
+            scales, is_claimed = _scales(
+                given[scale_column], codes, group_names, labels, own_claims, intended
+            )
             tables = {
                 "scales": scales,
                 "claims": scales.select(["group", "scale", "claimed"]),
@@ -130,7 +132,7 @@ def coverage(
             ["all"], counts.sum(axis=0, keepdims=True), min_items, np.True_
         ).to_pylist()[0]
         verdicts = None
-        if isinstance(intended, np.ndarray):
+        if intended is not None:
             tables["items"] = _item_table(labelled, labels, intended, threshold, row_groups, intended_column)
             verdicts = {
                 each: int((tables["items"]["verdict"].to_numpy() == each).sum()) for each in _VERDICTS
@@ -148,13 +150,30 @@ def coverage(
             coverage_page(EVT, result, tables),
             result,
             tables,
-            coverage_paper(result, tables) if labelled.is_for_papers else None,
+            coverage_paper(result, tables, _values_in(given, groups, labels))
+            if labelled.is_for_papers
+            else None,
         )
 
 
 def _group_columns(items: Texts, requested: str | Sequence[str], scale_column: str | None) -> list[str]:
-    usual = usual_column([name for name in items.names if name != scale_column], USUAL_INSTRUMENTS)
+    usual = usual_column(
+        [name for name in items.names if name != scale_column], (*USUAL_INSTRUMENTS, *USUAL_SCALES)
+    )
     return items.each_column("group_column", requested) or ([usual] if usual else [])
+
+
+def _values_in(given: pa.Table, columns: Sequence[str], labels: Integers) -> list[int]:
+    """How many values each column has among the coded items. Each instrument's scales are its own."""
+    if not columns:
+        return []
+    coded = given.filter(labels != MISSING)
+    numbers = []
+    for column in columns:
+        filled = coded.filter(group_codes(coded[column]) >= 0)
+        within = columns if are_scales([column]) else [column]
+        numbers.append(len(_groups(filled, within, len(filled))[1]) if len(filled) else 0)
+    return numbers
 
 
 def _counts(codes: Integers, size: int, labels: Integers) -> Integers:
@@ -169,14 +188,17 @@ def _scales(
     group_names: Sequence[str],
     labels: Integers,
     claims: Mapping[tuple[str, str], Claim],
+    intended: Integers | None,
 ) -> tuple[pa.Table, NDArray[np.bool_]]:
     """The scales, and (rows, labels): what each item's scale claims. An unnamed scale is its instrument."""
     names, spellings = encode(column)
     pairs, scale_of_row = np.unique(np.column_stack([groups, names]), axis=0, return_inverse=True)
     counts = _counts(scale_of_row, len(pairs), labels)
     keys = [(group_names[group], spellings[name] or group_names[group]) for group, name in pairs]
-    claimed = [claim_for(key, claims) for key in keys]
-    is_claimed = np.array([np.isin(EVT.labels, each) for each in claimed])
+    meant = np.zeros_like(counts) if intended is None else _counts(scale_of_row, len(pairs), intended)
+    intents = [tuple(compress(EVT.labels, each)) for each in meant]
+    claimed = [claim_for(key, claims, intent) for key, intent in zip(keys, intents, strict=True)]
+    is_claimed = np.array([np.isin(EVT.labels, claim) for claim, _ in claimed])
     return scale_table(keys, claimed, counts), is_claimed[scale_of_row]
 
 

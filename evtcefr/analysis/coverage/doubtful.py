@@ -14,6 +14,7 @@ from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING
 
 DOUBLE_BARRELLED = "double-barrelled"
+NOT_ENGLISH = "not English"
 MOST_EXPLAINED, MOST_CHECKED, MOST_LISTED = 50, 2000, 5000
 
 
@@ -36,26 +37,27 @@ def doubtful_items(
         if is_open.sum() > MOST_CHECKED:
             warn(f"Only the first {count(MOST_CHECKED, 'item')} were checked for two clauses.")
     reasons = {DOUBLE_BARRELLED: np.isin(np.arange(len(labels)), list(clauses)), **reasons}
-    marks = np.column_stack(list(reasons.values())) & is_open[:, None]
+    is_foreign = labelled.has_flag("not_english") & (labelled.coded == MISSING)
+    marks = np.column_stack([is_foreign, *(each & is_open for each in reasons.values())])
+    names = np.array([NOT_ENGLISH, *reasons])
     rows = np.flatnonzero(marks.any(axis=1))
     rows = rows[np.argsort(marks[rows].argmax(axis=1), kind="stable")][:MOST_LISTED]
     texts = [each or "" for each in labelled.texts.at(rows)]
-    why = explain(predictor, texts[:MOST_EXPLAINED], threshold) if predictor else []
-    unexplained = [None] * (len(rows) - len(why))
+    explained = np.flatnonzero(is_open[rows])[:MOST_EXPLAINED].tolist() if predictor else []
+    found_why = explain(predictor, [texts[each] for each in explained], threshold) if predictor else []
+    by_place = dict(zip(explained, found_why, strict=True))
+    why = [by_place.get(place) for place in range(len(rows))]
     columns = {
         "text": texts,
-        "reason": ["; ".join(np.array(list(reasons))[marks[row]]) for row in rows],
+        "reason": ["; ".join(names[marks[row]]) for row in rows],
         "clauses": [
             " + ".join(f"{each.text} ({EVT.name_of(each.label)})" for each in clauses.get(row, ())) or None
             for row in rows
         ],
-        "key_words": [*(", ".join(each.key_words) for each in why), *unexplained],
+        "key_words": [", ".join(each.key_words) if each else None for each in why],
         "nearest_references": [
-            *(
-                " | ".join(f"{one.text} ({EVT.name_of(one.label)})" for one in each.references)
-                for each in why
-            ),
-            *unexplained,
+            " | ".join(f"{one.text} ({EVT.name_of(one.label)})" for one in each.references) if each else None
+            for each in why
         ],
     }
     return rows, {"label": label_names(EVT, labels[rows])} | {

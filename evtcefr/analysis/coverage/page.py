@@ -4,8 +4,9 @@ from collections import Counter
 
 import pyarrow.compute as pc
 
+from evtcefr.analysis.coverage.groups import are_scales
 from evtcefr.analysis.coverage.result import ON_TARGET, Coverage
-from evtcefr.analysis.coverage.scales import DIFFERS, MIXED, PURE
+from evtcefr.analysis.coverage.scales import DIFFERS, MIXED, PURE, measured_in_words
 from evtcefr.front_end import option
 from evtcefr.reports import charts
 from evtcefr.reports.outline import Listing, Marked, Page, Row, Section, Tables, Tile
@@ -85,6 +86,8 @@ def _by_group(task: Task, result: Coverage, tables: Tables) -> Section:
         *(task.name_of(label).split()[0] for label in task.labels),
     ]
     claimed = " Only constructs that its scales claim can be missing or thin." * ("scales" in tables)
+    if are_scales(result.group_columns):
+        claimed = " A scale is meant for one construct, so it is not missing the others."
     lacking = pc.not_equal(groups["missing"], "")
     return Section(
         f"By {name}",
@@ -110,20 +113,20 @@ def _scales(task: Task, tables: Tables) -> Section:
     verdicts = Counter(tables["scales"]["verdict"].to_pylist())
     return Section(
         "Scales",
-        "A scale's claim is guessed from its name: correct it in the claims table, and give that back with "
-        f"{option('claims')}. Purity is the share of its items that have its commonest construct. A scale "
-        f"is as claimed if {PURE:.0%} of its items are, and mixed if fewer are but the claim is still the "
-        "commonest.",
+        "A scale claims what its items are intended to measure, if that is given, and else what its name "
+        f"suggests. Correct it in the claims table, and give that back with {option('claims')}. Purity is "
+        f"the share of its items that have its commonest construct. A scale is as claimed if {PURE:.0%} of "
+        "its items are, and mixed if fewer are but the claim is still the commonest.",
         f"Of {count(len(tables['scales']), 'scale')}: "
         f"{listing([f'{n:,} {name}' for name, n in verdicts.items()])}.",
         Listing.of(
             tables["scales"],
-            ["Scale", "Instrument", "Its name claims", "Its items measure", "Verdict", "Purity", "Items"],
+            ["Scale", "In", "It claims", "Its items measure", "Verdict", "Purity", "Items"],
             lambda row: [
                 row["scale"],
                 row["group"],
                 task.names_of(row["claimed"]),
-                task.name_of(row["measured"]),
+                measured_in_words(row),
                 row["verdict"],
                 f"{row['purity']:.0%}",
                 row["items"],
@@ -140,7 +143,8 @@ def _names(task: Task, tables: Tables) -> Section:
     return Section(
         "Jingle and jangle",
         "Jingle is one name for scales that measure different constructs. Jangle is different names for "
-        "scales that measure the same. A scale counts only where most of its items agree.",
+        "scales that measure the same, and that each claim one of the constructs. A scale counts only where "
+        "most of its items agree.",
         f"{count(kinds['jingle'], 'name')} with several constructs (jingle), and "
         f"{count(kinds['jangle'], 'construct')} with several names (jangle).",
         Listing.of(
@@ -173,7 +177,7 @@ def _doubtful(task: Task, tables: Tables) -> Section:
             lambda row: [
                 Marked.words(row["text"], (row["key_words"] or "").split(", ")),
                 f"{row['group']}, {place_of(row)}",
-                task.name_of(row["label"]),
+                task.name_of(row["label"]) if row["label"] else "None",
                 why(row),
                 "\n".join((row["nearest_references"] or "").split(" | ")[:2]),
             ],

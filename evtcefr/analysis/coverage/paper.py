@@ -1,64 +1,98 @@
 """The table and the methods paragraph of ``evtcefr coverage``."""
 
+from collections.abc import Sequence
+
+from evtcefr.analysis.coverage.groups import counted, heading
 from evtcefr.analysis.coverage.result import Coverage
-from evtcefr.reports.outline import Tables
+from evtcefr.analysis.coverage.scales import FROM_INTENT, FROM_NAME, FROM_USER, measured_in_words
+from evtcefr.reports.outline import Row, Tables
 from evtcefr.reports.paper import Paper, model_sentences
 from evtcefr.reports.wording import count, listing
 from evtcefr.tasks import EVT
 
-_MOST_ROWS = 500
+_ORDER = (*EVT.outputs, str(EVT.none_label))
+_SOURCES = {
+    FROM_INTENT: "from the intended constructs of its items",
+    FROM_NAME: "from its name",
+    FROM_USER: "from our own reading",
+}
 
 
-def coverage_paper(result: Coverage, tables: Tables) -> Paper:
-    overall, groups = result.overall, tables["coverage"]
-    order = [*EVT.outputs, str(EVT.none_label)]
-    of_groups = f" from {count(len(groups), 'instrument')}" if result.group_columns else ""
-    found = listing([f"{overall[label]:,} as {EVT.name_of(label).lower()}" for label in order])
-    sentences = [
-        f"We coded {count(overall['items'], 'questionnaire item')}{of_groups}.",
-        model_sentences(EVT, result.basis.model, result.threshold),
-        f"A human coder's label replaced the classifier's for {count(result.basis.coded_rows, 'item')}."
-        if result.basis.coded_rows
-        else "",
-        f"Of the items, we coded {found}.",
-    ]
-    if "scales" not in tables:
-        rows = [
-            *groups.slice(0, _MOST_ROWS).to_pylist() * bool(result.group_columns),
-            {**overall, "group": "Total"},
-        ]
-        return Paper(
-            "Number of Items That Measure Each Expectancy-Value Construct",
-            ["Instrument", "n", *(EVT.name_of(label) for label in order)],
-            [[row["group"], *(f"{row[name]:,}" for name in ("items", *order))] for row in rows],
-            "Cells count items. Other = none of the five constructs.",
-            " ".join(filter(None, sentences)),
+def coverage_paper(result: Coverage, tables: Tables, group_counts: Sequence[int]) -> Paper:
+    """`group_counts` says how many values each of the group columns has."""
+    sentences = _coding(result, group_counts)
+    if "scales" in tables:
+        return _of_scales(result, tables, sentences)
+    groups = tables["coverage"].to_pylist() if result.group_columns else []
+    rows = [*(row for row in groups if row["items"]), {**result.overall, "group": "Total"}]
+    return Paper(
+        "Number of Items That Measure Each Expectancy-Value Construct",
+        [heading(result.group_columns), "n", *map(EVT.name_of, _ORDER)],
+        [[row["group"], *(f"{row[name]:,}" for name in ("items", *_ORDER))] for row in rows],
+        "Cells count items. Other = none of the five constructs.",
+        " ".join(sentences),
+    )
+
+
+def _coding(result: Coverage, group_counts: Sequence[int]) -> list[str]:
+    overall, basis = result.overall, result.basis
+    groups = [counted(*each) for each in zip(result.group_columns, group_counts, strict=True) if each[1]]
+    of_groups = f" from {listing(groups)}" if groups else ""
+    sentences = [f"We coded {count(overall['items'], 'questionnaire item')}{of_groups}."]
+    if left_out := basis.rows - overall["items"]:
+        sentences.append(f"We left out {left_out:,} more, for being empty or not in English.")
+    sentences.append(model_sentences(EVT, basis.model, result.threshold))
+    if basis.coded_rows:
+        sentences.append(
+            f"A human coder's label replaced the classifier's for {count(basis.coded_rows, 'item')}."
         )
+    found = listing([f"{overall[label]:,} as {EVT.name_of(label).lower()}" for label in _ORDER])
+    return [*sentences, f"Of the items, we coded {found}."]
+
+
+def _of_scales(result: Coverage, tables: Tables, sentences: list[str]) -> Paper:
     scales = tables["scales"].sort_by([("group", "ascending"), ("scale", "ascending")]).to_pylist()
-    claiming = [row for row in scales if row["claimed"]]
-    sentences += [
-        f"For each of {count(len(scales), 'scale')}, the measured construct was the most frequent one "
-        "among its items, and purity was the percentage of its items with that construct. The claimed "
-        "construct was taken from the scale's name.",
-        "The measured construct was a claimed one in "
-        f"{sum(row['measured'] in row['claimed'].split(';') for row in claiming):,} of the "
-        f"{count(len(claiming), 'scale')} whose name made a claim.",
+    first = 0 if result.group_columns else 1
+    rows = [
+        [
+            row["group"],
+            row["scale"],
+            EVT.names_of(row["claimed"]) or "—",
+            measured_in_words(row),
+            row["items"],
+            f"{100 * row['purity']:.0f}",
+        ][first:]
+        for row in scales
     ]
     return Paper(
-        "Constructs That Each Scale's Name Claims and Its Items Measure",
-        ["Instrument", "Scale", "Claimed", "Measured", "n", "Purity (%)"],
-        [
-            [
-                row["group"],
-                row["scale"],
-                EVT.names_of(row["claimed"]) or "—",
-                EVT.name_of(row["measured"]),
-                row["items"],
-                f"{100 * row['purity']:.0f}",
-            ]
-            for row in scales[:_MOST_ROWS]
-        ],
-        "n = number of items. Purity = percentage of the items that have the measured construct.",
-        " ".join(filter(None, sentences)),
-        words=4,
+        "Constructs That Each Scale Claims and Its Items Measure",
+        [heading(result.group_columns), "Scale", "Claimed", "Measured", "n", "Purity (%)"][first:],
+        rows,
+        "n = number of items. Purity = percentage of the items that have the scale's most frequent "
+        "construct.",
+        " ".join([*sentences, *_claims(scales)]),
+        words=4 - first,
     )
+
+
+def _claims(scales: list[Row]) -> list[str]:
+    subject = "the one scale" if len(scales) == 1 else f"each of {len(scales):,} scales"
+    sentences = [
+        f"For {subject}, the measured construct was the most frequent one among its items, and purity was "
+        "the percentage of its items with that construct."
+    ]
+    if ties := sum(row["measured"] is None for row in scales):
+        sentences.append(f"In {count(ties, 'scale')} there was a tie, and so no measured construct.")
+    claiming = [row for row in scales if row["claimed"]]
+    if not claiming:
+        return [*sentences, "No scale claimed a construct."]
+    sources = [
+        text for source, text in _SOURCES.items() if any(row["claim_from"] == source for row in claiming)
+    ]
+    matching = sum(row["measured"] in row["claimed"].split(";") for row in claiming)
+    return [
+        *sentences,
+        f"A scale's claimed construct was taken {' or '.join(sources)}.",
+        f"The measured construct was a claimed one in {matching:,} of the {count(len(claiming), 'scale')} "
+        "that made a claim.",
+    ]

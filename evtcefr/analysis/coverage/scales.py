@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
+from evtcefr.reports.outline import Row
 from evtcefr.reports.wording import listing
 from evtcefr.tables.cells import as_text
 from evtcefr.tables.columns import fold, usual_column
@@ -20,32 +21,60 @@ MATCHES, MIXED, DIFFERS, NO_CLAIM = "as claimed", "mixed", "not as claimed", "no
 _VERDICTS = (DIFFERS, MIXED, NO_CLAIM, MATCHES)
 PURE = 0.75
 _VALUES = ("ATTAINMENT_VALUE", "INTRINSIC_VALUE", "UTILITY_VALUE")
-# The first of these that fits a name decides, so "Effort cost" is a cost and "Effort regulation" is not.
-_CLAIMS = (
-    (r"\bcosts?\b|task effort|outside effort|loss of valued|effort required|sacrific|workload", "COST"),
-    (r"\bgoals?\b|regulation|strateg|anxiety|\bcontrol\b|mindset|belonging|support|self.esteem", "OTHER"),
-    (r"efficacy|expectan|expectation|competence|confidence|self.concept|abilit|capab", "EXPECTANCY"),
-    (r"intrinsic|interest|enjoy|liking|\bfun\b|\bjoy\b|curiosity|pleasure", "INTRINSIC_VALUE"),
-    (r"utility|useful|instrumental|relevan|career|\bjob\b|extrinsic value", "UTILITY_VALUE"),
-    (r"attainment|importance|identity", "ATTAINMENT_VALUE"),
-)
-_OTHER_THEORIES = re.compile(
-    r"engagement|autonomy|relatedness|grit|persever|persist|metacog|rehearsal|elaboration|organi[sz]ation|habit"
-    r"|help.seeking|critical thinking|procrastinat|burnout|climate|well.?being|attribution|peer|amotivation"
+# Terms that name a construct whatever stands beside them. The first that fits a name decides.
+_TERMS = {
+    "COST": r"(?:effort|opportunity|emotional|psychological|ego) costs?|(?:task|outside) effort"
+    r"|loss of valued|effort required",
+    "OTHER": r"goals?|regulation|strateg(?:y|ies)|anxiety|mindset|belonging|self esteem|engagement|autonomy"
+    r"|relatedness|grit|perseverance|persistence|metacogniti\w+|rehearsal|elaboration|help seeking|burnout"
+    r"|critical thinking|procrastination|well ?being|attributions?|amotivation",
+    "EXPECTANCY": r"self ?efficacy|self concept|ability beliefs?"
+    r"|(?:expectanc(?:y|ies)|expectations?) (?:for|of) success",
+    "INTRINSIC_VALUE": r"intrinsic|interest value|enjoyment",
+    "UTILITY_VALUE": r"utility|usefulness|instrumentality|extrinsic value",
+    "ATTAINMENT_VALUE": r"attainment value",
+}
+# Everyday words, which name a construct only beside the `_SETTINGS`: "Conflict of interest" claims nothing.
+_WORDS = {
+    "COST": r"costs?|sacrifices?|workload",
+    "OTHER": r"control|support|climate|habits?|organi[sz]ation|peer",
+    "EXPECTANCY": r"efficacy|expectanc(?:y|ies)|expectations?|competence|confidence|(?:cap)?abilit(?:y|ies)",
+    "INTRINSIC_VALUE": r"interest|liking|fun|joy|curiosity|pleasure",
+    "UTILITY_VALUE": r"relevance|career|job|instrumental|useful",
+    "ATTAINMENT_VALUE": r"attainment|importance|identity",
+    "VALUE": r"values?|valuing",
+}
+_SETTINGS = re.compile(
+    r"\d+|[a-z]|and|in|of|for|the|to|my|scale|subscale|items?|beliefs?|perceived|perceptions?|self|own|personal"
+    r"|individual|situational|subjective|general|overall|total|future|success|motivation|task|academic|school"
+    r"|course|class|subject|study|learning|homework|maths?|mathematics|statistics|sciences?|stem|physics|chemistry"
+    r"|biology|engineering|computing|computer|programming|reading|writing|english|language|history|music|art|sports?"
 )
 Claim = tuple[str, ...]
+FROM_NAME, FROM_INTENT, FROM_USER = "name", "intended", "user"
 
 
 def claim_of(name: str) -> Claim:
-    """The constructs that a name promises: none if it says nothing, and all three for "Value"."""
-    words = name.casefold().replace("_", " ")
-    fitting = [label for pattern, label in _CLAIMS if re.search(pattern, words)]
-    if fitting:
-        joins_two = len(fitting) > 1 and re.search(r" and |&|/", words)
-        return tuple(fitting) if joins_two else (fitting[0],)
+    """The constructs that a name promises: none if it says nothing, and all three values for "Value"."""
     if label := EVT.label_named(name):
         return (label,)
-    return _VALUES if re.search(r"\bvalu", words) else ("OTHER",) * bool(_OTHER_THEORIES.search(words))
+    parts = re.split(r" and |&|/", name.casefold())
+    claims = (label for part in parts for label in _claim_of_words(re.findall(r"[^\W_]+", part)))
+    return tuple(dict.fromkeys(claims))
+
+
+def _claim_of_words(words: list[str]) -> Claim:
+    for label, pattern in _TERMS.items():
+        if re.search(rf"\b(?:{pattern})\b", " ".join(words)):
+            return (label,)
+    telling = [word for word in words if not _SETTINGS.fullmatch(word)]
+    labels = [
+        next((label for label, each in _WORDS.items() if re.fullmatch(each, word)), None) for word in telling
+    ]
+    if not labels or None in labels:
+        return ()
+    first = next(label for label in _WORDS if label in labels)
+    return _VALUES if first == "VALUE" else (first,)
 
 
 def read_claims(file: Input) -> dict[tuple[str, str], Claim]:
@@ -66,59 +95,69 @@ def read_claims(file: Input) -> dict[tuple[str, str], Claim]:
     return claims
 
 
-def claim_for(scale: tuple[str, str], given: Mapping[tuple[str, str], Claim]) -> Claim:
-    """For an instrument's and a scale's name: what the user has `given`, or else a guess."""
+def claim_for(
+    scale: tuple[str, str], given: Mapping[tuple[str, str], Claim], intended: Claim
+) -> tuple[Claim, str]:
+    """For an instrument's and a scale's name: the claim, and where it comes from."""
     group, name = scale
-    return given.get((fold(group), fold(name)), given.get(("", fold(name)), claim_of(name)))
+    guess, source = (intended, FROM_INTENT) if intended else (claim_of(name), FROM_NAME)
+    claim = given.get((fold(group), fold(name)), given.get(("", fold(name)), guess))
+    return claim, source if claim == guess else FROM_USER
 
 
-def scale_table(scales: Sequence[tuple[str, str]], claims: Sequence[Claim], counts: Integers) -> pa.Table:
+def scale_table(
+    scales: Sequence[tuple[str, str]], claims: Sequence[tuple[Claim, str]], counts: Integers
+) -> pa.Table:
     """A row for each scale, those that need a look first. `counts` is (scales, labels)."""
     rows = []
-    for (group, name), claim, own in zip(scales, claims, counts, strict=True):
+    for (group, name), (claim, source), own in zip(scales, claims, counts, strict=True):
         if not own.any():
             continue
-        is_claimed = np.isin(EVT.labels, claim)
-        measured = EVT.labels[int(np.argmax(own + is_claimed / 2))]  # a tie goes to the claim
-        as_claimed = own[is_claimed].sum() / own.sum()
-        verdict = (
-            NO_CLAIM
-            if not claim
-            else MATCHES
-            if as_claimed >= PURE
-            else MIXED
-            if measured in claim
-            else DIFFERS
-        )
+        commonest = [label for label, n in zip(EVT.labels, own, strict=True) if n == own.max()]
+        as_claimed = own[np.isin(EVT.labels, claim)].sum() / own.sum()
+        if not claim:
+            verdict = NO_CLAIM
+        elif as_claimed >= PURE:
+            verdict = MATCHES
+        else:
+            verdict = MIXED if set(commonest) & set(claim) else DIFFERS
         rows.append(
             {
                 "group": group,
                 "scale": name,
                 "items": int(own.sum()),
                 "claimed": ";".join(claim),
-                "measured": measured,
-            }
-            | {
+                "measured": commonest[0] if len(commonest) == 1 else None,
                 "purity": round(own.max() / own.sum(), 4),
                 "as_claimed": round(as_claimed, 4) if claim else None,
+                "verdict": verdict,
+                **dict(zip(EVT.labels, own.tolist(), strict=True)),
+                "claim_from": source if claim else None,
             }
-            | {"verdict": verdict}
-            | dict(zip(EVT.labels, own.tolist(), strict=True))
         )
     return pa.Table.from_pylist(sorted(rows, key=lambda row: _VERDICTS.index(row["verdict"])))
+
+
+def measured_in_words(row: Row) -> str:
+    if row["measured"]:
+        return EVT.name_of(row["measured"])
+    most = max(row[label] for label in EVT.labels)
+    return "A tie: " + listing([EVT.name_of(label).lower() for label in EVT.labels if row[label] == most])
 
 
 def name_table(scales: pa.Table) -> pa.Table:
     """Jingle is one name for different constructs, and jangle different names for one construct.
 
-    A scale counts only where most of its items agree, and if it has a name of its own.
+    A scale counts only where most of its items agree, and if it has a name of its own. One that claims
+    none of the theory's constructs, such as Sociability, is no other name for one.
     """
     by_name, by_construct = defaultdict(list), defaultdict(list)
     for row in (
         each for each in scales.to_pylist() if each["purity"] > 0.5 and each["scale"] != each["group"]
     ):
         by_name[fold(row["scale"])].append(row)
-        by_construct[row["measured"]].append(row)
+        if set(row["claimed"].split(";")) & set(EVT.outputs):
+            by_construct[row["measured"]].append(row)
     found = []
     for same in by_name.values():
         if len({row["measured"] for row in same}) > 1:

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.figures import Evaluation, Leakage, ScoreEvaluation
 from evtcefr.analysis.evaluate.methods import methods_paragraph
 from evtcefr.analysis.evaluate.origin import Origin
+from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
@@ -20,9 +23,9 @@ from evtcefr.reports.paper import is_for_papers
 from evtcefr.reports.wording import count
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.task import Task
+from evtcefr.texts.groups import FEWEST_GROUPS
 
 Figures = TypeVar("Figures", Evaluation, ScoreEvaluation)
-_ENOUGH_GROUPS = 30
 
 
 def leakage(
@@ -49,6 +52,21 @@ def leakage(
     )
 
 
+def trained_on(comparison: Comparison, origin: Origin, usable: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The `usable` rows to leave out, since the model has learnt them."""
+    if origin.seen is None or comparison.text_column is None:
+        return np.zeros_like(usable)
+    is_seen = usable & comparison.texts.were_seen(origin.seen)
+    if (is_seen != usable).any() or not usable.any():
+        return is_seen
+    if comparison.split is not None:  # a run that went on with its parent's data still shows how it went
+        return np.zeros_like(usable)
+    raise UserError(
+        f"The model was trained on every labelled {comparison.task.unit} of {comparison.source}, so they say "
+        "nothing of how well it does. Evaluate it on others."
+    )
+
+
 def _label_columns(comparison: Comparison) -> tuple[str, ...]:
     return comparison.label_column, comparison.predicted_column, *comparison.raters
 
@@ -65,7 +83,13 @@ def concluded(figures: Figures, comparison: Comparison, doubts: Sequence[str] = 
     model = figures.model
     for warning in [*cautions(task, figures), *doubts]:
         warn(warning)
-    methods = methods_paragraph(task, figures) if is_for_papers(model, comparison.texts) else ""
+    groups = figures.intervals.groups
+    is_sound = (
+        figures.n >= FEWEST_ROWS
+        and not figures.leakage.seen_texts
+        and (groups or FEWEST_GROUPS) >= FEWEST_GROUPS
+    )
+    methods = methods_paragraph(task, figures) if is_sound and is_for_papers(model, comparison.texts) else ""
     notice = [model.notice] if model and model.notice else []
     notes = notes_so_far()
     return replace(figures, warnings=notice + notes.warnings, notes=notes.guesses, methods=methods)
@@ -89,7 +113,7 @@ def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     if leaks.seen_texts:
         found.append(
             f"Leakage: the model was trained on {leaks.seen_texts:,} of the {evaluated}, which inflates "
-            f"these figures. Evaluate on {task.unit}s that it has not seen."
+            "these figures. Do not report them."
         )
     if leaks.calibration_texts:
         found.append(
@@ -118,11 +142,14 @@ def cautions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
             f'"{intervals.group_column}" is empty for {intervals.ungrouped:,} of the {evaluated}, and '
             "each of those is a group of its own. If they belong together, the intervals are too narrow."
         )
-    if intervals.groups is not None and intervals.groups < _ENOUGH_GROUPS:
+    if intervals.groups is not None and intervals.groups < FEWEST_GROUPS:
         found.append(
             f'"{intervals.group_column}" has only {count(intervals.groups, "group")}. With fewer than '
-            f"{_ENOUGH_GROUPS}, bootstrap intervals tend to be too narrow."
+            f"{FEWEST_GROUPS}, even the widest interval that resampling gives is too narrow. Do not report "
+            "it."
         )
+    if learnt := figures.rows.trained_on:
+        found.append(f"The figures leave out {count(learnt, task.unit)} that the model was trained on.")
     if unclassified := figures.rows.unclassified:
         found.append(f"The figures leave out {count(unclassified, f'unclassified {task.unit}')}.")
     return found

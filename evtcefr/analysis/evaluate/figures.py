@@ -26,6 +26,7 @@ class RowCounts:
     unclassified: int
     balanced_out: int
     flags: dict[str, int]
+    trained_on: int = 0
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,9 @@ def assess_held_out(
     for field, column in zip(fields, columns, strict=False):
         table = table.append_column(field, pa.array(column, field.type, mask=unclassified))
 
-    reading = Reading(text_column=text_column, no_stem=True, group_column=group_column)
+    reading = Reading(
+        text_column=text_column, no_stem=True, group_column=group_column, no_groups=not group_column
+    )
     texts = Texts.of_table(table, f"the run's {split_name} split", reading, task)
     comparison = Comparison(
         texts,

@@ -38,7 +38,9 @@ def evaluation_of(rows: Rows, comparison: Comparison, ratings: Ratings, origin: 
         raters=rater_agreement(sample, ratings.raters, comparison.predicted_column)
         if ratings.raters
         else None,
-        rows=RowCounts(len(ratings.outcomes), left_out[0], left_out[1], left_out[2], ratings.flags),
+        rows=RowCounts(
+            len(ratings.outcomes), left_out[0], left_out[1], left_out[2], ratings.flags, left_out[3]
+        ),
         data=Data.of(comparison),
         model=origin.model,
         settings=origin.settings,

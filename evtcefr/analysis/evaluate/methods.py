@@ -99,6 +99,7 @@ def _exclusions(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     reasons = [
         (rows.no_reference, "without a reference label"),
         (rows.unclassified, "that received no label"),
+        (rows.trained_on, "that the classifier had been trained on"),
         (rows.balanced_out, f"drawn at random, to give each {task.label_noun} that occurs the same count"),
     ]
     left_out = [f"{n:,} {reason}" for n, reason in reasons if n]
@@ -157,10 +158,11 @@ def _intervals(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     units = f"{task.unit}s"
     if intervals.groups:
         units = f"whole groups ({count(intervals.groups, 'group')}, by “{intervals.group_column}”)"
+    expanded = ", expanded for the number of groups (Hesterberg, 2015)" if intervals.groups else ""
     method = "bias-corrected and accelerated (BCa)" if intervals.method == "BCa" else intervals.method
     return [
         f"Intervals are {method} bootstrap intervals from "
-        f"{intervals.resamples:,} resamples of {units}, with seed {intervals.seed}."
+        f"{intervals.resamples:,} resamples of {units}, with seed {intervals.seed}{expanded}."
     ]
 
 
@@ -169,8 +171,6 @@ def _caveats(task: Task, figures: Evaluation | ScoreEvaluation) -> list[str]:
     leakage, sentences = figures.leakage, []
     if figures.data.split == "validation":
         sentences.append("This split also chose the checkpoint or was watched in training.")
-    if leakage.seen_texts:
-        sentences.append(f"The training data held {leakage.seen_texts:,} of the evaluated {task.unit}s.")
     if calibrated := leakage.calibration_texts:
         sentences.append(f"The model was calibrated on {calibrated:,} of the evaluated {task.unit}s.")
     for column, rows in leakage.seen_groups.items():

@@ -46,7 +46,7 @@ def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, ou
         figures = score_evaluation_of(rows, comparison, origin)
         page = rubric_page(task, figures)
     else:
-        ratings = read_ratings(rows, comparison)
+        ratings = read_ratings(rows, comparison, origin)
         figures = evaluation_of(rows, comparison, ratings, origin)
         page = evaluation_page(task, figures, mistakes(comparison, ratings, figures))
         added[f"{task.name}_outcome"] = pa.array(Outcome.__members__).take(ratings.outcomes)
@@ -57,7 +57,7 @@ def assess(rows: Rows, comparison: Comparison, origin: Origin, out: Location, ou
     write_table(rows.with_columns(added).stream(), predictions, output)
     is_current = comparison.predicted_column not in comparison.texts.names
     if (manifest := origin.manifest_for(output.digest(predictions), is_current=is_current)) is not None:
-        output.write(manifest_beside(predictions), manifest.encoded())
+        output.write(manifest_beside(predictions), manifest.encoded(manifest_beside(predictions)))
     tables = [predictions]
     if page.paper:
         output.write(out / PAPER_FILE, page.paper.as_word_file())

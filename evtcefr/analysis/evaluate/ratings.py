@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evtcefr.analysis.evaluate.cautions import trained_on
 from evtcefr.analysis.evaluate.comparison import Comparison
+from evtcefr.analysis.evaluate.origin import Origin
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.inference.columns import added_fields, stored_numbers
@@ -28,6 +30,7 @@ class Outcome(IntEnum):
     no_reference = 2
     unclassified = 3
     balanced_out = 4
+    trained_on = 5
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def check_subgroups(table: pa.Table, comparison: Comparison) -> None:
             )
 
 
-def read_ratings(rows: Rows, comparison: Comparison) -> Ratings:
+def read_ratings(rows: Rows, comparison: Comparison, origin: Origin) -> Ratings:
     given, labels = read_given(rows, comparison)
     probability_columns, flag_column = _beside_the_label(comparison, rows.schema.names)
     made = rows.select([comparison.predicted_column, *probability_columns, flag_column])
@@ -103,6 +106,9 @@ def read_ratings(rows: Rows, comparison: Comparison) -> Ratings:
             f'No row of {comparison.source} has a label in both "{comparison.label_column}" and '
             f'"{comparison.predicted_column}", so there is nothing to compare. Check the columns named.'
         )
+    is_learnt = trained_on(comparison, origin, usable)
+    outcomes[is_learnt] = Outcome.trained_on
+    usable &= ~is_learnt
     chosen = (
         balanced_rows(np.where(usable, reference, MISSING), comparison.bootstrap.seed)
         if comparison.balanced

@@ -1,17 +1,16 @@
 """What an evaluation returns."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from evtcefr.analysis.evaluate.figures import Evaluation, ScoreEvaluation
 from evtcefr.analysis.findings import Findings
 from evtcefr.metrics.bootstrap import Estimate
+from evtcefr.model_store.card import as_markdown
 from evtcefr.reports.estimates import statistics_listing
 from evtcefr.reports.html import in_a_frame
 from evtcefr.storage.locations import Location
 from evtcefr.tasks.task import Task
-from evtcefr.terminal import printable
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,4 @@ class Assessment:
         listing = statistics_listing(self.metrics)
         rows = [listing.header, [":--", "--:", ":--"], *listing.rows]
         table = "\n".join("| " + " | ".join(map(listing.as_text, row)) + " |" for row in rows)
-        return "\n\n".join([_escaped(lead), table, *listing.notes_as_text(listing.rows)]) + "\n"
-
-
-def _escaped(paragraph: str) -> str:
-    """Names of columns and models are the user's, and must not become links, images or HTML."""
-    return re.sub(r"[\\`*_\[<>&~$]", r"\\\g<0>", printable(" ".join(paragraph.split())))
+        return "\n\n".join([as_markdown(lead), table, *listing.notes_as_text(listing.rows)]) + "\n"

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evtcefr.analysis.evaluate.cautions import concluded, leakage
+from evtcefr.analysis.evaluate.cautions import concluded, leakage, trained_on
 from evtcefr.analysis.evaluate.comparison import Comparison
 from evtcefr.analysis.evaluate.figures import Data, Intervals, RowCounts, ScoreEvaluation
 from evtcefr.analysis.evaluate.origin import Origin
@@ -82,7 +82,10 @@ def score_evaluation_of(rows: Rows, comparison: Comparison, origin: Origin) -> S
         _predicted(rows, comparison),
         comparison.task,
     )
-    positions, unscored = np.flatnonzero(~np.isnan(reference + predicted)), int(np.isnan(reference).sum())
+    usable = ~np.isnan(reference + predicted)
+    is_learnt = trained_on(comparison, origin, usable)
+    positions = np.flatnonzero(usable & ~is_learnt)
+    unscored = int(np.isnan(reference).sum())
     if not len(positions):
         raise UserError(
             f'No row of {comparison.source} has both "{comparison.label_column}" and '
@@ -112,7 +115,9 @@ def score_evaluation_of(rows: Rows, comparison: Comparison, origin: Origin) -> S
             for index, label in enumerate(task.labels)
             if (levels == index).any()
         ],
-        rows=RowCounts(len(reference), unscored, len(reference) - unscored - len(positions), 0, {}),
+        rows=RowCounts(
+            len(reference), unscored, int((~usable).sum()) - unscored, 0, {}, int(is_learnt.sum())
+        ),
         data=Data.of(comparison),
         model=origin.model,
         intervals=Intervals.of("percentile", scored.resamples, comparison, groups),

@@ -70,7 +70,7 @@ def items(
             extracted=True,
             sha256=outputs.output.digest(outputs.table),
         )
-        outputs.output.write(manifest_beside(outputs.table), record.encoded())
+        outputs.output.write(manifest_beside(outputs.table), record.encoded(manifest_beside(outputs.table)))
 
         counts = [
             {"file": name, "items": 0, "doubtful": 0, "problem": cause} for name, cause in failed.items()

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
+from evtcefr.analysis.learners import NOBODY
 from evtcefr.analysis.progress.design import Asked, Design
 from evtcefr.analysis.progress.page import progress_page
 from evtcefr.analysis.progress.points import Points, group_tables
@@ -17,7 +18,7 @@ from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
 from evtcefr.labeling.labelled import Labelled
 from evtcefr.labeling.labels_for import labels_for
-from evtcefr.metrics.gains import mean_gain, reliable_gain
+from evtcefr.metrics.gains import reliable_gain
 from evtcefr.metrics.trends import FEWEST_DATES, FEWEST_LEARNERS
 from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import count
@@ -57,7 +58,7 @@ def progress(
         date_order: "dmy", "mdy" or "ymd", if the dates leave it open.
         wave_column: In place of dates, waves such as 1 to 4, pre and post, or terms.
         wave_order: The waves from first to last, if their names leave it open.
-        by: Columns whose groups of learners are compared.
+        by: Columns whose groups of learners are compared. By default the `name_pattern`'s {group}.
         name_pattern: For a folder, where its names say who and when, as in "{learner}/{date}".
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
@@ -90,13 +91,13 @@ def progress(
             error_of(labelled.own_probabilities_if_stored),
         )
         learners = points.learner_table(error)
-        if design.waves and (partial := points.followed_in_part()):
+        if partial := int((np.isnan(points.comparable_gains) & ~np.isnan(points.gains)).sum()):
             warn(
-                f"The gain of {count(partial, 'learner')} spans fewer waves, since they lack the first or "
-                "the last."
+                f"Mean gains leave out {count(partial, 'learner')} without a text in the first or the last "
+                "wave. The table of learners has their own gains."
             )
         tables = {"learners": learners, "levels": points.table(), "cohort": points.cohort_table()}
-        tables |= group_tables(points.gains, points.groups)
+        tables |= group_tables(points)
         result = Progress(
             Basis.of(labelled),
             learners=len(learners),
@@ -105,7 +106,7 @@ def progress(
             fewest_dates=FEWEST_DATES,
             fewest_learners=FEWEST_LEARNERS,
             waves=design.waves,
-            gain=mean_gain(points.gains),
+            gain=points.mean_gain(),
             changes=dict(Counter(learners["change"].to_pylist())),
             error=error,
             reliable_gain=float(reliable_gain(error)),
@@ -117,9 +118,8 @@ def progress(
 def _usable(labelled: Labelled, design: Design) -> NDArray[np.bool_]:
     usable, when = ~np.isnan(labelled.levels()), "wave" if design.waves is not None else "date"
     for reason, faulty in {
-        "without a learner": ~design.has_learner,
+        "without a learner": design.learners.of_row == NOBODY,
         f"without a {when}": ~design.has_time,
-        "too short to rate, or not in English": labelled.unratable(),
     }.items():
         if left_out := int((usable & faulty).sum()):
             warn(f"The figures leave out {count(left_out, 'text')} {reason}.")

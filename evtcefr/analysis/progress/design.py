@@ -6,26 +6,23 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evtcefr.analysis.learners import NOBODY, Learners, find_learners
 from evtcefr.analysis.progress.names import columns_from_names
 from evtcefr.analysis.progress.waves import parse_waves
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
-from evtcefr.notes import warn
 from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import column_for, listed, named_column, usual_column
 from evtcefr.tables.dates import DateOrder, parse_dates
-from evtcefr.texts.roles import USUAL_LEARNERS
+from evtcefr.texts.roles import USUAL_CLASSES, USUAL_DATES, USUAL_WAVES
 from evtcefr.texts.texts import Texts
 
 MOST_GROUPS = 20
 _PATTERN = "{learner}/{date}"
-_USUAL_DATES = ("date", "submitted", "submitted_at", "submission_date", "timestamp", "datetime", "created_at")
-_USUAL_WAVES = ("wave", "time_point", "occasion", "term", "semester", "phase", "time")
 
 
 @dataclass(frozen=True)
@@ -51,8 +48,7 @@ class Asked:
 
 @dataclass(frozen=True)
 class Design:
-    learners: Integers
-    names: list[str]
+    learners: Learners
     times: Integers
     """The number of each text's wave, or of its day since 1970."""
     has_time: NDArray[np.bool_]
@@ -60,65 +56,65 @@ class Design:
     groups: dict[str, list[str]]
     """By column, each learner's group."""
 
-    @property
-    def has_learner(self) -> NDArray[np.bool_]:
-        return np.array([each.casefold() in MEANS_MISSING for each in self.names])[self.learners] == 0
-
     @classmethod
     def read(cls, texts: Texts, asked: Asked) -> Self:
-        source, from_names = texts.name, {}
+        from_names = {}
         if asked.name_pattern:
             if (file := usual_column(texts.names, ("file", "filename", "path"))) is None:
                 raise UserError(
-                    f'{option("name_pattern")} reads the names of files, and {source} has no column "file".'
+                    f"{option('name_pattern')} reads the names of files, and {texts.name} has no column "
+                    '"file".'
                 )
-            table = columns_from_names(texts.rows.select([file])[file], asked.name_pattern)
+            table = columns_from_names(texts.cells(file), asked.name_pattern)
             from_names = dict(zip(table.column_names, table.columns, strict=True))
-        learner, when, is_a_wave = _columns(list(from_names) or texts.names, asked, source)
-        by = [
-            named_column([*dict.fromkeys([*from_names, *texts.names])], name, named_by="by", source=source)
-            for name in asked.by
-        ]
-        own = texts.rows.select(name for name in (learner, when, *by) if name not in from_names)
-        given = dict(zip(own.column_names, own.columns, strict=True)) | from_names
 
-        learners, names = encode(given[learner])
-        spellings = pc.utf8_trim_whitespace(pc.fill_null(given[learner].cast(pa.string()), ""))
-        if len(pc.unique(spellings)) > len(names):
-            warn("Learners whose names differ only in letter case or spacing count as one.")
+        def cells(name: str) -> pa.ChunkedArray:
+            return from_names[name] if name in from_names else texts.cells(name)
+
+        names = list(from_names) or texts.names
+        everything = [*dict.fromkeys([*from_names, *texts.names])]
+        by = [named_column(everything, name, named_by="by", source=texts.name) for name in asked.by]
+        if not by and (group := usual_column(list(from_names), USUAL_CLASSES)):
+            by = [group]
+        when, is_a_wave = _time_column(names, asked, texts.name)
         if is_a_wave:
-            times, waves = parse_waves(given[when], column=when, order=asked.wave_order)
+            times, waves = parse_waves(cells(when), column=when, order=asked.wave_order)
             has_time = times >= 0
         else:
-            dates, waves = parse_dates(given[when], column=when, order=asked.date_order), None
+            dates, waves = parse_dates(cells(when), column=when, order=asked.date_order), None
             times, has_time = dates.astype(np.int64), ~np.isnat(dates)
-        groups = {name: _group_of_each(learners, names, given[name], name) for name in by}
-        return cls(learners, names, times, has_time, waves, groups)
 
-
-def _columns(names: Sequence[str], asked: Asked, source: str) -> tuple[str, str, bool]:
-    """Those of the learner and of the time, and whether the time is a wave."""
-    usual = (*USUAL_LEARNERS, "student_name")
-    if "file" in names and not (asked.learner_column or usual_column(names, usual)):
-        raise UserError(
-            f"Say who wrote each file of {source} and when, as in {option('name_pattern', _PATTERN)}, "
-            f"or name a {option('learner_column')}."
+        named = texts.column("learner_column", asked.learner_column)
+        learners = find_learners(
+            names, cells, named=named, named_by="learner_column", times=times, classes=by
         )
-    learner = column_for("learner", names, asked.learner_column, usual, source=source)
-    has_dates = asked.date_column or asked.date_order or usual_column(names, _USUAL_DATES)
-    if asked.wave_column or asked.wave_order or (not has_dates and usual_column(names, _USUAL_WAVES)):
-        return learner, column_for("wave", names, asked.wave_column, _USUAL_WAVES, source=source), True
-    if not has_dates:
+        if learners is None:
+            raise UserError(
+                f"{texts.name} has no obvious learner column. Its columns are: {listed(names)}. Name one "
+                f"with {option('learner_column')}."
+            )
+        groups = {name: _group_of_each(learners, cells(name), name) for name in by}
+        return cls(learners, times, has_time, waves, groups)
+
+
+def _time_column(names: Sequence[str], asked: Asked, source: str) -> tuple[str, bool]:
+    """Its name, and whether it holds waves."""
+    has_dates = asked.date_column or asked.date_order or usual_column(names, USUAL_DATES)
+    if asked.wave_column or asked.wave_order or (not has_dates and usual_column(names, USUAL_WAVES)):
+        return column_for("wave", names, asked.wave_column, USUAL_WAVES, source=source), True
+    if has_dates:
+        return column_for("date", names, asked.date_column, USUAL_DATES, source=source), False
+    if "file" in names:
         raise UserError(
-            f"{source} has no obvious column of dates or waves. Its columns are: {listed(names)}. Name one "
-            f"with {option('date_column')} or {option('wave_column')}."
+            f"Say who wrote each file of {source} and when, as in {option('name_pattern', _PATTERN)}."
         )
-    return learner, column_for("date", names, asked.date_column, _USUAL_DATES, source=source), False
+    raise UserError(
+        f"{source} has no obvious column of dates or waves. Its columns are: {listed(names)}. Name one "
+        f"with {option('date_column')} or {option('wave_column')}."
+    )
 
 
-def _group_of_each(
-    learners: Integers, names: Sequence[str], values: pa.ChunkedArray, column: str
-) -> list[str]:
+def _group_of_each(learners: Learners, values: pa.ChunkedArray, column: str) -> list[str]:
     """A group need be written in only one of a learner's rows."""
     codes, groups = encode(values)
     is_filled = np.array([each.casefold() not in MEANS_MISSING for each in groups])
@@ -127,9 +123,11 @@ def _group_of_each(
             f'Column "{column}" has {is_filled.sum():,} different values, and {option("by")} takes at most '
             f"{MOST_GROUPS}."
         )
+    names = learners.names
     found = [""] * len(names)
-    for learner, code in np.unique(np.column_stack([learners, codes])[is_filled[codes]], axis=0):
-        if found[learner] and names[learner].casefold() not in MEANS_MISSING:
+    pairs = np.column_stack([learners.of_row, codes])[is_filled[codes] & (learners.of_row != NOBODY)]
+    for learner, code in np.unique(pairs, axis=0):
+        if found[learner]:
             raise UserError(
                 f'Learner "{names[learner][:40]}" is in two groups of "{column}". {option("by")} compares '
                 "learners, so each must stay in one. If two learners share a name, give them different ids."

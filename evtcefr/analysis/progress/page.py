@@ -16,6 +16,8 @@ from evtcefr.tasks.cefr.levels import LEVELS, described, level_at
 from evtcefr.terminal import shortened
 
 _MOST_PANELS, _MOST_LINES = 12, 60
+# Beyond this ratio of their mean spans, one group has simply had more time.
+_LIKE_SPANS = 1.25
 _NOTICE = (
     "A change of task or length can move a text's level too, and the intervals do not include the "
     "model's own errors where those change over time. Compare like with like."
@@ -29,12 +31,12 @@ def progress_page(result: Progress, tables: Tables, points: Points) -> Page:
         Tile(
             "Mean gain, in levels",
             signed(gain["gain"]),
-            "" if gain["low"] is None else f"95% CI [{signed(gain['low'])}, {signed(gain['high'])}]",
+            _interval_and_span(gain),
         ),
         Tile(
             "Ended at a higher level",
             f"{np.sum(level_at(points.places[points.last]) > level_at(points.places[points.first])):,}",
-            f"of {gain['learners']:,} who wrote twice or more",
+            f"of {np.count_nonzero(points.spans):,} who wrote twice or more",
         ),
         *(
             Tile(each.capitalize(), f"{result.changes.get(each, 0):,}", "beyond the model's error")
@@ -65,6 +67,17 @@ def progress_page(result: Progress, tables: Tables, points: Points) -> Page:
     return Page("Progress", "Learners' levels over time", lead, tiles, sections, [_NOTICE])
 
 
+def _interval_and_span(gain: Row) -> str:
+    parts = [] if gain["low"] is None else [f"95% CI [{signed(gain['low'])}, {signed(gain['high'])}]"]
+    if gain.get("waves"):
+        parts.append(f"from {' to '.join(gain['waves'])}")
+    if gain.get("days"):
+        least, median, most = gain["days"]
+        spread = "" if least == most else f"spans of {least:,.0f} to {most:,.0f} days, typically "
+        parts.append(f"over {spread}{count(round(median), 'day')}")
+    return ", ".join(parts)
+
+
 def _span(points: Points) -> tuple[int, int]:
     return int(points.times.min()), int(points.times.max())
 
@@ -93,13 +106,13 @@ def _cohort(result: Progress, cohort: pa.Table, points: Points) -> Section:
         behind=[_series(points, each) for each in some],
     )
     followed, finding = (
-        points.last > points.first,
+        ~np.isnan(points.comparable_gains),
         "No learner has texts from two times, so there is no gain to report.",
     )
     if followed.any():
         start, end = (described(points.places[each[followed]].mean()) for each in (points.first, points.last))
         finding = (
-            f"On average, the {count(int(followed.sum()), 'learner')} who wrote twice or more went from "
+            f"On average, the {count(int(followed.sum()), 'learner')} with a gain to compare went from "
             f"{start} to {end}."
         )
     rate = (
@@ -126,6 +139,9 @@ def _groups(tables: Tables) -> Iterator[Section]:
     def verdict(row: Row) -> str:
         if row["low"] is None:
             return "too few to tell"
+        shorter, longer = sorted(days[row["by"], row[side]] for side in ("first", "second"))
+        if longer > _LIKE_SPANS * shorter:
+            return f"not comparable: followed for {shorter:,.0f} and {longer:,.0f} days"
         return (
             "no clear difference"
             if row["low"] <= 0 <= row["high"]
@@ -133,6 +149,7 @@ def _groups(tables: Tables) -> Iterator[Section]:
         )
 
     groups = tables["groups"].to_pylist()
+    days = {(row["by"], row["group"]): row["days"] or 0 for row in groups}
     chart = charts.intervals(
         [row["group"] or "(empty)" for row in groups],
         {"": [Estimate(row["gain"], row["low"], row["high"]) for row in groups]},
@@ -155,8 +172,8 @@ def _groups(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "Differences between groups",
-        "In levels, with Welch's 95% interval. Each pair is judged on its own, so among many pairs some "
-        "will differ by chance. A difference shows an effect only if learners were assigned at random, one "
+        "In levels, with Welch's intervals, widened so that all of them together hold at 95% (Bonferroni). "
+        "A difference shows an effect only if learners were assigned at random, one "
         "by one.",
         listing=Listing.of(
             tables["differences"],
@@ -181,7 +198,7 @@ def _learners(result: Progress, learners: pa.Table, points: Points, order: Integ
         "Each learner's gain",
         "A gain is the last level less the first, and texts of one time are averaged. The model's score of "
         f"one text is off by about {result.error:.2f} of a level. Several texts at each time make a "
-        f"smaller gain clear, and so does a steady trend over {result.fewest_dates} times or more. Those "
+        f"smaller gain clear, and so does a steady trend over several times. Those "
         f"who rose or fell come first. The tables' files have scores. {result.score_key}",
         f"From one text to another, a learner must gain {result.reliable_gain:.1f} levels to exceed the "
         "model's own error.",

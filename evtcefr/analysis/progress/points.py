@@ -1,6 +1,7 @@
 """A point for each learner and time, and the tables that come from those points."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,22 @@ from evtcefr.analysis.progress.result import (
 )
 from evtcefr.labeling.labelled import label_names
 from evtcefr.metrics.confusion import Floats, Integers
-from evtcefr.metrics.gains import differences, mean_gain, reliable_gain
+from evtcefr.metrics.gains import differences, mean_gain, reliable_changes
 from evtcefr.metrics.trends import Slopes, Trends
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.levels import level_at
 
 _INTERVAL = dict.fromkeys(("low", "high"), pa.float64())
 _GROUPS = pa.schema(
-    {"by": pa.string(), "group": pa.string(), "learners": pa.int64(), "gain": pa.float64()} | _INTERVAL
+    {"by": pa.string(), "group": pa.string(), "learners": pa.int64(), "gain": pa.float64()}
+    | _INTERVAL
+    | {"days": pa.float64()}
 )
 _DIFFERENCES = pa.schema(
     dict.fromkeys(("by", "first", "second"), pa.string())
     | {"difference": pa.float64()}
     | _INTERVAL
-    | {"p": pa.float64()}
+    | dict.fromkeys(("p", "p_adjusted"), pa.float64())
 )
 
 
@@ -39,8 +42,11 @@ class Points:
     """A learner's texts of one day or wave share its mood and its task, so they count as one point."""
 
     def __init__(self, design: Design, usable: NDArray[np.bool_], scores: Floats, places: Floats) -> None:
-        present, learners = np.unique(design.learners[usable], return_inverse=True)
-        self.names, self.waves = [design.names[index] for index in present], design.waves
+        present, learners = np.unique(design.learners.of_row[usable], return_inverse=True)
+        self.names = [design.learners.names[index] for index in present]
+        ids = design.learners.ids
+        self._ids = None if ids is None else [ids[index] or design.learners.names[index] for index in present]
+        self.waves = design.waves
         self.groups = {
             column: [groups[index] for index in present] for column, groups in design.groups.items()
         }
@@ -51,14 +57,14 @@ class Points:
         self.gains = np.where(
             self.last > self.first, self.scores[self.last] - self.scores[self.first], np.nan
         )
-        self._spans = self.times[self.last] - self.times[self.first]
+        self.spans = self.times[self.last] - self.times[self.first]
         self._trends = Trends(self.who, self.times / DAYS_A_YEAR, self.scores)
         self._when = "wave" if self.waves else "date"
 
     def table(self) -> pa.Table:
         return pa.table(
             {
-                "learner": pa.array(self.names).take(self.who),
+                **{name: pa.array(each).take(self.who) for name, each in self._identities().items()},
                 self._when: self._shown(self.times),
                 "texts": self.texts,
             }
@@ -67,11 +73,11 @@ class Points:
 
     def learner_table(self, error: float) -> pa.Table:
         first, last, slopes = self.first, self.last, self._trends.of_learners()
-        needed = reliable_gain(error, self.texts[first], self.texts[last])
-        rose = (self.gains > needed) | ((slopes.low > 0) & (self.gains > 0))
-        fell = (self.gains < -needed) | ((slopes.high < 0) & (self.gains < 0))
+        trend = reliable_changes(self.who, self.times.astype(np.float64), self.scores, self.texts, error)
+        rose = (trend > 0) & (self.gains > 0)
+        fell = (trend < 0) & (self.gains < 0)
         columns = {
-            "learner": self.names,
+            **self._identities(),
             "texts": np.bincount(self.who, self.texts).astype(np.int64),
             f"{self._when}s": last - first + 1,
             f"first_{self._when}": self._shown(self.times[first]),
@@ -79,7 +85,7 @@ class Points:
             "first_score": self.scores[first].round(4),
             "last_score": self.scores[last].round(4),
             "last_level": label_names(CEFR, level_at(self.places[last])),
-            **({} if self.waves else _rates(slopes, self._spans)),
+            **({} if self.waves else _rates(slopes, self.spans)),
             "first_level": label_names(CEFR, level_at(self.places[first])),
             "gain": pa.array(self.gains.round(4), from_pandas=True),
             "change": np.select([rose, fell, first == last], [ROSE, FELL, ONCE], WITHIN_ERROR),
@@ -103,40 +109,61 @@ class Points:
 
     def cohort_rate(self) -> dict[str, Any]:
         """A yearly rate needs the typical learner to have been followed for long enough."""
-        span = 0 if self.waves or not self._trends.followed else np.median(self._spans[self._spans > 0])
+        span = 0 if self.waves or not self._trends.followed else np.median(self.spans[self.spans > 0])
         return {
             "learners": self._trends.followed,
             **pa.table(_rates(self._trends.of_cohort(), np.array([span]))).to_pylist()[0],
         }
 
-    def followed_in_part(self) -> int:
-        return int(((self._spans > 0) & (self._spans < np.ptp(self.times))).sum())
+    @cached_property
+    def span(self) -> tuple[int, int] | None:
+        """The two waves between which gains are compared: the furthest apart that any learner has."""
+        if not self.waves or not self.spans.any():
+            return None
+        ends = Counter(zip(self.times[self.first].tolist(), self.times[self.last].tolist(), strict=True))
+        return max(ends, key=lambda pair: (pair[1] - pair[0], ends[pair]))
+
+    @cached_property
+    def comparable_gains(self) -> Floats:
+        """NaN for a learner who lacks either wave of the `span`, since less time gives a smaller gain."""
+        if self.span is None:
+            return self.gains
+        has_both = (self.times[self.first] == self.span[0]) & (self.times[self.last] == self.span[1])
+        return np.where(has_both, self.gains, np.nan)
+
+    def mean_gain(self) -> dict[str, Any]:
+        """With what it spans: two waves, or the least, the median and the most days."""
+        found = mean_gain(self.comparable_gains)
+        if self.waves:
+            return found | {"waves": None if self.span is None else [self.waves[each] for each in self.span]}
+        days = self.spans[self.spans > 0]
+        return found | {"days": np.quantile(days, [0, 0.5, 1]).tolist() if len(days) else None}
+
+    def _identities(self) -> dict[str, list[str]]:
+        return {"learner": self.names} if self._ids is None else {"learner": self._ids, "name": self.names}
 
     def _shown(self, times: Integers) -> pa.Array:
         return pa.array(self.waves).take(times) if self.waves else pa.array(times.astype("datetime64[D]"))
 
 
-def group_tables(gains: Floats, groups: Mapping[str, Sequence[str]]) -> dict[str, pa.Table]:
+def group_tables(points: Points) -> dict[str, pa.Table]:
     """Learners without a group are shown, and compared with none."""
-    means, pairs = [], []
-    for column, names in groups.items():
-        members = {
-            name: gains[np.array(names) == name]
-            for name in sorted(set(names), key=lambda name: (not name, name.casefold()))
-        }
-        means += [{"by": column, "group": name or None, **mean_gain(each)} for name, each in members.items()]
-        pairs += [
-            {"by": column, **each}
-            for each in differences({name: each for name, each in members.items() if name})
-        ]
-    return (
-        {
-            "groups": pa.Table.from_pylist(means, _GROUPS),
-            "differences": pa.Table.from_pylist(pairs, _DIFFERENCES),
-        }
-        if groups
-        else {}
-    )
+    if not points.groups:
+        return {}
+    gains = points.comparable_gains
+    means = []
+    groupings: dict[str, dict[str, Floats]] = {}
+    for column, names in points.groups.items():
+        for name in sorted(set(names), key=lambda name: (not name, name.casefold())):
+            members = (np.array(names) == name) & ~np.isnan(gains)
+            days = float(points.spans[members].mean()) if members.any() and not points.waves else None
+            means.append({"by": column, "group": name or None, **mean_gain(gains[members]), "days": days})
+            if name:
+                groupings.setdefault(column, {})[name] = gains[members]
+    return {
+        "groups": pa.Table.from_pylist(means, _GROUPS),
+        "differences": pa.Table.from_pylist(list(differences(groupings)), _DIFFERENCES),
+    }
 
 
 def _means(

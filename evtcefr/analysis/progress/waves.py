@@ -23,6 +23,7 @@ _STAGES = {
 }
 _SEASONS = {"winter": 0, "spring": 1, "summer": 2, "autumn|fall": 3}
 _SCHOOL_YEAR = {"autumn|fall": 0, "winter": 1, "spring": 2, "summer": 3}
+_SCHOOL_YEAR_NAME = re.compile(r"\d\d\s?[/–-]\s?\d\d")
 
 
 def parse_waves(
@@ -49,6 +50,18 @@ def parse_waves(
     ], names
 
 
+def _years_settle_seasons(names: list[str], numbers: list[tuple[float, ...]]) -> bool:
+    """Spring comes before autumn in a calendar year, and after it in a school year such as 2024/25."""
+    if all(_SCHOOL_YEAR_NAME.search(name) for name in names):
+        return True
+    if not all(len(each) == 1 and each[0] >= 1900 for each in numbers):
+        return False
+    # A winter lies at both ends of its calendar year.
+    return all(
+        numbers.count(year) == 1 for name, year in zip(names, numbers, strict=True) if "winter" in name
+    )
+
+
 def _in_order(names: list[str], column: str) -> list[str]:
     folded = [name.casefold() for name in names]
     numbers = [tuple(map(float, re.findall(r"(?:^-)?\d{1,9}(?:\.\d{1,9})?", name))) for name in folded]
@@ -68,7 +81,7 @@ def _in_order(names: list[str], column: str) -> list[str]:
         keys = numbers
     elif None not in stages:
         keys = list(zip(stages, numbers, strict=True))
-    elif None not in seasons:
+    elif None not in seasons and _years_settle_seasons(folded, numbers):
         keys = list(zip(numbers, seasons, strict=True))
     if len(set(keys)) < len(names) > 1:
         raise UserError(

@@ -1,7 +1,7 @@
 """``evtcefr rate``: a class's spread, a row for each student, and a page to hand to each."""
 
-import posixpath
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,29 +9,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
+from evtcefr.analysis.learners import NOBODY, find_learners
 from evtcefr.analysis.rate.page import STUDENT_PAGES, class_page, student_pages
 from evtcefr.analysis.rate.result import ClassRating
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
-from evtcefr.front_end import option
 from evtcefr.labeling.labelled import Labelled, label_names
 from evtcefr.labeling.labels_for import labels_for
+from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
-from evtcefr.notes import taking_notes, warn
+from evtcefr.notes import note, taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables.columns import usual_column
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr import levels
 from evtcefr.tasks.cefr.measures import Measures, measures_of
 from evtcefr.tasks.labels import MISSING
-from evtcefr.texts.roles import USUAL_LEARNERS
+from evtcefr.texts.roles import USUAL_DATES, USUAL_WAVES
 from evtcefr.texts.texts import Texts
 
 MOST_TEXTS = 20_000
 SCORE = "score (0 = A1, 5 = C2)"
-_USUAL_NAMES = ("student_name", "name", "full_name", *USUAL_LEARNERS, "file", "text_id", "id")
 
 
 @taking_notes()
@@ -51,7 +52,7 @@ def rate(
     Args:
         source: A table or a folder of essays, or what `label` wrote.
         out: The folder for the report, the tables and students.html.
-        name_column: Who wrote each text. By default the student's name or id, or the file's name.
+        name_column: Who wrote each text. By default the student's id and name, or the file's name.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
@@ -66,19 +67,16 @@ def rate(
     with writing_into(
         out, "rate", ("students", "texts"), format, essays.given, further=[STUDENT_PAGES], overwrite=overwrite
     ) as folder:
-        name_column = essays.column("name_column", name_column, _USUAL_NAMES)
         _check_size(essays)
+        who, names, name_columns = _students(essays, essays.column("name_column", name_column))
         labelled = labels_for(essays, wanted, folder.labels)
         error = levels.error_of(labelled.own_probabilities_if_stored)
-        texts = _text_table(labelled, name_column, error)
-        students = _student_table(texts, error)
+        texts = _text_table(labelled, names, name_columns, error)
+        students = _student_table(texts, who, error)
         tables = {"students": students}
         if len(students) < len(texts):
             tables["texts"] = texts
-            warn(
-                f'Texts with the same "{name_column}" count as one student\'s, whose level is their mean. '
-                f"If two students share a name, choose another column with {option('name_column')}."
-            )
+            note("A student with several texts gets the mean of their levels.")
         rated = students.filter(pc.field("level").is_valid())
         if unrated := len(students) - len(rated):
             warn(
@@ -106,21 +104,26 @@ def _check_size(essays: Texts) -> None:
         )
 
 
-def _names(labelled: Labelled, column: str | None) -> list[str]:
-    """A text without a name is called by its row, and a file by its name without the suffix."""
-    rows = labelled.texts.places.in_words(np.arange(len(labelled.coded)))
-    if column is None:
-        return rows
-    given = [
-        (name or "").strip()
-        for name in labelled.texts.rows.select([column])[column].cast(pa.string()).to_pylist()
+def _students(essays: Texts, name_column: str | None) -> tuple[Integers, list[str], list[str]]:
+    """Each text's student and their name, and the columns of names. A text without a name stands alone."""
+    when = usual_column(essays.names, (*USUAL_WAVES, *USUAL_DATES))
+    times = encode(essays.cells(when))[0] if when else None
+    find = partial(find_learners, essays.names, essays.cells, named_by="name_column", times=times)
+    found = find(named=name_column)
+    if found is None and (fallback := usual_column(essays.names, ("file", "text_id", "id"))):
+        found = find(named=fallback)
+    rows = np.arange(essays.rows.count)
+    places = essays.places.in_words(rows)
+    if found is None:
+        return rows, places, []
+    names = [
+        place if who == NOBODY else found.names[who] for who, place in zip(found.of_row, places, strict=True)
     ]
-    given = [posixpath.splitext(name)[0] for name in given] if column == "file" else given
-    return [name or row for name, row in zip(given, rows, strict=True)]
+    return np.where(found.of_row == NOBODY, len(found.names) + rows, found.of_row), names, found.columns
 
 
-def _text_table(labelled: Labelled, name_column: str | None, error: float) -> pa.Table:
-    labels = np.where(labelled.unratable(), MISSING, labelled.final())
+def _text_table(labelled: Labelled, names: list[str], name_columns: list[str], error: float) -> pa.Table:
+    labels = labelled.final()
     places, is_rated = np.nan_to_num(labelled.places()), labels != MISSING
 
     def if_rated(values: Sequence[object] | np.ndarray) -> pa.Array:
@@ -137,7 +140,7 @@ def _text_table(labelled: Labelled, name_column: str | None, error: float) -> pa
     return labelled.rows_table(
         np.arange(len(labels)),
         {
-            "student": _names(labelled, name_column),
+            "student": names,
             "level": label_names(CEFR, labels),
             "standing": if_rated(list(map(levels.described, places))),
             "range": if_rated(ranges),
@@ -148,14 +151,13 @@ def _text_table(labelled: Labelled, name_column: str | None, error: float) -> pa
             "sentence_length": pc.round(pa.array(sentence_length, pa.float64()), 1),
             "score": if_rated(labelled.levels().round(4)),
         },
-        apart_from=[name_column],
+        apart_from=name_columns,
     )
 
 
-def _student_table(texts: pa.Table, error: float) -> pa.Table:
+def _student_table(texts: pa.Table, students: Integers, error: float) -> pa.Table:
     """A student with several texts gets the mean of those that were rated."""
-    students, names = encode(texts["student"])
-    if len(names) == len(texts):
+    if len(np.unique(students)) == len(texts):
         return texts
     own: dict[int, list[dict]] = {}
     for student, row in zip(students.tolist(), texts.to_pylist(), strict=True):

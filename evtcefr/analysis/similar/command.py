@@ -24,12 +24,12 @@ from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import EVT
-from evtcefr.texts.roles import USUAL_INSTRUMENTS
+from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SCALES
 from evtcefr.texts.texts import Texts
 
 MOST_ITEMS = 100_000
 MOST_INSTRUMENTS = 5000
-NEIGHBOURS = 10
+MOST_PAIRS = 1_000_000
 _MOST_INSTRUMENT_PAIRS = 50_000
 _BLOCK_MIB = 256
 
@@ -61,10 +61,10 @@ def similar(
         **reading: The options of `label` for reading the input.
 
     Returns:
-        Findings with the tables "pairs", which has each item's ten nearest at most, and "instruments".
+        Findings with the tables "pairs" and "instruments".
 
     Raises:
-        UserError: If there are too few or too many items.
+        UserError: If there are too few or too many items, or over a million pairs.
     """
     if not 0 < min_similarity <= 1:
         raise UserError(
@@ -76,7 +76,7 @@ def similar(
     ) as folder:
         name = items.name
         shown = items.columns.names
-        group = items.column("group_column", group_column, USUAL_INSTRUMENTS)
+        group = items.column("group_column", group_column, (*USUAL_INSTRUMENTS, *USUAL_SCALES))
         if (total := items.rows.count) > MOST_ITEMS:
             raise UserError(f"{name} has {total:,} rows, and the limit is {MOST_ITEMS:,}. Split it by topic.")
         texts = [(each or "").strip() for each in items.as_read()]
@@ -135,8 +135,9 @@ def _matches(
     """The pairs, most alike first, as two items and a cosine. Then, for every two instruments, how many
     items of the first have a match in the second.
     """
-    keys = []
-    cosines = []
+    firsts = []
+    seconds = []
+    cosines: list[NDArray[np.float32]] = []
     matched = np.zeros((instruments, instruments), np.int32)
     members = sparse.csr_array(
         (np.ones(len(groups), np.float32), (np.arange(len(groups)), groups)), (len(groups), instruments)
@@ -145,15 +146,19 @@ def _matches(
         is_alike = block >= least - 1e-6
         rows = np.flatnonzero(is_alike.any(axis=1))
         np.add.at(matched, groups[start + rows], (is_alike[rows].astype(np.float32) @ members) > 0)
-        for row in rows:
-            others = np.flatnonzero(is_alike[row])
-            others = others[np.argsort(-block[row, others], kind="stable")[:NEIGHBOURS]]
-            keys.append(np.minimum(start + row, others) * len(vectors) + np.maximum(start + row, others))
-            cosines.append(block[row, others])
-    pairs, firsts = np.unique(np.concatenate([np.zeros(0, np.int64), *keys]), return_index=True)
-    found = np.concatenate([np.zeros(0, np.float32), *cosines])[firsts]
-    order = np.argsort(-found.round(4), kind="stable")
-    return pairs[order] // len(vectors), pairs[order] % len(vectors), found[order], matched
+        is_new = np.triu(is_alike, k=start + 1)
+        if sum(map(len, cosines)) + np.count_nonzero(is_new) > MOST_PAIRS:
+            raise UserError(
+                f"More than {MOST_PAIRS:,} pairs are alike, which is the limit. Raise "
+                f"{option('min_similarity')}, or remove the items that occur more than once."
+            )
+        first, second = np.nonzero(is_new)
+        firsts.append(start + first)
+        seconds.append(second)
+        cosines.append(block[first, second])
+    found = np.concatenate(cosines)
+    order = np.argsort(-found, kind="stable")
+    return np.concatenate(firsts)[order], np.concatenate(seconds)[order], found[order], matched
 
 
 def _cosines(vectors: NDArray[np.float32]) -> Iterator[tuple[int, NDArray[np.float32]]]:

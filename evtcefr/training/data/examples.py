@@ -115,7 +115,8 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
     keys = [text_keys]
     if data.group_column is not None:
         keys.append(hashes(data.table[data.group_column]))
-        _refuse_straddling_groups(data, keys[-1], splits)
+        if not data.groups_may_straddle:
+            _refuse_straddling_groups(data, keys[-1], splits)
     pool = np.flatnonzero((splits == TRAIN) & ~only_trains)
     if not (recipe.teacher and len(pool)):
         _check_labels(data, data.labels[pool])
@@ -174,7 +175,7 @@ def _refuse_straddling_groups(
             raise UserError(
                 f"Data row {rows[0] + 1:,} is in the {SPLITS[splits[rows[0]]]} split, but its "
                 f'"{data.group_column}" is in the {SPLITS[held_out]} split too. '
-                f"Correct the split column, or leave out {option('group_column')}."
+                f"Correct the split column, or accept that with {option('no_groups', True)}."
             )
 
 
@@ -185,7 +186,8 @@ def _check_held_out(data: LabelledTable, splits: NDArray[np.int64], shares: dict
             kept_together = f'groups in "{data.group_column}"' if data.group_column else "different texts"
             raise UserError(
                 f"There are too few {kept_together} to hold any out for the {SPLITS[split]} split and still "
-                "train on every label. Add data, or group by something finer."
+                f"train on every label. Add data, name a finer {option('group_column')}, or add "
+                f"{option('no_groups', True)}."
             )
         if lacking := sorted(trained - set(data.labels[splits == split].tolist())):
             names = " or ".join(data.task.labels[label] for label in lacking)

@@ -12,8 +12,10 @@ from evtcefr.front_end import option
 from evtcefr.metrics.leakage import group_determines_label, prompt_columns
 from evtcefr.notes import note, warn
 from evtcefr.storage.locations import Location, locate
+from evtcefr.tables.columns import usual_column
 from evtcefr.tasks.labels import MISSING, usual_label_columns
 from evtcefr.tasks.task import Task, Wording
+from evtcefr.texts.groups import PEOPLE
 from evtcefr.texts.texts import Texts
 from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
 
@@ -36,6 +38,8 @@ class LabelledTable:
     group_column: str | None = None
     given_splits: NDArray[np.int64] | None = None
     label_column: str | None = "label"
+    groups_may_straddle: bool = False
+    """Whether the user's own splits may share a group: a prompt or instrument that they did not name."""
 
     @property
     def cluster_columns(self) -> list[str]:
@@ -63,7 +67,8 @@ def read_labelled(
     if needs_labels or given.given.label_column or usual_label_columns(task, given.names):
         label_column = given.label_column(first=task.name)
     split_column = given.column("split_column", split_column, ["split"])
-    group_column = given.group_column
+    # The starter data's topics are no groups, and the published recipes split it by rows.
+    group_column = None if is_starter and given.given.group_column is None else given.group_column
     prompts = [
         each for each in prompt_columns(given.names) if not pa.types.is_nested(rows.schema.field(each).type)
     ]
@@ -77,6 +82,8 @@ def read_labelled(
         labels=np.full(len(table), MISSING) if label_column is None else given.labels_in(label_column),
         group_column=group_column,
         label_column=label_column,
+        groups_may_straddle=given.given.group_column is None
+        and not usual_column([group_column or ""], PEOPLE),
         given_splits=None if split_column is None else _parse_splits(table, split_column),
     )
     if label_column is not None:

@@ -45,7 +45,7 @@ def test_the_command_gives_the_cards_figures_without_importing_torch_or_ray(save
         "κ was .71 (95% CI [.68, .74]), which Landis and Koch (1977) call substantial" in figures["methods"]
     )
     assert re.search(r"reference gave a construct +1,046 +0.752 +0.751 +0.802 +0.826\n", done.stdout)
-    assert {file.name for file in out.iterdir()} == {
+    assert {file.name for file in out.glob("[!.]*")} == {
         "metrics.json",
         "report.html",
         "predictions.csv",
@@ -209,7 +209,7 @@ def test_a_new_evaluation_leaves_nothing_of_the_last(save, run, out):
     run(save({name: cells * 4000 for name, cells in LEVELS.items()}), *TWO)
     assert len(read_table(out / "predictions.parquet")) == 24_000
     run(save(LEVELS), *TWO)
-    assert {file.name for file in out.iterdir()} == {
+    assert {file.name for file in out.glob("[!.]*")} == {
         "metrics.json",
         "report.html",
         "predictions.csv",

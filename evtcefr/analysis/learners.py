@@ -14,11 +14,12 @@ from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
 from evtcefr.notes import note
-from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import usual_column
 from evtcefr.texts import roles
 
 NOBODY = -1
+# As programs write them. In other letter cases they are names: Na, Nan and Nat.
+_NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NaT", "null", "NULL"})
 Cells = Callable[[str], pa.ChunkedArray]
 """From a column's name to its cells."""
 
@@ -96,7 +97,7 @@ def _shown_names(columns: list[str], cells: Cells) -> list[str] | None:
 def _filled(column: pa.ChunkedArray) -> list[str]:
     """Each cell in the first spelling that it has, apart from letter case and spacing; "" for no value."""
     codes, spellings = encode(column)
-    known = ["" if each.casefold() in MEANS_MISSING else each for each in spellings]
+    known = ["" if each in _NO_VALUE else each for each in spellings]
     return [known[code] for code in codes]
 
 

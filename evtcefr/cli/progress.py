@@ -29,13 +29,13 @@ def progress(
         ),
     ] = None,
     wave_order: Annotated[
-        str | None,
+        str,
         Option(
             "--wave-order",
             metavar="A,B,C",
             help="The waves from first to last, if their names leave it open.",
         ),
-    ] = None,
+    ] = "",
     by: Annotated[
         list[str] | None,
         Option("--by", metavar="COLUMN", help="Compare these groups' gains. Can be repeated."),
@@ -60,7 +60,7 @@ def progress(
         date_column=date_column,
         date_order=date_order,
         wave_column=wave_column,
-        wave_order=wave_order or (),
+        wave_order=wave_order,
         by=by or (),
         name_pattern=name_pattern,
         format=format,

@@ -107,7 +107,7 @@ def agreement(sample: Sample) -> Agreement:
         },
         Matrix(list(task.labels), matrix.astype(int).tolist()),
         _confusions(matrix, task.labels),
-        stuart_maxwell(matrix),
+        stuart_maxwell(matrix, _covariance_over_groups(sample)),
         scenarios,
     )
 
@@ -132,14 +132,26 @@ def _confusions(matrix: Floats, labels: tuple[str, ...]) -> list[ConfusedPair]:
     ]
 
 
-def stuart_maxwell(matrix: Floats) -> StuartMaxwell:
-    """Do both sides use each label equally often (Stuart 1955; Maxwell 1970)? Rows count as independent.
+def _covariance_over_groups(sample: Sample) -> Floats | None:
+    """Of the two sides' counts' differences, where only whole groups are independent."""
+    if sample.groups is None:
+        return None
+    _, group = np.unique(sample.groups, return_inverse=True)
+    differences = np.zeros((group.max(initial=0) + 1, len(sample.task.labels)))
+    np.add.at(differences, (group, sample.reference), 1)
+    np.add.at(differences, (group, sample.predicted), -1)
+    return differences.T @ differences
+
+
+def stuart_maxwell(matrix: Floats, covariance: Floats | None = None) -> StuartMaxwell:
+    """Do both sides use each label equally often (Stuart 1955; Maxwell 1970)?
 
     The pseudo-inverse gives the usual χ² where that exists. A label that is never confused costs a degree
     of freedom instead of making the covariance singular.
     """
     difference = matrix.sum(axis=1) - matrix.sum(axis=0)
-    covariance = np.diag(matrix.sum(axis=1) + matrix.sum(axis=0)) - matrix - matrix.T
+    if covariance is None:
+        covariance = np.diag(matrix.sum(axis=1) + matrix.sum(axis=0)) - matrix - matrix.T
     df = int(np.linalg.matrix_rank(covariance, rtol=1e-12, hermitian=True))
     if df == 0:
         return StuartMaxwell(None, None, None, "The two sides never disagree.")

@@ -36,7 +36,9 @@ class Tally:
         )
         self._shape = shape
         self.units = int(self._copies.sum())
-        self.effective_groups = None if groups is None else effective_number(np.repeat(sizes, self._copies))
+        self.effective_groups = (
+            None if (sizes == 1).all() else effective_number(np.repeat(sizes, self._copies))
+        )
         self._picks = self.units < len(sizes) * _PICKS_PER_BINOMIAL
         self._at_once = max(1, _NUMBERS_AT_ONCE // max(*self._kinds.shape, self.units * self._picks))
         self.counts: Floats = (self._copies @ self._kinds).reshape(shape)

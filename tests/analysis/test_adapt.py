@@ -70,13 +70,13 @@ def test_many_ratings_refit_the_head_and_the_table_foretells_new_texts(pooled_mo
     assert figures["agreement"]["after"]["qwk"]["value"] == pytest.approx(on_new, abs=0.03)
 
 
-def test_random_ratings_are_not_flattered(pooled_model, tmp_path):
+def test_a_model_that_would_be_worse_is_not_saved(pooled_model, tmp_path):
     levels = np.random.default_rng(1).integers(0, 6, len(TEXTS))
-    after = adapt(rated(tmp_path / "rated.csv", levels, 60), pooled_model).figures["agreement"]["after"][
-        "qwk"
-    ]
-    assert after["low"] < 0.05
-    assert after["value"] < 0.3
+    with pytest.raises(
+        evtcefr.UserError, match=r"than adapted \(−0\.\d+, cross-validated\), so no model was saved"
+    ):
+        adapt(rated(tmp_path / "rated.csv", levels, 60), pooled_model)
+    assert not (tmp_path / "mine").exists()
 
 
 def test_the_command_prints_one_table_and_warns_where_length_is_as_good(cefr_model, tmp_path, cli):
@@ -96,8 +96,8 @@ def test_the_copy_keeps_its_licence_and_knows_its_ratings(pooled_model, tmp_path
     info = evtcefr.load(tmp_path / "mine").info
     assert tiny.LICENCE in info.notice
     assert read_seen(info).has_texts(TEXTS[29:31]).tolist() == [True, False]
-    again = evtcefr.adapt(file, model=tmp_path / "mine", out=tmp_path / "again")
-    assert "was trained on 30 of these 30 texts" in again.figures["warnings"][-1]
+    with pytest.raises(evtcefr.UserError, match="Left out: 30 texts that the model was trained on"):
+        evtcefr.adapt(file, model=tmp_path / "mine", out=tmp_path / "again")
 
 
 def test_rows_that_cannot_be_used_are_counted_and_left_out(pooled_model, tmp_path):

@@ -81,7 +81,7 @@ def test_the_hardest_sentences_are_marked_where_they_stand(cefr_model, tmp_path)
     frame.to_csv(file := tmp_path / "texts.csv", index=False)
     info = describe_model(cefr_model)
     manifest = Manifest(model=info.summary(), model_source=str(cefr_model), settings=Settings(prefix="cefr"))
-    manifest_beside(locate(file)).write_bytes(manifest.encoded())
+    manifest_beside(locate(file)).write_bytes(manifest.encoded(locate(file)))
     found = evtcefr.align(file, target="A1", out=tmp_path / "out", precision="fp32")
     passage = BeautifulSoup(found.report.read_bytes(), "html.parser").select_one(".passage p")
     scores = [each.score for each in evtcefr.load(cefr_model, "fp32").predict(PARAGRAPHS)]

@@ -106,9 +106,20 @@ def test_a_sorted_and_resaved_sheet_or_corpus_gives_the_same_estimate(frame, she
 def test_uncoded_and_deleted_rows_are_reported(sheet):
     stopped = estimated(sheet.assign(label=sheet["label"].where(sheet.index < 150))[:170]).figures
     assert stopped["coded"] == 150
-    assert "50 of the 200 drawn rows" in stopped["warnings"][-1]
-    assert "is a random sample" in stopped["warnings"][-1]
-    assert "biased" in estimated(sheet.drop([3, 40])).figures["warnings"][-1]
+    assert "50 of the 200 drawn rows are uncoded. They were drawn last" in " ".join(stopped["warnings"])
+
+
+def test_the_intervals_allow_for_any_label_of_skipped_rows_and_many_are_refused(sheet):
+    hard = sheet.index[sheet["label"] == "COST"][:15]
+    whole, found = estimated(sheet), estimated(sheet.drop(hard))
+    for all_coded, bounded in zip(
+        *(each.tables["shares"].to_pylist() for each in (whole, found)), strict=True
+    ):
+        assert bounded["low"] <= all_coded["low"] + 1e-9
+        assert bounded["high"] >= all_coded["high"] - 1e-9
+    assert "labelled 185 of a simple random sample of 200" in found.figures["methods"]
+    with pytest.raises(UserError, match="not a random sample"):
+        estimated(sheet.drop(sheet.index[:150:5]))
 
 
 def with_a_chosen_row(sheet, frame):

@@ -16,7 +16,7 @@ from evtcefr.tasks import CEFR, EVT
 from tests import tiny
 from tests.analysis.corpora import simulate
 
-TEXTS = tiny.sentences(150)
+TEXTS = [f"I think that {text}" for text in tiny.sentences(150)]
 
 
 @pytest.mark.parametrize("task", [EVT, CEFR])

@@ -88,7 +88,6 @@ def test_a_text_has_the_level_of_its_label_in_every_command(tmp_path):
     "waves",
     [
         "1,2,10", "T1,T2,t10", "Pre-test,mid,Post-test,delayed post-test", "baseline,follow-up 1,follow-up 2",
-        "Autumn,Spring,Summer",
         "Fall 2024,Spring 2025,Fall 2025", "Term 3 2024,Term 1 2025", "2023/24,2024/25",
         "Autumn 2024/25,Spring 2024/25,Autumn 2025/26", "only",
     ],

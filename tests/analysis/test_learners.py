@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.stats import ttest_ind
 
 import evtcefr
 from evtcefr.analysis.progress.waves import parse_waves
@@ -139,3 +140,13 @@ def test_any_groups_name_can_be_drawn(tmp_path, recwarn, capsys):
     assert "\x1b" not in "".join(capsys.readouterr())
     for image in re.findall(r"svg\+xml;base64,([^\"]+)", found.report.read_bytes().decode()):
         ElementTree.fromstring(base64.b64decode(image))
+
+
+def test_classes_that_were_assigned_whole_count_once(tmp_path):
+    of_classes = np.array([0.2, 0.8, 0.5, 1.3])
+    gains = np.repeat(of_classes, 10) + np.tile([-0.01, 0.01], 20)
+    frame = rated(np.append(np.ones(40), 1 + gains), learner=[*range(40)] * 2, wave=np.repeat([1, 2], 40))
+    frame["class"] = frame["learner"] // 10
+    frame["condition"] = frame["learner"] // 20
+    (pair,) = evtcefr.progress(frame, by="condition", out=tmp_path).tables["differences"].to_pylist()
+    assert pair["p"] == pytest.approx(ttest_ind(of_classes[2:], of_classes[:2], equal_var=False).pvalue)

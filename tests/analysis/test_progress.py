@@ -73,8 +73,7 @@ def test_a_days_texts_count_once_and_what_is_left_out_is_reported(tmp_path, cli)
     for reason in (
         "1 text without a date",
         "1 text without a learner",
-        "1 text too short",
-        "no label to 1 row",
+        "no label for 1 text that did not look like English and 1 text left empty",
     ):
         assert reason in outcome.stderr
     assert "levels a year" not in outcome.stdout

@@ -10,6 +10,7 @@ from evtcefr.analysis.coverage.scales import claim_of
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.reports.paper import model_sentences
 from evtcefr.tasks import EVT
+from tests import tiny
 from tests.analysis.corpora import with_columns
 
 COST, EXPECTANCY, INTRINSIC = "COST", "EXPECTANCY", "INTRINSIC_VALUE"
@@ -103,3 +104,15 @@ def test_the_table_has_every_row(covered, tmp_path):
 def test_the_paragraph_says_how_the_encoder_was_trained(model, expected):
     info = describe_model(model)
     assert expected in model_sentences(info.task, info.summary())
+
+
+def test_an_item_that_many_instruments_share_gives_every_pair(tmp_path):
+    items = pd.DataFrame({"instrument": range(30), "text": "I like maths."})
+    assert (
+        len(
+            evtcefr.similar(
+                items, encoder=tiny.encoder(tmp_path / "encoder", "bert"), out=tmp_path / "out"
+            ).tables["pairs"]
+        )
+        == 30 * 29 / 2
+    )

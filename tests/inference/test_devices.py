@@ -152,11 +152,11 @@ def test_several_feeders_give_each_table_its_own_labels_in_order(evt_model):
 
 def test_labeling_goes_without_transformers(evt_model, cefr_model, pooled_model):
     program = (
-        "import sys, evtcefr; sys.modules['transformers'] = None\n"
-        "for model in sys.argv[1:]: print(evtcefr.load(model).predict(['I like maths.'])[0].label)"
+        "import sys, evtcefr; sys.modules['transformers'] = None\nfor model in sys.argv[1:]: "
+        "print(evtcefr.load(model).predict(['I like maths and art a lot.'])[0].label)"
     )
     models = [evt_model, cefr_model, pooled_model]
     done = subprocess.run([sys.executable, "-c", program, *models], capture_output=True, text=True)
     assert done.stdout.split() == [
-        evtcefr.load(each).predict(["I like maths."])[0].label for each in models
+        evtcefr.load(each).predict(["I like maths and art a lot."])[0].label for each in models
     ], done.stderr

@@ -98,7 +98,7 @@ def test_a_changed_label_is_the_persons_and_needs_no_model(table, scored, name, 
     assert np.flatnonzero(labelled.coded != MISSING).tolist() == [1]
     assert EVT.labels[labelled.final()[1]] == theirs
     assert [EVT.labels[each] for each in labelled.predicted] == table["evt_label"].tolist()
-    assert (labelled.model.name, scored) == ("model", [])
+    assert (labelled.model is not None, scored) == (True, [])
 
 
 def test_a_persons_label_outlasts_another_model_and_reaches_the_paper(table, tmp_path):

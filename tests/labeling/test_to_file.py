@@ -97,7 +97,8 @@ def test_a_second_model_labels_the_first_ones_output(cli, items, evt_model, cefr
     table = read_table(third)
     assert table.select(read_table(first).schema.names) == read_table(first)
     assert table["again_label"] == table["evt_label"]
-    assert table["cefr_score"].null_count == 1
+    assert table["cefr_flags"].to_pylist() == ["short", "empty", "short"]
+    assert table["cefr_label"].null_count == table["cefr_score"].null_count == 3
 
 
 def test_an_earlier_output_among_the_input_is_not_labelled_again(items, evt_model):

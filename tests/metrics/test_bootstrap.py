@@ -55,9 +55,14 @@ def test_given_the_same_resamples_the_interval_is_scipys(groups, statistic):
     class Earlier:
         bootstrap_distribution = statistic(Confusion(np.concatenate([*tally.resample(500, QUICK.seed)])))
 
+    level = 0.95
+    if (sizes := units.sum(axis=(1, 2))).max() > 1:  # Hesterberg's (2015) expanded interval
+        n = sizes.sum() ** 2 / (sizes**2).sum()
+        level = 1 - 2 * stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(0.025, n - 1))
     expected = stats.bootstrap(
         (np.arange(len(units)),),
         lambda chosen: statistic(Confusion(units[chosen].sum(axis=0))),
+        confidence_level=level,
         n_resamples=0,
         bootstrap_result=Earlier,
     )

@@ -85,13 +85,14 @@ def test_align_takes_cefr_reading_and_finds_the_passages_rising_difficulty(tmp_p
 
 
 def test_a_report_on_items_that_evt_was_trained_on_says_so(tmp_path):
-    items = pd.read_csv(EVT.folder / "starter" / "core" / "cost.tsv", sep="\t", quoting=3)[:20]
+    items = pd.read_csv(EVT.folder / "starter" / "core" / "cost.tsv", sep="\t", quoting=3)[:21]
+    items.loc[20, "text"] = "Bassoon practice leaves me no time for my allotment."
     items.to_csv(tmp_path / "items.csv", index=False)
     document = evtcefr.evaluate(
         tmp_path / "items.csv", model="evt", out=tmp_path / "out", resamples=200
     ).document
-    assert document["leakage"]["seen_texts"] >= 18
-    assert any(warning.startswith("Leakage") for warning in document["warnings"])
+    assert document["rows"]["trained_on"] >= 18
+    assert document["n"] == 21 - document["rows"]["trained_on"]
 
     evtcefr.label(tmp_path / "items.csv", model="evt", out=tmp_path / "labelled.csv")
     later = evtcefr.evaluate(

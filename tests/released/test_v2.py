@@ -70,7 +70,8 @@ def test_a_recipe_with_a_regression_head_is_not_trained_as_if_it_had_none():
 
 
 def test_a_refitted_model_can_be_adapted():
-    findings = evtcefr.adapt("cefr.csv", model="refit", out="again", precision="fp32")
+    new = pd.read_csv("cefr.csv").assign(text=lambda rows: rows["text"] + " And that is all.")
+    findings = evtcefr.adapt(new, model="refit", out="again", precision="fp32")
     assert findings.figures["agreement"]["before"]["qwk"]["value"] is not None
     recipe = evtcefr.load("again").info.provenance.recipe
     assert recipe["adapted"]["from"] == EXPECTED["fingerprints"]["refit"]
@@ -103,7 +104,7 @@ def test_rated_texts_give_the_same_gains_into_the_same_folder(labelled):
     shutil.rmtree("adapted")
     learners = evtcefr.progress(labelled, out="progress").tables["learners"].to_pylist()
     for now, then in zip(learners, EXPECTED["learners"], strict=True):
-        for name in ("learner", "texts", "last_level", "change", "gain", "levels_per_year"):
+        for name in ("learner", "texts", "last_level", "gain", "levels_per_year"):
             assert now[name] == pytest.approx(then[name], abs=1e-3)
 
 

@@ -7,6 +7,7 @@ import pytest
 import evtcefr
 from evtcefr.analysis.calibrate.fitting import fit_calibration
 from evtcefr.metrics import statistics
+from evtcefr.metrics.agreement import agreement
 from evtcefr.metrics.bootstrap import Bootstrap, View, estimate
 from evtcefr.metrics.sample import Sample
 from evtcefr.notes import taking_notes
@@ -93,3 +94,10 @@ def test_in_a_calibration_one_prolific_learner_counts_once():
         fit_calibration(CEFR, probabilities, np.zeros(210, int), 0.9, each).margin for each in (None, groups)
     ]
     assert margins == pytest.approx([0, np.log(95)])
+
+
+def test_copies_of_a_row_in_one_group_are_no_further_evidence_that_the_counts_differ():
+    reference, predicted = np.random.default_rng(0).integers(6, size=(2, 60))
+    copies = Sample(CEFR, reference.repeat(5), predicted.repeat(5), np.arange(60).repeat(5), Bootstrap(200))
+    alone = Sample(CEFR, reference, predicted, None, Bootstrap(200))
+    assert vars(agreement(copies).stuart_maxwell) == pytest.approx(vars(agreement(alone).stuart_maxwell))

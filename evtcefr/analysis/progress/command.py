@@ -40,7 +40,7 @@ def progress(
     date_column: str | None = None,
     date_order: DateOrder | None = None,
     wave_column: str | None = None,
-    wave_order: str | Sequence[str] = (),
+    wave_order: str | Sequence[str] = "",
     by: str | Sequence[str] = (),
     name_pattern: str | None = None,
     format: Format = "csv",

@@ -55,6 +55,8 @@ class Design:
     waves: list[str] | None
     groups: dict[str, list[str]]
     """By column, each learner's group."""
+    classes: list[str] | None
+    """Each learner's class, if a column gives one to all."""
 
     @classmethod
     def read(cls, texts: Texts, asked: Asked) -> Self:
@@ -94,7 +96,7 @@ class Design:
                 f"with {option('learner_column')}."
             )
         groups = {name: _group_of_each(learners, cells(name), name) for name in by}
-        return cls(learners, times, has_time, waves, groups)
+        return cls(learners, times, has_time, waves, groups, _classes(learners, texts, by) if by else None)
 
 
 def _time_column(names: Sequence[str], asked: Asked, source: str) -> tuple[str, bool]:
@@ -112,6 +114,21 @@ def _time_column(names: Sequence[str], asked: Asked, source: str) -> tuple[str, 
         f"{source} has no obvious column of dates or waves. Its columns are: {listed(names)}. Name one "
         f"with {option('date_column')} or {option('wave_column')}."
     )
+
+
+def _classes(learners: Learners, texts: Texts, by: Sequence[str]) -> list[str] | None:
+    """A learner's class is that of their first row."""
+    column = usual_column(
+        [name for name in texts.names if name not in by], ("class_id", "class", "classroom")
+    )
+    if column is None:
+        return None
+    codes, names = encode(texts.cells(column))
+    found = [""] * len(learners.names)
+    for learner, code in zip(learners.of_row, codes, strict=True):
+        if learner != NOBODY:
+            found[learner] = found[learner] or names[code]
+    return found if all(found) else None
 
 
 def _group_of_each(learners: Learners, values: pa.ChunkedArray, column: str) -> list[str]:

@@ -173,8 +173,7 @@ def _groups(tables: Tables) -> Iterator[Section]:
     yield Section(
         "Differences between groups",
         "In levels, with Welch's intervals, widened so that all of them together hold at 95% (Bonferroni). "
-        "A difference shows an effect only if learners were assigned at random, one "
-        "by one.",
+        "A difference shows an effect only if learners or classes were assigned at random.",
         listing=Listing.of(
             tables["differences"],
             ["Groups", "Difference in gain", "Verdict"],

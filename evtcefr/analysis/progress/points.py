@@ -1,6 +1,7 @@
 """A point for each learner and time, and the tables that come from those points."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +22,7 @@ from evtcefr.labeling.labelled import label_names
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.gains import differences, mean_gain, reliable_changes
 from evtcefr.metrics.trends import Slopes, Trends
+from evtcefr.notes import note
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.levels import level_at
 
@@ -47,6 +49,7 @@ class Points:
         ids = design.learners.ids
         self._ids = None if ids is None else [ids[index] or design.learners.names[index] for index in present]
         self.waves = design.waves
+        self.classes = None if design.classes is None else np.array(design.classes)[present]
         self.groups = {
             column: [groups[index] for index in present] for column, groups in design.groups.items()
         }
@@ -154,16 +157,37 @@ def group_tables(points: Points) -> dict[str, pa.Table]:
     means = []
     groupings: dict[str, dict[str, Floats]] = {}
     for column, names in points.groups.items():
+        classes = _assigned_whole(points.classes, names, column)
         for name in sorted(set(names), key=lambda name: (not name, name.casefold())):
             members = (np.array(names) == name) & ~np.isnan(gains)
             days = float(points.spans[members].mean()) if members.any() and not points.waves else None
-            means.append({"by": column, "group": name or None, **mean_gain(gains[members]), "days": days})
+            units = gains[members] if classes is None else _class_means(gains[members], classes[members])
+            found = mean_gain(units) | {"learners": int(members.sum()), "days": days}
+            means.append({"by": column, "group": name or None, **found})
             if name:
-                groupings.setdefault(column, {})[name] = gains[members]
+                groupings.setdefault(column, {})[name] = units
     return {
         "groups": pa.Table.from_pylist(means, _GROUPS),
         "differences": pa.Table.from_pylist(list(differences(groupings)), _DIFFERENCES),
     }
+
+
+def _assigned_whole(
+    classes: NDArray[np.str_] | None, groups: Sequence[str], column: str
+) -> NDArray[np.str_] | None:
+    """The classes, if none is divided among the groups. Classmates then share a teacher, and count as one."""
+    if classes is None or len(set(zip(classes, groups, strict=True))) > len(set(classes)):
+        return None
+    note(
+        f'Whole classes belong to the groups of "{column}", so the groups are compared by their classes\' '
+        "means."
+    )
+    return classes
+
+
+def _class_means(gains: Floats, classes: NDArray[np.str_]) -> Floats:
+    _, which, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    return np.bincount(which, gains) / sizes
 
 
 def _means(

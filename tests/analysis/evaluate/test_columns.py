@@ -82,12 +82,12 @@ def test_rows_that_lack_a_label_are_counted_and_kept(save, run, out):
 
 
 def test_balanced_evaluates_the_rarest_count_of_each_level(save, run, out):
-    levels = np.repeat(CEFR.labels[:3], [20, 9, 5]).tolist()
+    levels = np.repeat(CEFR.labels[:3], [30, 19, 13]).tolist()
     figures = run(save({"label": levels, "tool": [*levels[:-1], None]}), *TWO, "--balanced").figures
-    assert [each["reference"] for each in figures["per_label"].values()] == [4, 4, 4, 0, 0, 0]
+    assert [each["reference"] for each in figures["per_label"].values()] == [12, 12, 12, 0, 0, 0]
     outcomes = Counter(read_table(out / "predictions.csv")["cefr_outcome"].to_pylist())
-    assert outcomes == {"agrees": 12, "balanced_out": 21, "unclassified": 1}
-    assert "21 drawn at random" in figures["methods"]
+    assert outcomes == {"agrees": 36, "balanced_out": 25, "unclassified": 1}
+    assert "25 drawn at random" in figures["methods"]
 
 
 def test_groups_subgroups_and_raters_reach_every_output(save, run, out):
@@ -101,7 +101,7 @@ def test_groups_subgroups_and_raters_reach_every_output(save, run, out):
         "prompt": prompt,
         "school": np.where(prompt > 5, "north", "south"),
     }
-    by_rows = run(save(columns), *TWO)
+    by_rows = run(save(columns), *TWO, "--no-groups")
     outcome = run(
         save(columns), *TWO, "--group-column", "Prompt", "--by", "school", "--rater-column", "second"
     )
@@ -111,7 +111,7 @@ def test_groups_subgroups_and_raters_reach_every_output(save, run, out):
         return found["metrics"]["accuracy"]["high"] - found["metrics"]["accuracy"]["low"]
 
     assert width(figures) > 3 * width(by_rows.figures)
-    assert "only 8 groups" in outcome.stderr
+    assert "expanded for the number of groups" in figures["methods"]
     assert '"prompt" alone predicts 100%' in by_rows.stderr
     assert figures["subgroups"]["school"][0]["verdict"] == "too few to tell"  # two prompts
     assert "too few to tell" in outcome.stdout
@@ -208,13 +208,9 @@ def test_a_file_that_no_evaluation_wrote_is_never_overwritten(save, cli, out, na
 def test_a_new_evaluation_leaves_nothing_of_the_last(save, run, out):
     run(save({name: cells * 4000 for name, cells in LEVELS.items()}), *TWO)
     assert len(read_table(out / "predictions.parquet")) == 24_000
-    run(save(LEVELS), *TWO)
-    assert {file.name for file in out.glob("[!.]*")} == {
-        "metrics.json",
-        "report.html",
-        "predictions.csv",
-        "table.docx",
-    }
+    assert (out / "table.docx").exists()
+    run(save(LEVELS), *TWO)  # too few rows for a paper
+    assert {file.name for file in out.glob("[!.]*")} == {"metrics.json", "report.html", "predictions.csv"}
 
 
 def test_a_ray_job_refuses_an_out_that_would_vanish_with_it(save, cli, tmp_path, monkeypatch):

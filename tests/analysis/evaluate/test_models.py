@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 import evtcefr
 from evtcefr.analysis.evaluate.held_out import assess_held_out
 from evtcefr.model_store.model_info import describe_model
-from evtcefr.model_store.seen import Seen
+from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.storage.locations import locate
 from evtcefr.tables.opening import read_table
 from evtcefr.tasks import CEFR, EVT
@@ -25,8 +25,10 @@ EXACT = ("--precision", "fp32")
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A model that says it was trained on starter data: ten of the texts, and two of the scales."""
-    folder = tiny.model(tmp_path_factory.mktemp("models") / "evt", "evt", starter_data_only=True)
-    Seen.of([text.upper() for text in TEXTS[:10]], {"Scale": ["0", "7", "99"]}).write(locate(folder))
+    folder = tiny.model(tmp_path_factory.mktemp("run") / "model", "evt", starter_data_only=True)
+    seen = Seen.of([text.upper() for text in TEXTS[:10]], {"Scale": ["0", "7", "99"]})
+    seen.write(locate(folder))
+    seen.write_groups(locate(folder.parent))
     return folder
 
 
@@ -36,7 +38,7 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
     figures, page = outcome.figures, (out / "report.html").read_text()
     assert read_table(out / "predictions.csv")["evt_label"].to_pylist() == labels
     assert figures["metrics"]["kappa"]["value"] == pytest.approx(
-        cohen_kappa_score(ITEMS["label"][:59], labels[:59])
+        cohen_kappa_score(ITEMS["label"][10:59], labels[10:59])
     )
     assert (figures["rows"]["unclassified"], figures["rows"]["flags"]) == (1, {"empty": 1})
 
@@ -49,9 +51,22 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
     assert not any(text in (out / "metrics.json").read_text() + outcome.stderr for text in TEXTS[:59])
     assert not (out / "_labeling").exists()
 
-    assert (figures["leakage"]["seen_texts"], figures["leakage"]["seen_groups"]) == (10, {"scale": 4})
-    assert outcome.stderr.count("trained on 10 of the 59 evaluated items") == 1
-    assert 'role="note">Leakage: the model was trained on 10 of the 59 evaluated items' in page
+    assert (figures["rows"]["trained_on"], figures["leakage"]["seen_texts"]) == (10, 0)
+    assert figures["leakage"]["seen_groups"] == {
+        "scale": sum(each in (0, 7) for each in ITEMS["scale"][10:59])
+    }
+    assert outcome.stderr.count("leave out 10 items that the model was trained on") == 1
+    assert 'role="note">The figures leave out 10 items that the model was trained on' in page
+
+
+def test_texts_that_were_all_trained_on_give_no_figures(save, run, trained):
+    outcome = run(save({name: cells[:10] for name, cells in ITEMS.items()}), "--model", trained)
+    assert (outcome.status, "trained on every labelled item" in outcome.stderr) == (2, True)
+
+
+def test_a_model_that_leaves_its_run_knows_no_groups(trained, tmp_path):
+    assert read_seen(describe_model(trained)).groups
+    assert read_seen(describe_model(shutil.copytree(trained, tmp_path / "model"))).groups == {}
 
 
 def test_a_telling_group_that_training_held_out_is_not_blamed_on_the_model(save, run, trained):
@@ -95,7 +110,7 @@ def test_edited_labels_and_damaged_probabilities_are_pointed_out(save, cli, run,
         ("--task", "evt", "--predicted-column", "evt_label"),
     )
 
-    columns["evt_label"][0] = "OTHER" if columns["evt_label"][0] != "OTHER" else "COST"
+    columns["evt_label"][20] = "OTHER" if columns["evt_label"][20] != "OTHER" else "COST"
     columns["evt_p_cost"] = [cell and cell.replace(".", ",") for cell in columns["evt_p_cost"]]
     edited = run(save(columns, labelled.name), *arguments)
     assert 'For 1 item, "evt_label" is not the label that the probabilities give' in edited.stderr
@@ -174,7 +189,10 @@ def test_training_ends_with_the_same_evaluation(save, run, tmp_path, trained, sp
     )
     assert result.document["confusion"] == direct["confusion"]
     assert result.document["leakage"] == direct["leakage"]
-    assert (result.document["rows"]["unclassified"], result.document["intervals"]["groups"]) == (1, 30)
-    assert f"| Accuracy | {np.trace(direct['confusion']['matrix']) / 59:.3f} |" in result.markdown()
+    assert (result.document["rows"]["unclassified"], result.document["intervals"]["groups"]) == (
+        1,
+        len(set(ITEMS["scale"][10:59])),
+    )
+    assert f"| Accuracy | {np.trace(direct['confusion']['matrix']) / 49:.3f} |" in result.markdown()
     for output in (result.report.read_bytes().decode(), result.markdown()):
         assert ("chose the checkpoint or was watched in training" in output) == (split == "validation")

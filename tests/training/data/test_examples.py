@@ -81,7 +81,7 @@ def test_an_absent_level_is_a_warning(split, caplog):
 
 def test_a_prompt_that_gives_the_level_away_is_pointed_out(split, caplog):
     frame = corpus([40] * 6)
-    split(frame.assign(topic_id=np.arange(len(frame)) // 10))
+    split(frame.assign(topic_id=np.arange(len(frame)) // 10), no_groups=True)
     assert "group_column='topic_id'" in caplog.text
 
 

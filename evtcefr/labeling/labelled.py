@@ -64,12 +64,13 @@ class Labelled:
             if found := int((is_unlabelled & rows).sum()):
                 reasons.append(f"{count(found, self.task.unit)} {reason}")
             is_unlabelled &= ~rows
+        fact = f"There is no label for {listing(reasons)}." if reasons else ""
         if (labels == MISSING).all():
             raise UserError(
-                f"{self.name} has no row with a label to analyse, but {listing(reasons or ['no row'])}."
+                f"{self.name} has no row with a label, so there is nothing to analyse. {fact}".strip()
             )
-        if reasons:
-            warn(f"There is no label for {listing(reasons)}.")
+        if fact:
+            warn(fact)
         return labels
 
     def _reasons_for_no_label(self) -> dict[str, NDArray[np.bool_]]:

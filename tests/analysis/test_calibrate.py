@@ -16,7 +16,7 @@ from evtcefr.tasks import CEFR, EVT
 from tests import tiny
 from tests.analysis.corpora import simulate
 
-TEXTS = [f"I think that {text}" for text in tiny.sentences(150)]
+TEXTS = [text for text in tiny.sentences(300) if not CEFR.flags([text])[0] + EVT.flags([text])[0]][:150]
 
 
 @pytest.mark.parametrize("task", [EVT, CEFR])

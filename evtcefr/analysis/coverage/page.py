@@ -22,7 +22,7 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
         Tile(
             "Items",
             f"{overall['items']:,}",
-            f"{overall[str(task.none_label)]:,} of them measure something else",
+            f"{overall[str(task.none_label)]:,} with none of the constructs",
         ),
         Tile(
             "Constructs covered",

@@ -33,8 +33,8 @@ def mistakes(comparison: Comparison, ratings: Ratings, figures: Evaluation) -> S
     texts = comparison.texts
     columns: dict[str, list[str] | list[str | None]] = {
         "In the file": [place[0].upper() + place[1:] for place in texts.places.in_words(positions)],
-        "Reference": [task.labels[label] for label in sample.reference[chosen]],
-        "Predicted": [task.labels[label] for label in sample.predicted[chosen]],
+        "Reference": [task.name_of(task.labels[label]) for label in sample.reference[chosen]],
+        "Predicted": [task.name_of(task.labels[label]) for label in sample.predicted[chosen]],
     }
     explanation = (
         f"The {which} {len(chosen)} of {count(int(disagreements), 'disagreement')}. Where the two sides "

@@ -77,6 +77,7 @@ def _facts(task: Task, figures: Evaluation | ScoreEvaluation) -> dict[str, str]:
         "Evaluated": f"{figures.n:,}",
         "Without a reference label": f"{rows.no_reference:,}",
         "Unclassified": f"{rows.unclassified:,}",
+        "Left out as trained on": rows.trained_on and f"{rows.trained_on:,}",
         "Left out for balance": figures.data.balanced and f"{rows.balanced_out:,}",
         "Flags": _pairs({flag: f"{n:,}" for flag, n in rows.flags.items()}),
         "Settings": isinstance(figures, Evaluation) and _pairs(figures.settings),

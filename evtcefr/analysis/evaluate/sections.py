@@ -124,8 +124,6 @@ def confusions(task: Task, figures: Evaluation) -> Section:
         f"Rows are the reference, and columns the predictions. Each cell counts {task.unit}s, and is shaded "
         "by its size within its row."
     )
-    if figures.intervals.group_column:
-        explanation += f" The test treats the {task.unit}s as independent; the intervals do not."
     return Section(
         "Confusions",
         explanation,

@@ -62,7 +62,9 @@ def work(folder: Path) -> bytes:
     command = getattr(evtcefr, "rate" if kind == "students" else kind)
     own = inspect.signature(command).parameters
     asked = {name: value for name, value in (_DEFAULTS | options).items() if name in own}
-    report = command(source, out=folder / "out", model=model, **asked, **reading).report
+    if kind != "align":  # how hard a text is to read is another model's question, which the command knows
+        asked["model"] = model
+    report = command(source, out=folder / "out", **asked, **reading).report
     return (report.parent / STUDENT_PAGES if kind == "students" else report).read_bytes()
 
 

@@ -12,6 +12,7 @@ import evtcefr
 from evtcefr.analysis.evaluate.held_out import assess_held_out
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.model_store.seen import Seen, read_seen
+from evtcefr.notes import taking_notes
 from evtcefr.storage.locations import locate
 from evtcefr.tables.opening import read_table
 from evtcefr.tasks import CEFR, EVT
@@ -59,8 +60,9 @@ def test_the_figures_are_those_of_the_predictors_labels(save, run, out, trained)
     assert 'role="note">The figures leave out 10 items that the model was trained on' in page
 
 
-def test_texts_that_were_all_trained_on_give_no_figures(save, run, trained):
-    outcome = run(save({name: cells[:10] for name, cells in ITEMS.items()}), "--model", trained)
+def test_texts_that_were_all_trained_on_give_no_figures(save, cli, out, trained):
+    seen = save({name: cells[:10] for name, cells in ITEMS.items()})
+    outcome = cli("evaluate", seen, "--model", trained, "--out", out)
     assert (outcome.status, "trained on every labelled item" in outcome.stderr) == (2, True)
 
 
@@ -116,7 +118,7 @@ def test_edited_labels_and_damaged_probabilities_are_pointed_out(save, cli, run,
     assert 'For 1 item, "evt_label" is not the label that the probabilities give' in edited.stderr
     assert not any(step["in_use"] for step in edited.figures["threshold_sweep"])
 
-    columns["evt_p_cost"][:2] = ["high", "1.5"]
+    columns["evt_p_cost"][20:22] = ["high", "1.5"]
     damaged = run(save(columns, labelled.name), *arguments)
     assert "The probabilities of 2 items are missing" in damaged.stderr
     assert "calibration" not in damaged.figures
@@ -175,6 +177,7 @@ def test_an_analysis_labels_a_raw_corpus_through_ray_data_once(
 
 
 @pytest.mark.parametrize("split", ["test", "validation"])
+@taking_notes()
 def test_training_ends_with_the_same_evaluation(save, run, tmp_path, trained, split):
     direct = run(save(ITEMS), "--model", trained, *EXACT).figures
     result = assess_held_out(

@@ -1,6 +1,7 @@
 """What a command is asked to read, and how."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -43,7 +44,7 @@ class InputFile:
     """The values that folders named ``key=value`` give to all of its rows."""
     is_questionnaire: bool = False
     """Whether its items are to be found, and given the columns that all questionnaires have."""
-    found: dict[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
+    found: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """What was slow to find in it."""
 
     def __str__(self) -> str:

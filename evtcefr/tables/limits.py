@@ -24,6 +24,9 @@ MAX_REPEATED_BYTES = 256 * MIB
 MAX_JSON_DEPTH = 100
 MAX_DOCUMENT_BYTES = 64 * MIB
 MAX_PDF_PAGES = 200
+MAX_PDF_PAGE_CHARACTERS = 50_000
+MAX_PDF_PAGE_BYTES = 8 * MIB
+"""The instructions that draw a page, unpacked. Pictures and fonts do not count."""
 MAX_ITEMS_IN_A_FILE = 100_000
 MAX_EXPANSION = 200
 """How many times its size a compressed file may unpack to, once it is past `_ALWAYS_UNPACKED`."""

@@ -38,7 +38,7 @@ def find_text_column(sample: pa.Table, asked: Input, *, quietly: bool = False) -
     named = next(filter(None, ([n for n in names if fold(n) in group] for group in TEXT_NAMES)), [])
     doubts = {name: _doubt(name, contents, asked) for name in named}
     trusted = [name for name in named if not doubts[name]]
-    others = [name for name in _rivals(contents) if name not in named and not _is_about_the_text(name)]
+    others = [name for name in _rivals(contents) if name not in named and not is_about_the_text(name)]
     others = list(filter(is_text_name, others)) or others
     if len(trusted) == 1:
         if trusted[0] in contents and contents[trusted[0]].is_codes:
@@ -82,7 +82,7 @@ def _rivals(contents: Mapping[str, Content], of: str = "") -> list[str]:
     return [name for name, content in contents.items() if name != of and content.is_varied_prose]
 
 
-def _is_about_the_text(name: str) -> bool:
+def is_about_the_text(name: str) -> bool:
     folded = fold(name).removesuffix("text").removesuffix("s")
     return not is_text_name(name) and folded.endswith(_ABOUT_THE_TEXT)
 
@@ -94,7 +94,7 @@ _QUESTIONS, _WORDS, _EMPTY = "seems to hold the questions", "holds no sentences"
 def _doubt(name: str, contents: Mapping[str, Content], asked: Input) -> str | None:
     """Why a column with a fitting name may not hold the texts. Only codes are doubted without a rival."""
     content = contents.get(name, Content.of(()))
-    rivals = [each for each in _rivals(contents, of=name) if not _is_about_the_text(each)]
+    rivals = [each for each in _rivals(contents, of=name) if not is_about_the_text(each)]
     if content.is_codes and (rivals or fold(name) != "text"):
         return _CODES
     if not rivals:

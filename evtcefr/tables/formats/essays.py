@@ -12,7 +12,7 @@ from evtcefr.front_end import option
 from evtcefr.notes import warn
 from evtcefr.tables.cells import batch_of, in_batches, text_table
 from evtcefr.tables.content import is_code
-from evtcefr.tables.formats.pdf import pdf_text
+from evtcefr.tables.formats.pdf_essay import pdf_text
 from evtcefr.tables.formats.word import WordFile
 from evtcefr.tables.header import SAMPLE_ROWS, could_be_names, names_texts
 from evtcefr.tables.inputs import PLACE, InputFile

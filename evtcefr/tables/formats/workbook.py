@@ -2,7 +2,9 @@
 
 import io
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -75,18 +77,23 @@ def read_workbook(file: InputFile) -> pa.RecordBatchReader:
 
 
 def _chosen_sheet(file: InputFile) -> _Sheet:
+    if file.asked.sheet and "workbook" in file.found:
+        return _named_sheet(file.found["workbook"], file.asked.sheet, file)
     with _opened(file) as book:
-        return (
-            _only_table(book, file)
-            if file.asked.sheet is None
-            else _named_sheet(book, file.asked.sheet, file)
-        )
+        if file.asked.sheet is None:
+            return _only_table(book, file)
+        return _named_sheet(book, file.asked.sheet, file)
 
 
-def sheet_names(file: InputFile) -> list[str]:
-    """Those of the visible sheets that hold something."""
+@contextmanager
+def each_sheet(file: InputFile) -> Iterator[list[InputFile]]:
+    """The visible sheets that hold something, as files to read while the workbook is held open."""
     with _opened(file) as book:
-        return [name for name in _visible(book) if book.get_sheet_by_name(name).height]
+        yield [
+            replace(file, asked=replace(file.asked, sheet=name), found={"workbook": book})
+            for name in _visible(book)
+            if book.get_sheet_by_name(name).height
+        ]
 
 
 def _opened(file: InputFile) -> CalamineWorkbook:
@@ -119,9 +126,7 @@ def _load(book: CalamineWorkbook, name: str, file: InputFile) -> _Sheet:
 
 def _named_sheet(book: CalamineWorkbook, requested: str, file: InputFile) -> _Sheet:
     names = book.sheet_names
-    by_number = {str(number): name for number, name in enumerate(names, 1)}
-    by_spelling = by_number | {fold(name): name for name in names}
-    name = requested if requested in names else by_spelling.get(fold(requested))
+    name = requested if requested in names else _by_spelling(names).get(fold(requested))
     if name is None:
         raise UserError(
             f'{file} has no sheet "{requested}". Its sheets are: {listed(names)}. Name one with '
@@ -131,6 +136,11 @@ def _named_sheet(book: CalamineWorkbook, requested: str, file: InputFile) -> _Sh
     if not sheet.rows:
         raise UserError(f'Sheet "{name}" of {file} is empty. Its sheets are: {listed(names)}.')
     return sheet
+
+
+def _by_spelling(names: list[str]) -> dict[str, str]:
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    return by_number | {fold(name): name for name in names}
 
 
 def _only_table(book: CalamineWorkbook, file: InputFile) -> _Sheet:

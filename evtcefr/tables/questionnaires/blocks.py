@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from evtcefr.tables.content import is_code, words_in
 from evtcefr.tables.questionnaires import phrases
+from evtcefr.tables.questionnaires.scale_names import are_scales, scale_name
 
 
 @dataclass
@@ -23,6 +24,14 @@ class Block:
     is_bold: bool = False
     subscale: str | None = None
     is_reversed: bool = False
+    is_aside: bool = False
+    """Whether it is a scrap beside other text, such as a column's name, and so heads nothing."""
+    choices: list[str] = field(default_factory=list)
+    """The answers that are listed under it."""
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.marker) or self.is_rated
 
 
 def block_of(text: str, *, marker: str | None = None, number: str = "", is_bold: bool = False) -> Block:
@@ -56,42 +65,72 @@ def blocks_of_table(rows: Sequence[Sequence[Block]]) -> Iterator[Block]:
         )
     # Of two columns that are about as wordy, as an original and its translation are, the first is taken.
     main = min((index for index in words if words[index] >= 0.7 * max(words.values())), default=0)
-    is_a_list = sum(len(row) > main and _is_a_statement(row[main].text) for row in rows) > max(
-        2, len(rows) / 2
-    )
+    if half := _second_half(rows, main):
+        yield from blocks_of_table([row[:half] for row in rows])
+        yield from blocks_of_table([row[half:] for row in rows])
+        return
+    statements = sum(len(row) > main and phrases.is_a_statement(row[main].text) for row in rows)
+    is_a_list = statements > max(2, len(rows) / 2)
+    scale_column = _scale_column(rows, main)
     subscale = None
     for row in rows:
         filled = [cell for cell in row if words_in(cell.text)]
         if len(row) <= main or not row[main].text:
-            if len(filled) == 1:  # a heading across the table
+            if len(filled) == 1:  # a heading across the table, unless it names a column of answers
+                filled[0].is_aside = any(cell is filled[0] for cell in row[main + 1 :])
+                subscale = None
                 yield filled[0]
             continue
-        block = row[main]
-        before = row[:main]
-        after = row[main + 1 :]
-        for cell in before:
-            if cell.marker or (cell.text and is_code(cell.text.rstrip(".*"))):
-                block.marker = "number"
-                block.number = cell.number or cell.text.rstrip(".*")
-            elif cell.text and not phrases.is_anchor(cell.text):
-                subscale = cell.text
-        beside = after if len(after) >= len(before) else before
-        options = [cell for cell in beside if is_code(cell.text) or phrases.is_anchor(cell.text)]
-        names_the_scale = sum(words_in(cell.text) > 0 and len(cell.text) > 3 for cell in options) > 1
-        is_a_header = (
-            row is rows[0] and not block.marker and (names_the_scale or not _is_a_statement(block.text))
-        )
-        is_a_header &= any(cell.text for cell in beside) and [c.text for c in beside] != [
-            c.text for c in rows[-1][-len(beside) :]
-        ]
-        block.is_rated |= (
-            len(options) > 1 or (is_a_list and _is_a_statement(block.text))
-        ) and not is_a_header
-        block.is_reversed = any(cell.text.strip("()") in ("R", "r", "*") for cell in row)
-        names = [cell.text for cell in after if cell not in options and 0 < words_in(cell.text) <= 3]
-        block.subscale = subscale or (names[0] if len(names) == 1 and not is_a_header else None)
+        block = _row_block(rows, row, main, is_a_list)
+        if scale_column is not None and len(row) > scale_column:
+            name = row[scale_column].text
+            subscale = scale_name(name) if name else subscale
+            block.subscale = subscale
         yield block
 
 
-def _is_a_statement(text: str) -> bool:
-    return 2 < words_in(text) < 60 and (phrases.is_about_oneself(text) or phrases.ends_a_sentence(text))
+def _row_block(rows: Sequence[Sequence[Block]], row: Sequence[Block], main: int, is_a_list: bool) -> Block:
+    block = row[main]
+    before = row[:main]
+    after = row[main + 1 :]
+    for cell in before:
+        if cell.marker or (cell.text and is_code(cell.text.rstrip(".*"))):
+            block.marker = "letter" if cell.marker == "letter" else "number"
+            block.number = cell.number or cell.text.rstrip(".*")
+    beside = after if len(after) >= len(before) else before
+    options = [cell for cell in beside if is_code(cell.text) or phrases.is_anchor(cell.text)]
+    names_the_scale = sum(words_in(cell.text) > 0 and len(cell.text) > 3 for cell in options) > 1
+    is_a_statement = phrases.is_a_statement(block.text)
+    texts = [cell.text for cell in beside]
+    is_like_the_last = texts == [cell.text for cell in rows[-1][-len(beside) :]]
+    is_first = row is rows[0] and (names_the_scale or not is_a_statement)
+    may_be_a_header = is_first or (names_the_scale and not is_a_statement)
+    is_a_header = may_be_a_header and not block.marker and any(texts) and not is_like_the_last
+    # In a table of numbered rows, one with a bare name and nothing else is a heading.
+    is_a_heading = not (block.marker or is_a_statement or any(texts)) and any(cell.text for cell in rows[-1][:main])
+    if not (is_a_header or is_a_heading):
+        block.is_rated |= len(options) > 1 or (is_a_list and is_a_statement)
+    block.is_reversed = any(cell.text.strip("()") in ("R", "r", "*") for cell in row)
+    return block
+
+
+def _second_half(rows: Sequence[Sequence[Block]], main: int) -> int | None:
+    """Where a second list begins, if two stand side by side, each with numbers of its own."""
+    half, odd = divmod(len(rows[-1]), 2) if rows else (0, 0)
+    if odd or not half or main not in (0, 1, half, half + 1):
+        return None
+    whole = [row for row in rows if len(row) == 2 * half]
+    pairs = [[cell.number or cell.text for cell in (row[0], row[half])] for row in whole]
+    wordy = main % half
+    differ = sum(left != right and left.isdecimal() and right.isdecimal() for left, right in pairs)
+    have_words = sum(bool(words_in(row[wordy].text) and words_in(row[half + wordy].text)) for row in whole)
+    return half if min(differ, have_words) > max(1, len(rows) / 2) else None
+
+
+def _scale_column(rows: Sequence[Sequence[Block]], main: int) -> int | None:
+    for column in range(max(map(len, rows), default=0)):
+        cells = [row[column].text for row in rows[1:] if len(row) > max(column, main) and row[main].text]
+        head = rows[0][column].text if len(rows[0]) > column else ""
+        if column != main and are_scales(head, cells, is_before=column < main):
+            return column
+    return None

@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 from evtcefr.tables.formats.pdf import Page, Word, text_of, unwrapped
 from evtcefr.tables.questionnaires import phrases
 from evtcefr.tables.questionnaires.blocks import Block
+from evtcefr.tables.questionnaires.pdf_columns import Placed, in_reading_order
 
 # In heights of a line's type.
+_WORD_GAP = 0.6
 _CELL_GAP = 1.1
 _NEXT_LINE = 0.7
 _NEXT_LINE_SPACED = 1.8
@@ -58,13 +60,19 @@ class _Growing:
     block: Block
     cells: list[_Cell]
 
+    def placed(self) -> Placed:
+        self.block.text = unwrapped([cell.text for cell in self.cells])
+        first = self.cells[0]
+        right = max(cell.right for cell in self.cells)
+        return Placed(self.block, first.left, right, first.top, self.cells[-1].bottom, first.size)
+
 
 def pdf_blocks(pages: list[Page]) -> list[Block]:
     blocks: list[Block] = []
     for page in map(_without_line_numbers, pages):
         found = _PageReader(page).blocks()
         is_open = blocks and found and not phrases.ends_a_sentence(blocks[-1].text)
-        if is_open and found[0].text[:1].islower() and not (found[0].marker or found[0].is_rated):
+        if is_open and found[0].text[:1].islower() and not found[0].is_listed:
             blocks[-1].text += f" {found.pop(0).text}"
         blocks += found
     return blocks
@@ -94,6 +102,7 @@ class _PageReader:
             if phrases.split_marker(word.text)[0] == "number"
         )
         self._columns = {left for left, count in numbered.items() if count > 2}
+        self._bare_numbers = _bare_numbers(page)
 
     def blocks(self) -> list[Block]:
         lines = [list(self._pieces(line)) for line in self._page.lines]
@@ -116,17 +125,21 @@ class _PageReader:
                 found.block.number = word.text.strip(".)*")
         for word in scales:
             self._place_scale(word)
-        return self._in_reading_order()
+        return in_reading_order([each.placed() for each in self._growing], self._page)
 
     def _pieces(self, line: list[Word]) -> Iterator[tuple[list[Word], bool]]:
         """The line in runs of words, each with whether it is a response scale."""
-        runs = phrases.option_runs([word.text for word in line])
+        runs = [_without_wording(run, line) for run in phrases.option_runs([word.text for word in line])]
         cuts = {0, len(line), *(run.start for run in runs), *(run.stop for run in runs)}
         in_a_scale = {index for run in runs for index in run}
+        middle = (line[0].top + line[0].bottom) / 2
+        rules = [left for left, top, bottom in self._page.marks if top < middle < bottom]
         for index, (before, word) in enumerate(itertools.pairwise(line), 1):
-            gap = (word.left - before.right) / (word.bottom - word.top)
+            gap = _gap(before, word)
             begins_a_column = gap > 0.5 and round(word.left) in self._columns
-            if index not in in_a_scale and (gap > _CELL_GAP or begins_a_column):
+            is_ruled_off = bisect_left(rules, before.right + 0.5) < bisect_left(rules, word.left - 0.5)
+            is_apart = gap > _CELL_GAP or begins_a_column or is_ruled_off or before in self._bare_numbers
+            if is_apart and index not in in_a_scale:
                 cuts.add(index)
         ends = sorted(cuts)
         for start, end in itertools.pairwise(ends):
@@ -230,35 +243,6 @@ class _PageReader:
         ]:
             over[-1].block.is_over_a_scale = True
 
-    def _in_reading_order(self) -> list[Block]:
-        """A second column of items follows the first, unless it translates it."""
-        first_at: dict[int, _Growing] = {}
-        left, right = list[Block](), list[Block]()
-        for each in self._growing:
-            block = each.block
-            cell = each.cells[0]
-            block.text = unwrapped([line.text for line in each.cells])
-            first = first_at.setdefault(round(cell.top), each)
-            is_listed = first.block.marker or first.block.is_rated
-            if first is each or not is_listed:
-                is_further = right and block.marker and cell.left > 0.45 * self._page.width
-                (right if is_further else left).append(block)
-            elif block.marker and block.number == first.block.number and block.marker == "number":
-                first.block.text = max(first.block.text, block.text, key=_english_words)
-            elif block.marker or (
-                block.is_rated
-                and not first.block.marker
-                and cell.left > 0.4 * self._page.width
-                and len(block.text) > 2
-            ):
-                right.append(block)
-            elif len(block.text.split()) <= 3 and not phrases.is_anchor(block.text):
-                first.block.subscale = block.text
-        last = (
-            max((index for index, block in enumerate(left) if block.marker or block.is_rated), default=0) + 1
-        )
-        return [*left[:last], *right, *left[last:]]
-
 
 def _cells(pieces: list[list[Word]], lone_numbers: list[Word]) -> Iterator[_Cell]:
     """A number, or a blank to fill in, that stands apart belongs to the text after it."""
@@ -294,5 +278,26 @@ def _is_under(cell: _Cell, above: _Growing) -> bool:
     return cell.top > last.top + 1 and above.cells[0].left - 3 * cell.size <= cell.left <= reach
 
 
-def _english_words(text: str) -> int:
-    return len(re.findall(r"\b(?:the|this|is|to|of|and|my|you|that|how|was)\b", text, re.IGNORECASE))
+def _gap(before: Word, word: Word) -> float:
+    return (word.left - before.right) / word.size
+
+
+def _without_wording(run: range, line: list[Word]) -> range:
+    """A last word such as "a" or "10" is not a point of the scale that stands far to its right."""
+    if run.start and _gap(line[run.start - 1], line[run.start]) < _WORD_GAP:
+        for index in run[1:3]:
+            if _gap(line[index - 1], line[index]) > _CELL_GAP and run.stop - index > 1:
+                return range(index, run.stop)
+    return run
+
+
+def _bare_numbers(page: Page) -> set[Word]:
+    """Numbers without a full stop that begin their lines and count on, before words that begin sentences."""
+    firsts = [line[0] for line in page.lines if line[0].text.isdecimal() and len(line[0].text) < 4]
+    worded = {line[0] for line in page.lines if len(line) > 1 and line[1].text[0].isalpha()}
+    pairs = [
+        (before, word)
+        for before, word in itertools.pairwise(firsts)
+        if int(word.text) == int(before.text) + 1 and abs(word.left - before.left) < word.size
+    ]
+    return {word for pair in pairs for word in pair} & worded if len(pairs) > 1 else set()

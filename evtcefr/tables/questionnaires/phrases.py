@@ -2,6 +2,8 @@
 
 import re
 
+from evtcefr.tables.content import words_in
+
 _READ = 600
 REVERSE_MARK = (
     r"(?:[(\[]\s?(?:r|rc|rs|rev\.?|reversed?(?:[ -](?:coded|scored|keyed|worded|item))?|[-−–])\s?[)\]]"
@@ -9,7 +11,8 @@ REVERSE_MARK = (
 )
 """Stored hashes of training texts depend on this, so it must not change."""
 _MARKER = re.compile(
-    r"[\s_]{0,30}(?:(?P<number>\(\d{1,3}\)|(?:[Ii]tem ?|[A-Z][A-Za-z]{0,5}[_-]?)?\d{1,3}(?:\.\d{1,2})?[a-z]?"
+    r"[\s_]{0,30}(?:(?P<number>\(\d{1,3}\)|(?:Q\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2})(?= {1,9}[A-Z])"
+    r"|(?:[Ii]tem ?|[A-Z][A-Za-z]{0,5}[_-]?)?\d{1,3}(?:\.\d{1,2})?[a-z]?"
     r"(?:[.):](?!\d)|(?=\t)|(?= +_{2})|(?= {1,9}(?:I|My|The|This|It|When|How|What|In|If)\b)))"
     r"|(?P<letter>\(?[a-z]\)|[a-z]\.(?=\s)|[A-Z]\))|(?P<bullet>[•·▪◦●○□☐❑\uf000-\uf8ff]|[-–o](?=\s)))[\s_]*"
 )
@@ -33,8 +36,8 @@ _ANCHOR_WORDS = frozenset(
 _ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y|[Mm]yself|me)\b")
 _INSTRUCTION = re.compile(
     r"^(?:instructions?|directions?)\b|\b(?:please|circle|tick|indicate|mark|select|choose|check|rate|fill in"
-    r"|answer|respond|read|use|using)\b[^.?]{0,80}\b(?:statements?|items?|each|following|below|scale|number"
-    r"|box(?:es)?|answers?|responses?|questions?|options?)\b|right or wrong|thank you|\b(?:following|below"
+    r"|answer|respond|read|use|using|shade|cross)\b[^.?]{0,80}\b(?:statements?|items?|each|following|below|scale|number"
+    r"|box(?:es)?|circles?|bubbles?|apply|answers?|responses?|questions?|options?)\b|right or wrong|thank you|\b(?:following|below"
     r"|these|next) (?:\w+ ){0,3}(?:statements|items|questions)\b",
     re.IGNORECASE,
 )
@@ -52,24 +55,22 @@ _APPENDIX = re.compile(
     r"|source|acknowledge?ments?|description|psychometric)\b",
     re.IGNORECASE,
 )
-_BACKGROUND = re.compile(
-    r"\b(?:gender|sex|age|how old|born|birth|ethnic\w*|race|racial group|nationality|citizenship|marital"
-    r"|married|income|occupation|employment|profession|religio\w+|denomination|major|class standing"
-    r"|level of education|education(?:al)? level|highest (?:\w+ )?(?:level|degree)|diplomas?"
-    r"|year (?:of study|in school|group)|grade level|(?:first|native|home) language|mother tongue|country"
-    r"|region|post ?code|zip|e-?mail|name|date|signature|id|social class|working class|member of an?"
-    r"|vote for|consent\w*)\b",
+_ABOUT_THE_STUDY = re.compile(
+    r"\b(?:this|the|our) (?:research )?(?:survey|questionnaire)\b|\b(?:this|our) (?:research|study)\b"
+    r"|\byour (?:answers|responses|participation|data|identity)\b|\banonym|\bconfidential|\bvoluntary\b",
     re.IGNORECASE,
 )
-_WHO_ANSWERS = re.compile(
-    r"\byears old\b|\ba (?:boy|girl|man|woman) or a\b|\b(?:male or female|female or male)\b"
-    r"|\byour (?:gender|sex|ethnicity)\?|^(?:for )?how (?:long|many years) have you (?:lived|worked"
-    r"|been (?:a|working|teaching))\b|^years (?:of|in|working|teaching)\b",
+_CONSENT = re.compile(
+    r"\b(?:agree|consent|wish) to (?:take part|participate)\b(?! in (?:class|lesson|group))|\bI (?:do not )?consent\b"
+    r"|\b(?:can|may|free to|right to) withdraw\b|\bparticipation\b.{0,30}\bvoluntary\b"
+    r"|\bread\b.{0,50}\b(?:information (?:sheet|above)|above information|consent)\b|\b18 years (?:of age|or o)"
+    r"|\bmy (?:data|answers|responses) (?:will|may) be\b",
     re.IGNORECASE,
 )
-_ASKS_FOR_A_FACT = re.compile(
-    r"(?:^|[.?] )(?:and )?(?:what|which|where|in (?:what|which)|for which|how old|are you currently"
-    r"|do you consider|please (?:state|enter|give|specify))\b|\bwhere your\b|\b(?:to|in) which\b",
+_SURVEY_TOOL = re.compile(
+    r"(?:end of block|display this|skip to|page break|go to (?:question|section)|mark only one"
+    r"|\*? ?(?:indicates )?required(?: question)?$|this content is neither|powered by|(?:un)?check all"
+    r"|page \d+ of|continued\b|please (?:turn|continue))",
     re.IGNORECASE,
 )
 
@@ -131,10 +132,21 @@ def is_anchor(text: str) -> bool:
 
 
 def is_a_reply(text: str) -> bool:
-    """Whether `text` is a choice that answers a question, as "Yes, for most trips" or "I agree (1)" does."""
-    return bool(re.match(r"(?:Yes|No)[,:]? ", text)) or bool(
-        re.search(r"(?:agree|consent) to (?:take part|participate)", text[:_READ])
-    )
+    """Whether `text` answers a question, as "Yes, for most trips" does, and "No time for friends" does not."""
+    return bool(re.match(r"Yes\b[ ,:]|No(?:[,:]| [-–(]| I\b| (?:but|because|not|never|thanks?)\b)", text))
+
+
+def is_consent(text: str) -> bool:
+    return bool(_CONSENT.search(text[:_READ]))
+
+
+def is_about_the_study(text: str) -> bool:
+    return bool(_ABOUT_THE_STUDY.search(text[:_READ]))
+
+
+def is_of_a_survey_tool(text: str) -> bool:
+    """Whether `text` is what a survey tool prints between questions, such as "Page Break"."""
+    return bool(_SURVEY_TOOL.match(text))
 
 
 def is_about_oneself(text: str) -> bool:
@@ -155,21 +167,14 @@ def begins_an_appendix(text: str) -> bool:
     return bool(_APPENDIX.match(text))
 
 
-def is_background(text: str) -> bool:
-    """Whether `text` asks who the respondent is. "Age" does, and "Children my age like me." does not."""
-    bare = re.sub(r"\([^()]{0,80}\)", "", text[:_READ]).strip()
-    if _WHO_ANSWERS.search(bare) or (
-        bare.endswith(":") and len(bare.split()) <= 3 and not is_about_oneself(bare)
-    ):
-        return True
-    found = _BACKGROUND.search(bare)
-    if not found or is_about_oneself(bare):
-        return False
-    is_a_label = len(bare.split()) <= 4 and not bare.endswith(".") and (len(bare.split()) <= 3 or ":" in bare)
-    return (
-        is_a_label or (bare.endswith(":") and len(bare.split()) <= 6) or bool(_ASKS_FOR_A_FACT.search(bare))
-    )
-
-
 def ends_a_sentence(text: str) -> bool:
     return text.rstrip("\"'’”)* ").endswith((".", "?", "!"))
+
+
+def is_a_statement(text: str) -> bool:
+    return 2 < words_in(text) < 60 and (is_about_oneself(text) or ends_a_sentence(text))
+
+
+def goes_on(text: str) -> bool:
+    """Whether `text` is the second half of a sentence."""
+    return text[:1].islower() or text.startswith(("…", "..."))

@@ -1,6 +1,7 @@
 """Any file of a questionnaire as rows of items, all with the same first columns."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
@@ -8,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.notes import warn
+from evtcefr.notes import note, warn
 from evtcefr.tables.cells import as_text, batch_of
-from evtcefr.tables.columns import fold
-from evtcefr.tables.formats.pdf import pdf_pages
+from evtcefr.tables.columns import fold, is_text_name, listed
+from evtcefr.tables.formats.pdf import read_pdf
 from evtcefr.tables.formats.word import WordFile
-from evtcefr.tables.formats.workbook import sheet_names
+from evtcefr.tables.formats.workbook import each_sheet
 from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_ITEMS_IN_A_FILE
 from evtcefr.tables.questionnaires import phrases
@@ -22,7 +23,7 @@ from evtcefr.tables.questionnaires.finding import Item, items_among
 from evtcefr.tables.questionnaires.pdf_blocks import pdf_blocks
 from evtcefr.tables.questionnaires.variables import labelled_variables
 from evtcefr.tables.questionnaires.word_blocks import word_blocks
-from evtcefr.tables.text_column import find_text_column
+from evtcefr.tables.text_column import content_of, find_text_column, is_about_the_text
 
 SCHEMA = pa.schema(
     dict.fromkeys(("instrument", "subscale", "number", "stem", "text"), pa.string())
@@ -39,6 +40,7 @@ _ALSO_CALLED = {
     "page": ("page",),
     "doubt": ("doubt",),
 }
+_COPY = re.compile(r"[ _]?\d{1,3}$")
 _YES = ("true", "yes", "y", "1", "r", "x")
 
 Row = dict[str, Any]
@@ -65,38 +67,74 @@ def items_of(file: InputFile, open_table: Open) -> pa.Table:
 def _rows(file: InputFile, open_table: Open) -> Iterable[Row]:
     location = file.location
     if location.suffix == ".pdf":
-        return map(asdict, items_among(pdf_blocks(pdf_pages(location))))
+        return map(asdict, items_among(pdf_blocks(read_pdf(location).pages)))
     if location.suffix == ".docx":
         return map(asdict, items_among(word_blocks(WordFile(location))))
     if location.suffix in (".sav", ".zsav", ".dta"):
-        return map(asdict, labelled_variables(location))
+        return map(asdict, labelled_variables(file))
     if file.format == "lines":
         lines = _whole(file, open_table)["text"].to_pylist()
-        listed = items_among(list(map(block_of, lines)))
-        return map(asdict, listed if any(item.number for item in listed) else map(_item, lines))
-    if file.format == "workbook" and file.asked.sheet is None and len(names := sheet_names(file)) > 1:
-        return _sheets_rows(file, names, open_table)
+        found = items_among(list(map(block_of, lines)))
+        return map(asdict, found if any(item.number for item in found) else map(_item, lines))
+    if file.format == "workbook" and file.asked.sheet is None:
+        with each_sheet(file) as sheets:
+            if len(sheets) > 1:
+                return list(_sheets_rows(sheets, open_table))
     return _table_rows(file, open_table)
 
 
-def _sheets_rows(file: InputFile, names: list[str], open_table: Open) -> Iterator[Row]:
-    for name in names:
+def _sheets_rows(sheets: list[InputFile], open_table: Open) -> Iterator[Row]:
+    for sheet in sheets:
+        name = sheet.asked.sheet
         try:
-            rows = _table_rows(replace(file, asked=replace(file.asked, sheet=name)), open_table)
+            rows = _table_rows(sheet, open_table)
         except UserError:
-            warn(f'Found no item in sheet "{name}" of {file}.')
+            warn(f'Found no item in sheet "{name}" of {sheet}.')
             continue
         yield from (row | {"instrument": row.get("instrument") or name} for row in rows)
 
 
 def _table_rows(file: InputFile, open_table: Open) -> list[Row]:
     table = _whole(file, open_table)
+    if not file.asked.text_column and len(columns := _columns_of_items(table, file)) > 1:
+        note(f"Reading the items of {file} from several columns: {listed(columns)}. Each row names its own.")
+        return [row for column in columns for row in _rows_of_one_among(table, column, columns, file)]
     try:
         text = find_text_column(table, replace(file.asked, location=file.location), quietly=True)
     except UserError:
         if file.format != "workbook" or file.asked.text_column or not (items := _laid_out(file, open_table)):
             raise
         return list(map(asdict, items))
+    return _column_rows(table, text, file)
+
+
+def _columns_of_items(table: pa.Table, file: InputFile) -> list[str]:
+    """Those that hold statements. Beside a column named for its items, only its namesakes count."""
+
+    def holds_statements(name: str) -> bool:
+        cells = [cell for cell in table[name].to_pylist() if isinstance(cell, str) and cell.strip()]
+        statements = sum(map(phrases.is_a_statement, cells))
+        return statements > len(cells) / 2 and not content_of(table[name]).is_repeated
+
+    names = [name for name in table.column_names if name != file.asked.stem_column]
+    named = [name for name in names if is_text_name(_COPY.sub("", name))]
+    # Of "Question" and "Answer", only one holds the items.
+    if len({fold(_COPY.sub("", name)) for name in named}) > 1:
+        return []
+    return [name for name in named or names if not is_about_the_text(name) and holds_statements(name)]
+
+
+def _rows_of_one_among(table: pa.Table, column: str, columns: list[str], file: InputFile) -> list[Row]:
+    """Lists may stand side by side, each with its own "No." or "Scale". The second of a name ends in _2."""
+    copy = found[0] if (found := _COPY.search(column)) else ""
+    names = [name for name in table.column_names if name not in columns]
+    shared = {name: name for name in names if not (_COPY.search(name) and _COPY.sub("", name) in names)}
+    own = {name: name + copy for name in shared if name + copy in names}
+    part = pa.table({name: table[source] for name, source in (shared | own | {column: column}).items()})
+    return [row | {"column": column} for row in _column_rows(part, column, file)]
+
+
+def _column_rows(table: pa.Table, text: str, file: InputFile) -> list[Row]:
     spelt = {fold(name): name for name in table.column_names if name != text}
     ours = {
         role: next((spelt[each] for each in names if each in spelt), None)

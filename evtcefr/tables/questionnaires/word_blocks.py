@@ -1,7 +1,8 @@
 """A Word file's paragraphs and tables as blocks."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from evtcefr.tables.formats.word import WordFile, attribute, is_on, name_of
@@ -11,6 +12,15 @@ from evtcefr.tables.questionnaires.blocks import Block, block_of, blocks_of_tabl
 _MARKERS = {"bullet": "bullet", "lowerLetter": "letter", "upperLetter": "letter", "none": None}
 
 
+class _Level(NamedTuple):
+    kind: str
+    """Lists of one kind count on from each other, unless one restarts."""
+    format: str
+    """Such as "decimal" or "bullet"."""
+    start: int
+    restarts: bool
+
+
 def word_blocks(word: WordFile) -> list[Block]:
     return list(_Reader(word).blocks_in(word.document))
 
@@ -18,8 +28,9 @@ def word_blocks(word: WordFile) -> list[Block]:
 class _Reader:
     def __init__(self, word: WordFile) -> None:
         self._word = word
-        self._formats = _list_formats(word.numbering)
-        self._counts = Counter[tuple[str, str]]()
+        self._levels = dict(_list_levels(word.numbering))
+        self._counts = defaultdict[str, dict[str, int]](dict)
+        self._begun = set[tuple[str, str]]()
 
     def blocks_in(self, container: Element) -> Iterator[Block]:
         earlier: Block | None = None
@@ -61,14 +72,21 @@ class _Reader:
     def _numbering(self, paragraph: Element, style: Element | None) -> tuple[str | None, str]:
         listing = paragraph.find("{*}pPr/{*}numPr")
         listing = self._word.inherited("{*}pPr/{*}numPr", style) if listing is None else listing
-        values = {
-            name_of(each): attribute(each, "val") or "0" for each in (() if listing is None else listing)
-        }
-        if (key := (values.get("numId", "0"), values.get("ilvl", "0")))[0] == "0":
+        list_id = _value(listing, "numId", "0")
+        if list_id == "0":
             return None, ""
-        self._counts[key] += 1
-        marker = _MARKERS.get(self._formats.get(key, ""), "number")
-        return marker, str(self._counts[key]) if marker == "number" else ""
+        depth = _value(listing, "ilvl", "0")
+        level = self._levels.get((list_id, depth), _Level(list_id, "decimal", 1, restarts=False))
+        counts = self._counts[level.kind]
+        if depth not in counts or (level.restarts and (list_id, depth) not in self._begun):
+            counts[depth] = level.start
+        else:
+            counts[depth] += 1
+        self._begun.add((list_id, depth))
+        for deeper in [each for each in counts if each > depth]:
+            del counts[deeper]
+        marker = _MARKERS.get(level.format, "number")
+        return marker, str(counts[depth]) if marker == "number" else ""
 
     def _table(self, table: Element) -> Iterator[Block]:
         cells = [list(self._parts(row, ("tc",))) for row in self._parts(table, ("tr",))]
@@ -96,21 +114,22 @@ def _goes_on(earlier: Block, block: Block) -> bool:
     return is_open and not block.marker and block.text[:1].islower()
 
 
-def _list_formats(numbering: Element | None) -> dict[tuple[str, str], str]:
-    """By a list's id and a level's: "decimal", "bullet" and so on."""
+def _list_levels(numbering: Element | None) -> Iterator[tuple[tuple[str, str], _Level]]:
+    """By a list's id and a level's."""
     if numbering is None:
-        return {}
-    levels = {
-        attribute(kind, "abstractNumId"): {
-            attribute(level, "ilvl") or "0": attribute(form, "val") or ""
-            for level in kind.iterfind("{*}lvl")
-            for form in level.iterfind("{*}numFmt")
-        }
-        for kind in numbering.iterfind("{*}abstractNum")
-    }
-    return {
-        (attribute(each, "numId") or "", level): form
-        for each in numbering.iterfind("{*}num")
-        for kind in each.iterfind("{*}abstractNumId")
-        for level, form in levels.get(attribute(kind, "val"), {}).items()
-    }
+        return
+    kinds = {attribute(each, "abstractNumId"): each for each in numbering.iterfind("{*}abstractNum")}
+    for each in numbering.iterfind("{*}num"):
+        kind = _value(each, "abstractNumId", "")
+        overrides = {attribute(override, "ilvl"): override for override in each.iterfind("{*}lvlOverride")}
+        for level in kinds[kind].iterfind("{*}lvl") if kind in kinds else ():
+            depth = attribute(level, "ilvl") or "0"
+            restart = _value(overrides.get(depth), "startOverride", "")
+            start = restart or _value(level, "start", "1")
+            found = _Level(kind, _value(level, "numFmt", ""), int(start), bool(restart))
+            yield (attribute(each, "numId") or "", depth), found
+
+
+def _value(parent: Element | None, name: str, default: str) -> str:
+    child = None if parent is None else parent.find(f"{{*}}{name}")
+    return default if child is None else attribute(child, "val") or default

@@ -1,0 +1,181 @@
+"""What each of a document's blocks is.
+
+An item is a block that is listed, or has a response scale beside it, or stands in a run of statements, and is
+not an instruction, an answer, a background question or a note.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import groupby
+
+from evtcefr.tables.content import words_in
+from evtcefr.tables.questionnaires import background, phrases
+from evtcefr.tables.questionnaires.blocks import Block
+from evtcefr.tables.questionnaires.choices import are_a_scale, with_choices
+from evtcefr.tables.questionnaires.scale_names import is_a_signpost
+from evtcefr.tables.questionnaires.stems import leads_in
+
+_MOST_WORDS = 80
+_MOST_HEADING_WORDS = 9
+
+
+class Role(Enum):
+    ITEM = auto()
+    LEAD_IN = auto()
+    HEADING = auto()
+    BACKGROUND = auto()
+    OTHER = auto()
+
+
+def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
+    """Leaves out choices, the points of response scales, and other scraps."""
+    blocks = [block for block in with_choices(blocks) if not _is_a_scrap(block)]
+    in_a_run = _runs_of_statements(blocks)
+    roles = []
+    is_appendix = is_background = False
+    for index, block in enumerate(blocks):
+        text = phrases.without_marks(block.text)[0]
+        following = _next_in_the_list(blocks[index + 1 : index + 5])
+        if following and not _is_a_field(block, following) and leads_in(block, following):
+            role = Role.LEAD_IN
+            is_background = False
+        elif _heads_its_parts(block, following) or _is_a_heading(block, text):
+            role = Role.HEADING
+            is_appendix = phrases.begins_an_appendix(text)
+            if not is_a_signpost(text):
+                is_background = background.heads_the_background(text)
+        elif _is_background(block, text, is_background):
+            role = Role.BACKGROUND
+        elif _is_item(block, text, index in in_a_run, is_appendix):
+            role = Role.ITEM
+        else:
+            role = Role.OTHER
+            if not block.marker and (phrases.begins_an_appendix(text) or phrases.is_instruction(text)):
+                is_appendix = phrases.begins_an_appendix(text)
+        roles.append(role)
+    for index in range(1, len(blocks) - 1):
+        if roles[index - 1] is roles[index + 1] is Role.ITEM and _is_one_of(*blocks[index - 1 : index + 2]):
+            roles[index] = Role.ITEM
+    return list(zip(blocks, roles, strict=True))
+
+
+def _is_a_scrap(block: Block) -> bool:
+    if not any(map(str.isalpha, block.text)) or phrases.is_of_a_survey_tool(block.text):
+        return True
+    if phrases.is_anchor(block.text):
+        return not (block.marker == "number" or (block.marker and block.is_rated) or block.text.endswith("?"))
+    return block.is_aside and not (block.is_listed or phrases.is_a_statement(block.text))
+
+
+def _next_in_the_list(after: Sequence[Block]) -> Block | None:
+    """Between a stem and its first item there may be a short instruction, a column's name or a heading."""
+    for index, block in enumerate(after):
+        if block.marker and not phrases.is_anchor(block.text):
+            return block
+        is_a_hint = phrases.is_instruction(block.text) and words_in(block.text) < 15
+        heads_endings = _looks_like_a_heading(block, block.text) and any(
+            phrases.goes_on(each.text) and each.is_listed for each in after[index + 1 : index + 2]
+        )
+        is_a_legend = phrases.is_anchor(block.text) or " = " in block.text
+        if not (is_a_hint or is_a_legend or is_a_signpost(block.text) or (heads_endings and not block.is_rated)):
+            return block
+    return None
+
+
+def _is_a_field(block: Block, following: Block) -> bool:
+    """Whether a line such as "Date of birth:" asks for something itself."""
+    is_short = words_in(block.text) < 4
+    return background.is_background(block.text) and not (is_short and phrases.goes_on(following.text)) and (
+        not is_short or background.is_background(block.text.rstrip(":"))
+    )
+
+
+def _is_a_heading(block: Block, text: str) -> bool:
+    if block.choices or "__" in block.text or not _looks_like_a_heading(block, text):
+        return False
+    if block.is_listed:
+        is_set_off = block.is_bold or text.isupper()
+        is_a_sentence = phrases.is_about_oneself(text) or phrases.ends_a_sentence(text)
+        return is_set_off and not is_a_sentence and not background.is_background(text)
+    if phrases.is_a_statement(text) and block.is_over_a_scale:
+        return False
+    return not background.is_background(text.rstrip(":"))
+
+
+def _looks_like_a_heading(block: Block, text: str) -> bool:
+    is_a_sentence = phrases.is_a_statement(text) and phrases.ends_a_sentence(text)
+    is_plain = not (phrases.ends_a_sentence(text) or phrases.is_about_oneself(text)) and text[:1].isupper()
+    return words_in(text) <= _MOST_HEADING_WORDS and not is_a_sentence and (block.is_bold or is_plain)
+
+
+def _heads_its_parts(block: Block, following: Block | None) -> bool:
+    """As "2. Interest" does, before 2.1."""
+    is_above = bool(block.number) and following is not None and following.number == f"{block.number}.1"
+    return is_above and _looks_like_a_heading(block, block.text)
+
+
+def _is_background(block: Block, text: str, is_in_the_section: bool) -> bool:
+    if background.is_background(text) or background.are_kinds_of_person(block.choices):
+        return True
+    if phrases.is_consent(text) or background.asks_for_comments(text):
+        return True
+    if are_a_scale(block.choices):
+        return False
+    if is_in_the_section:
+        is_an_opinion = background.names_an_attitude(text) or (phrases.is_a_statement(text) and "?" not in text)
+        return background.asks_for_a_fact(text) or not (is_an_opinion or block.is_rated)
+    if block.is_rated:
+        return False
+    has_kinds = not all(map(phrases.is_anchor, block.choices))
+    return background.asks_about_circumstances(text) or (has_kinds and background.asks_for_a_fact(text))
+
+
+def _is_item(block: Block, text: str, is_in_a_run: bool, is_appendix: bool) -> bool:
+    is_own = phrases.is_about_oneself(text) or text.endswith("?")
+    if phrases.is_apparatus(text) or phrases.is_a_reply(text) or words_in(text) > _MOST_WORDS:
+        return False
+    if (phrases.is_anchor(text) and not (block.is_rated or is_own)) or is_a_signpost(text):
+        return False
+    is_asked = block.marker == "number" and (text.endswith("?") or are_a_scale(block.choices))
+    if phrases.is_instruction(text) and not is_asked:
+        return False
+    if phrases.is_about_the_study(text) and not (block.is_rated or block.choices or is_own):
+        return False
+    if block.is_listed:
+        return is_own or block.is_rated or not is_appendix
+    is_over_a_scale = block.is_over_a_scale and words_in(text) < 45
+    return is_in_a_run or (is_over_a_scale and (is_own or phrases.ends_a_sentence(text)))
+
+
+def _is_one_of(before: Block, block: Block, after: Block) -> bool:
+    """Whether a block between two items is set just as they are, so that its words mislead."""
+    if block.choices or block.is_bold != before.is_bold or words_in(block.text) > _MOST_WORDS:
+        return False
+    if background.is_background(block.text) and block.text.rstrip("_ ").endswith(("?", ":")):
+        return False
+    if not (before.marker == block.marker == after.marker and before.is_rated == block.is_rated == after.is_rated):
+        return False
+    if block.marker == "number":
+        return block.text.endswith("?") == before.text.endswith("?") or block.is_rated
+    return block.is_rated and not phrases.is_instruction(block.text)
+
+
+def _runs_of_statements(blocks: Sequence[Block]) -> set[int]:
+    """Where three or more single sentences follow each other, most of them about oneself or questions."""
+
+    def is_a_sentence(index: int) -> bool:
+        text = phrases.without_marks(blocks[index].text)[0]
+        is_whole = phrases.ends_a_sentence(text) or phrases.is_about_oneself(text) or text[:1] in "…."
+        return is_whole and 1 < words_in(text) < 45 and len(re.findall(r"[a-z][.?!] [A-Z]", text)) < 2
+
+    found: set[int] = set()
+    for are_sentences, indices in groupby(range(len(blocks)), is_a_sentence):
+        texts = {index: blocks[index].text for index in indices}
+        own = sum(phrases.is_about_oneself(text) or text.endswith("?") for text in texts.values())
+        unlisted = [index for index in texts if not blocks[index].is_listed]
+        is_a_preface = sum(phrases.is_about_the_study(texts[index]) for index in unlisted) > len(unlisted) / 4
+        is_long = len(unlisted) > max(2, len(texts) / 2)
+        if are_sentences and is_long and not is_a_preface and (own >= len(texts) / 3 or len(texts) > 5):
+            found.update(unlisted)
+    return found

@@ -55,7 +55,7 @@ _ATTITUDE = re.compile(
 )
 _ASKS_FOR_COMMENTS = re.compile(
     r"\b(?:any|other|further|additional|final) (?:\w+ )?(?:comments|suggestions|remarks|feedback)\b"
-    r"|\banything else\b|^comments\b|^other\W*(?:please|specify|$)|^if (?:yes|so|no|not|other)\b",
+    r"|\bbe (?:interviewed|contacted)\b|\bfollow-up interview|\banything else\b|^comments\b|^other\W*(?:please|specify|$)|^if (?:yes|so|no|not|other)\b",
     re.IGNORECASE,
 )
 _SECTION = re.compile(

@@ -102,7 +102,9 @@ def _row_block(rows: Sequence[Sequence[Block]], row: Sequence[Block], main: int,
     names_the_scale = sum(words_in(cell.text) > 0 and len(cell.text) > 3 for cell in options) > 1
     is_a_statement = phrases.is_a_statement(block.text)
     texts = [cell.text for cell in beside]
-    is_like_the_last = texts == [cell.text for cell in rows[-1][-len(beside) :]]
+    last_texts = [cell.text for cell in rows[-1][-len(beside) :]]
+    # Each row may end with its own opposite, as in "Boring 1 2 3 4 5 Interesting".
+    is_like_the_last = texts == last_texts or (len(texts) > 3 and texts[:-1] == last_texts[:-1] and any(texts[:-1]))
     is_first = row is rows[0] and (names_the_scale or not is_a_statement)
     may_be_a_header = is_first or (names_the_scale and not is_a_statement)
     is_a_header = may_be_a_header and not block.marker and any(texts) and not is_like_the_last

@@ -17,6 +17,7 @@ _DEGREE = re.compile(
     re.IGNORECASE,
 )
 _SAYS_CHOOSE = re.compile(r"\ball that apply\b|\b(?:choose|select|tick|check|mark) (?:only )?one\b(?!.*each)", re.IGNORECASE)
+_ASKS_FOR_THE_BEST = re.compile(r"\bwhich\b[^.?]{0,40}\bbest\b", re.IGNORECASE)
 
 
 def with_choices(blocks: Sequence[Block]) -> Iterator[Block]:
@@ -57,7 +58,7 @@ def _alike(question: Block, after: Sequence[Block]) -> list[Block]:
             break
         if block.marker == "number":
             is_in_order = block.number.isdecimal() and int(block.number) - len(choices) in (0, 1)
-            if not is_in_order or block.text.endswith("?") or (_follows(block, question) and not is_short):
+            if not is_in_order or block.text.endswith(("?", ":")) or (_follows(block, question) and not is_short):
                 break
         elif not block.marker:
             is_a_heading = block.is_bold and not phrases.is_anchor(block.text)
@@ -66,7 +67,15 @@ def _alike(question: Block, after: Sequence[Block]) -> list[Block]:
         elif block.marker == question.marker and not phrases.is_anchor(block.text):
             break
         choices.append(block)
+    # An unmarked heading may follow the last point of a scale.
+    is_unmarked = bool(choices) and not choices[0].marker
+    if is_unmarked and are_a_scale([each.text for each in choices[:-1]]) and not _is_a_degree(choices[-1].text):
+        choices.pop()
     return choices
+
+
+def _is_a_degree(text: str) -> bool:
+    return phrases.is_anchor(text) or bool(_DEGREE.search(text))
 
 
 def _follows(block: Block, question: Block) -> bool:
@@ -84,9 +93,9 @@ def _are_choices(question: Block, choices: Sequence[Block], says_choose: bool) -
         return False
     if sum(map(phrases.is_anchor, texts)) > len(texts) / 2 or background.are_kinds_of_person(texts):
         return len(texts) > 1
-    if phrases.is_a_reply(texts[0]):
+    if phrases.is_a_reply(texts[0]) or _ASKS_FOR_THE_BEST.search(question.text[:600]):
         return True
-    if sum(map(phrases.is_a_statement, texts)) > len(texts) / 2:
+    if sum(map(phrases.is_a_statement, texts)) > len(texts) / 2 and not background.is_background(question.text.rstrip(":")):
         return False
     is_short = median(map(words_in, texts)) < _MOST_WORDS and not phrases.ends_a_sentence(texts[0])
     if not choices[0].marker:

@@ -45,13 +45,13 @@ def items_among(blocks: Sequence[Block]) -> list[Item]:
     items: dict[tuple[str, str | None], Item] = {}
     gap = None
     for index, (block, role) in enumerate(outline):
-        gap = missing.get(index, gap)
+        gap = None if role is Role.BACKGROUND else missing.get(index, gap)
         if role is not Role.ITEM:
             continue
         text, is_reversed, tag = phrases.without_marks(_EXPORTED_CODE.sub("", block.text))
         item = Item(
             text,
-            number=block.number if block.marker == "number" and block.number else None,
+            number=None if block.marker == "bullet" else block.number or None,
             subscale=block.subscale or (tag if tagged > 2 else None) or headings.get(index),
             stem=stems.get(index),
             reversed=is_reversed or block.is_reversed,
@@ -90,10 +90,15 @@ def _headings(outline: Outline) -> Iterator[tuple[int, str]]:
         elif role is Role.BACKGROUND:
             name = None
         elif role is Role.LEAD_IN:
-            if last_item and not (block.marker or stem_in(block.text, outline[index + 1][0].text)):
+            following = outline[index + 1][0]
+            is_counted_on = following.number not in ("", "1", "a") and stem_in(block.text, following.text)
+            if last_item and not (block.marker or is_counted_on):
                 name = None
-        elif not block.marker and words_in(block.text) > 2:
-            paragraphs += 1
+        elif role is Role.ASIDE:
+            if last_item and scale_name(block.text):
+                name = None
+        elif not block.marker:
+            paragraphs += words_in(block.text) > 5
             if last_item or paragraphs > _MOST_PARAGRAPHS_BETWEEN:
                 name = None
 
@@ -111,7 +116,8 @@ def _stems(outline: Outline) -> Iterator[tuple[int, str]]:
             lead_in = lead_in if is_added else block
             first = None
         elif role is not Role.ITEM:
-            is_interrupted |= role is not Role.OTHER or (not block.marker and words_in(block.text) > 5)
+            is_prose = role is Role.OTHER and not block.marker and words_in(block.text) > 5
+            is_interrupted |= is_prose or (role in (Role.HEADING, Role.BACKGROUND) and not is_a_signpost(block.text))
         elif lead_in:
             if first is None:
                 first = block
@@ -129,7 +135,9 @@ def _is_of_the_list(block: Block, first: Block, lead_in: Block, is_interrupted: 
     if lead_in.number and first.number.startswith(lead_in.number) and not block.number.startswith(lead_in.number):
         return False
     if phrases.goes_on(first.text):
-        return phrases.goes_on(block.text) or not (is_interrupted or phrases.ends_a_sentence(block.text))
+        takes_a_clause = bool(re.search(r"\b(?:because|that|if|when)\W*$", lead_in.text[-40:]))
+        may_complete = takes_a_clause or block.marker == "letter" or not phrases.ends_a_sentence(block.text)
+        return phrases.goes_on(block.text) or (may_complete and not is_interrupted)
     return not is_interrupted and block.text.endswith("?") == first.text.endswith("?")
 
 

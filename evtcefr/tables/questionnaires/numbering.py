@@ -13,7 +13,7 @@ def gaps(numbers: Sequence[str]) -> dict[int, str]:
     """
     found = {}
     for series in _series(numbers):
-        below = 0
+        below = min(series) // 100 * 100  # a second part may count from 201
         for count in sorted(series):
             if count == below + 2:
                 found[series[count]] = f"Number {count - 1} was not found."
@@ -26,12 +26,14 @@ def gaps(numbers: Sequence[str]) -> dict[int, str]:
 def _series(numbers: Sequence[str]) -> Iterator[dict[int, int]]:
     """The position of each count, for each prefix such as "INT". A second 1 begins a new series."""
     open_series: dict[str, dict[int, int]] = {}
-    for position, number in enumerate(numbers):
-        if found := _NUMBER.fullmatch(number):
-            count = int(found["count"])
-            series = open_series.setdefault(found["prefix"], {})
-            if count == 1 and 1 in series and len(series) > 1:
-                yield series
-                series = open_series[found["prefix"]] = {}
-            series.setdefault(count, position)
+    parsed = {position: found for position, each in enumerate(numbers) if (found := _NUMBER.fullmatch(each))}
+    counts_on = len({found["count"] for found in parsed.values()}) == len(parsed)  # as SE1, SE2, INT3 do
+    for position, found in parsed.items():
+        count = int(found["count"])
+        prefix = "" if counts_on else found["prefix"]
+        series = open_series.setdefault(prefix, {})
+        if count == 1 and 1 in series and len(series) > 1:
+            yield series
+            series = open_series[prefix] = {}
+        series.setdefault(count, position)
     yield from open_series.values()

@@ -18,7 +18,7 @@ _CELL_GAP = 1.1
 _NEXT_LINE = 0.7
 _NEXT_LINE_SPACED = 1.8
 _SCALE_BELOW = 6
-_BARE_NUMBER = re.compile(r"(?:[A-Za-z]{1,5}[_-]?)?\d{1,3}[a-z]?[.)*]{0,2}")
+_BARE_NUMBER = re.compile(r"(?:[A-Za-z]{1,5}[_-]?)?(?:[1-9]\d?\.)?\d{1,3}[a-z]?[.)*]{0,2}")
 _ENDS_MID_PHRASE = re.compile(
     r"(?:,|\b(?:a|an|the|of|in|to|and|or|that|when|if|because|what|how|than|as|for|with))$"
 )
@@ -94,7 +94,7 @@ class _PageReader:
     def __init__(self, page: Page) -> None:
         self._page = page
         self._growing = list[_Growing]()
-        self._right_edge = max((line[-1].right for line in page.lines), default=0)
+        self._right_edge = max([page.width / 2, *(line[-1].right for line in page.lines)])
         numbered = Counter(
             round(word.left)
             for line in page.lines
@@ -170,7 +170,7 @@ class _PageReader:
         block = above.block
         gap = (cell.top - last.bottom) / cell.size
         is_open = not phrases.ends_a_sentence(last.text)
-        if self._is_ruled_off(last, cell) or gap > _NEXT_LINE_SPACED:
+        if self._is_ruled_off(last, cell) or gap > _NEXT_LINE_SPACED or phrases.is_of_a_survey_tool(cell.text):
             return False
         if cell.marker:  # it may stand beside the second of three lines
             return (
@@ -190,7 +190,8 @@ class _PageReader:
             return True
         if gap > _NEXT_LINE or cell.is_bold != last.is_bold:
             return False
-        is_full = last.right + cell.words[0].right - cell.words[0].left + cell.size > self._right_edge
+        next_word = cell.words[0].right - cell.words[0].left
+        is_full = len(last.words) > 2 and last.right + next_word + cell.size > self._right_edge
         is_in_a_cell = block.is_rated and self._is_in_a_grid(cell)
         if block.marker:
             return (
@@ -199,7 +200,8 @@ class _PageReader:
                 or cell.left > above.cells[0].left + 4
                 or (is_open and gap < _NEXT_LINE / 2 and len(last.words) > 4)
             )
-        return is_in_a_cell or (is_full and not (block.is_rated and is_rated))
+        is_a_heading = not is_open and len(cell.words) < 5 and cell.text[-1:].isalpha()
+        return is_in_a_cell or (is_full and not is_a_heading and not (block.is_rated and is_rated))
 
     def _rules_over(self, cell: _Cell, top: float, bottom: float) -> bool:
         rules = self._page.rules

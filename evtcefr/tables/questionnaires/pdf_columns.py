@@ -10,9 +10,10 @@ from evtcefr.tables.content import words_in
 from evtcefr.tables.formats.pdf import Page
 from evtcefr.tables.questionnaires import phrases
 from evtcefr.tables.questionnaires.blocks import Block
-from evtcefr.tables.questionnaires.scale_names import are_scales, scale_name
+from evtcefr.tables.questionnaires.scale_names import are_scales, names_a_column, scale_name
 
 _MOST_NAME_WORDS = 5
+_NEARLY_ALL = 0.8
 
 
 @dataclass(eq=False)
@@ -51,11 +52,13 @@ def in_reading_order(blocks: list[Placed], page: Page) -> list[Block]:
         if waiting and _ends_the_columns(each, first_column, second, waiting):
             ordered += waiting
             waiting = []
-        beside = [other for other in first_column if other is not each and abs(other.top - each.top) < 1]
+        level = [other for other in first_column if other is not each and abs(other.top - each.top) < 1]
+        beside = [other for other in level if words_in(other.block.text)]
         if any(other.left < each.left and other.block.is_listed for other in beside) and not each.block.marker:
             continue  # a remark, or the far end of the row's scale
         is_among_names = any(not phrases.is_anchor(other.block.text) for other in beside)
-        each.block.is_aside = is_among_names or each.left > page.width / 2
+        is_a_scrap = (is_among_names or each.left > page.width / 2) and not each.block.is_rated
+        each.block.is_aside = is_a_scrap or (is_among_names and names_a_column(each.block.text))
         ordered.append(each.block)
     return ordered + waiting
 
@@ -95,13 +98,13 @@ def _second_column(blocks: list[Placed], page: Page) -> set[Placed]:
 
 def _ends_the_columns(each: Placed, first: list[Placed], second: set[Placed], waiting: list[Block]) -> bool:
     """Whether `each`, of the first column, stands below what the second has had so far."""
-    if any(each.is_level_with(other) for other in second) and not each.block.number:
-        return False
     numbers = [int(block.number) for block in waiting if block.number.isdecimal()]
     below = (other.block.number for other in first if other.top >= each.top and other.block.number.isdecimal())
     if numbers and (number := next(below, None)):
         is_restarted = number == "1" and any(other.block.number == "1" for other in first if other.top < each.top)
         return int(number) > min(numbers) or is_restarted
+    if any(map(each.is_level_with, second)) or not waiting[-1].is_listed:
+        return False
     return not each.block.is_listed or each.block.marker != waiting[-1].marker
 
 
@@ -118,7 +121,8 @@ def _without_scale_names(blocks: list[Placed], page: Page) -> list[Placed]:
             continue
         named = _rows_beside(names, rows, blocks)
         above = [each.block.text for each in column if each.top < min(row.top for row in named) - 1] if named else []
-        names = _joined(names, page) if len(names) < len(named) else names
+        if not _NEARLY_ALL * len(named) <= len(names) <= len(named):
+            names = _joined(names, page)
         cells = [name.block.text for name in names] + [""] * (len(named) - len(names))
         if named and are_scales(above[-1] if above else "", cells, is_before=names[0].left < named[0].left):
             _name_rows(named, names, page)

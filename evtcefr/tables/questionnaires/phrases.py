@@ -41,6 +41,11 @@ _INSTRUCTION = re.compile(
     r"|these|next) (?:\w+ ){0,3}(?:statements|items|questions)\b",
     re.IGNORECASE,
 )
+_COMMAND = re.compile(
+    r"^(?:instructions?|directions?|circle|tick|indicate|mark|rate|read each|answer (?:all|each|every))\b|\bplease\b"
+    r"|right or wrong|thank you|\b(?:following|these) (?:\w+ ){0,3}(?:statements|items|questions)\b",
+    re.IGNORECASE,
+)
 _SCORING = re.compile(
     r"\b(?:scor(?:e[sd]?|ing)|sub-?scales?|(?:sub)?totals?|reverse[d-]?|cronbach|items? #?\d|sum of"
     r"|copyright)\b|©| = ",
@@ -57,7 +62,7 @@ _APPENDIX = re.compile(
 )
 _ABOUT_THE_STUDY = re.compile(
     r"\b(?:this|the|our) (?:research )?(?:survey|questionnaire)\b|\b(?:this|our) (?:research|study)\b"
-    r"|\byour (?:answers|responses|participation|data|identity)\b|\banonym|\bconfidential|\bvoluntary\b",
+    r"|\bresearchers?\b|\byour (?:answers|responses|participation|data|identity)\b|\banonym|\bconfidential|\bvoluntary\b",
     re.IGNORECASE,
 )
 _CONSENT = re.compile(
@@ -69,7 +74,7 @@ _CONSENT = re.compile(
 )
 _SURVEY_TOOL = re.compile(
     r"(?:end of block|display this|skip to|page break|go to (?:question|section)|mark only one"
-    r"|\*? ?(?:indicates )?required(?: question)?$|this content is neither|powered by|(?:un)?check all"
+    r"|\*? ?(?:indicates )?required(?: question)?$|this content is neither|powered by|(?:check|tick) all that apply\.?$"
     r"|page \d+ of|continued\b|please (?:turn|continue))",
     re.IGNORECASE,
 )
@@ -157,10 +162,19 @@ def is_instruction(text: str) -> bool:
     return bool(_INSTRUCTION.search(text[:_READ])) and not re.search(r"\bI\b", text[:80])
 
 
+def is_a_command(text: str) -> bool:
+    """Whether an instruction is one beyond doubt. "Computers help to answer questions." only looks like one."""
+    return bool(_COMMAND.search(text[:_READ])) and is_instruction(text)
+
+
+def is_a_citation(text: str) -> bool:
+    return bool(_CITATION.search(text[:_READ]))
+
+
 def is_apparatus(text: str) -> bool:
     """Whether `text` is a note on scoring, or a citation."""
     is_scoring = _SCORING.search(text[:_READ]) and not re.search(r"\b(?:I|[Mm]y|you|your)\b", text[:_READ])
-    return bool(is_scoring or _CITATION.search(text[:_READ]))
+    return bool(is_scoring) or is_a_citation(text)
 
 
 def begins_an_appendix(text: str) -> bool:

@@ -41,6 +41,7 @@ _ALSO_CALLED = {
     "doubt": ("doubt",),
 }
 _COPY = re.compile(r"[ _]?\d{1,3}$")
+_EXPLAINS = re.compile("definition|description|rationale|explanation|translation|doubt", re.IGNORECASE)
 _YES = ("true", "yes", "y", "1", "r", "x")
 
 Row = dict[str, Any]
@@ -116,12 +117,16 @@ def _columns_of_items(table: pa.Table, file: InputFile) -> list[str]:
         statements = sum(map(phrases.is_a_statement, cells))
         return statements > len(cells) / 2 and not content_of(table[name]).is_repeated
 
-    names = [name for name in table.column_names if name != file.asked.stem_column]
-    named = [name for name in names if is_text_name(_COPY.sub("", name))]
+    names = [
+        name
+        for name in table.column_names
+        if name != file.asked.stem_column and not is_about_the_text(name) and not _EXPLAINS.search(name)
+    ]
+    named = [name for name in names if is_text_name(_COPY.sub("", name)) and not content_of(table[name]).is_codes]
     # Of "Question" and "Answer", only one holds the items.
     if len({fold(_COPY.sub("", name)) for name in named}) > 1:
         return []
-    return [name for name in named or names if not is_about_the_text(name) and holds_statements(name)]
+    return [name for name in named or names if holds_statements(name)]
 
 
 def _rows_of_one_among(table: pa.Table, column: str, columns: list[str], file: InputFile) -> list[Row]:

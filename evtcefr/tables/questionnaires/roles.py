@@ -6,6 +6,7 @@ not an instruction, an answer, a background question or a note.
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import groupby
 
@@ -13,11 +14,14 @@ from evtcefr.tables.content import words_in
 from evtcefr.tables.questionnaires import background, phrases
 from evtcefr.tables.questionnaires.blocks import Block
 from evtcefr.tables.questionnaires.choices import are_a_scale, with_choices
-from evtcefr.tables.questionnaires.scale_names import is_a_signpost
-from evtcefr.tables.questionnaires.stems import leads_in
+from evtcefr.tables.questionnaires.scale_names import is_a_signpost, scale_name
+from evtcefr.tables.questionnaires.stems import leads_in, stem_in
 
 _MOST_WORDS = 80
 _MOST_HEADING_WORDS = 9
+_ADDRESSES_THE_READER = re.compile(r"^(?:please|read|use|do not|answer|fill|mark|circle|tick|write)\b", re.IGNORECASE)
+_STAR_IS_REQUIRED = re.compile(r"\* ?(?:indicates |= )?(?:a )?(?:required|mandatory)", re.IGNORECASE)
+"""Otherwise a star marks a reversed item."""
 
 
 class Role(Enum):
@@ -25,22 +29,30 @@ class Role(Enum):
     LEAD_IN = auto()
     HEADING = auto()
     BACKGROUND = auto()
+    ASIDE = auto()
     OTHER = auto()
 
 
 def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
     """Leaves out choices, the points of response scales, and other scraps."""
+    if any(_STAR_IS_REQUIRED.search(block.text) for block in blocks):
+        blocks = [replace(block, text=block.text.rstrip(" *")) for block in blocks]
     blocks = [block for block in with_choices(blocks) if not _is_a_scrap(block)]
     in_a_run = _runs_of_statements(blocks)
+    steps = _steps_to_follow(blocks)
     roles = []
     is_appendix = is_background = False
     for index, block in enumerate(blocks):
         text = phrases.without_marks(block.text)[0]
-        following = _next_in_the_list(blocks[index + 1 : index + 5])
-        if following and not _is_a_field(block, following) and leads_in(block, following):
+        following = _next_in_the_list(blocks[index + 1 : index + 12])
+        if _is_aside(block):
+            role = Role.ASIDE
+        elif index in steps:
+            role = Role.OTHER
+        elif following and _is_a_lead_in(block, following):
             role = Role.LEAD_IN
             is_background = False
-        elif _heads_its_parts(block, following) or _is_a_heading(block, text):
+        elif _heads_rows(blocks[index - 1] if index else None, block, following) or _is_a_heading(block, text):
             role = Role.HEADING
             is_appendix = phrases.begins_an_appendix(text)
             if not is_a_signpost(text):
@@ -63,9 +75,12 @@ def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
 def _is_a_scrap(block: Block) -> bool:
     if not any(map(str.isalpha, block.text)) or phrases.is_of_a_survey_tool(block.text):
         return True
-    if phrases.is_anchor(block.text):
-        return not (block.marker == "number" or (block.marker and block.is_rated) or block.text.endswith("?"))
-    return block.is_aside and not (block.is_listed or phrases.is_a_statement(block.text))
+    may_be_an_item = block.marker == "number" or (block.marker and block.is_rated) or block.text.endswith("?")
+    return phrases.is_anchor(block.text) and not may_be_an_item
+
+
+def _is_aside(block: Block) -> bool:
+    return block.is_aside and not (block.marker or phrases.is_a_statement(block.text))
 
 
 def _next_in_the_list(after: Sequence[Block]) -> Block | None:
@@ -77,18 +92,20 @@ def _next_in_the_list(after: Sequence[Block]) -> Block | None:
         heads_endings = _looks_like_a_heading(block, block.text) and any(
             phrases.goes_on(each.text) and each.is_listed for each in after[index + 1 : index + 2]
         )
-        is_a_legend = phrases.is_anchor(block.text) or " = " in block.text
+        is_a_legend = phrases.is_anchor(block.text) or " = " in block.text or _is_aside(block)
         if not (is_a_hint or is_a_legend or is_a_signpost(block.text) or (heads_endings and not block.is_rated)):
             return block
     return None
 
 
-def _is_a_field(block: Block, following: Block) -> bool:
-    """Whether a line such as "Date of birth:" asks for something itself."""
-    is_short = words_in(block.text) < 4
-    return background.is_background(block.text) and not (is_short and phrases.goes_on(following.text)) and (
-        not is_short or background.is_background(block.text.rstrip(":"))
-    )
+def _is_a_lead_in(block: Block, following: Block) -> bool:
+    """Lines such as "Date of birth:" and "Value of the subject:" end as one does."""
+    if not leads_in(block, following):
+        return False
+    if background.is_background(block.text.rstrip(":")) and not phrases.goes_on(following.text):
+        return False
+    is_a_name = block.text.endswith(":") and scale_name(block.text) and not block.marker
+    return not is_a_name or stem_in(block.text, following.text) is not None
 
 
 def _is_a_heading(block: Block, text: str) -> bool:
@@ -109,10 +126,18 @@ def _looks_like_a_heading(block: Block, text: str) -> bool:
     return words_in(text) <= _MOST_HEADING_WORDS and not is_a_sentence and (block.is_bold or is_plain)
 
 
-def _heads_its_parts(block: Block, following: Block | None) -> bool:
-    """As "2. Interest" does, before 2.1."""
-    is_above = bool(block.number) and following is not None and following.number == f"{block.number}.1"
-    return is_above and _looks_like_a_heading(block, block.text)
+def _heads_rows(before: Block | None, block: Block, following: Block | None) -> bool:
+    """As "2. Interest" does before 2.1, and a name without a number in a grid of numbered rows."""
+    if following is None or not _looks_like_a_heading(block, block.text):
+        return False
+    if block.marker:
+        is_listed_otherwise = following.marker != block.marker and phrases.is_a_statement(following.text)
+        is_over_a_list = is_listed_otherwise and following.is_listed and not (block.is_rated or block.choices)
+        return following.number == f"{block.number}.1" or (is_over_a_list and block.marker == "number")
+    if before and before.is_rated and not (before.marker or is_a_signpost(before.text) or phrases.ends_a_sentence(before.text)):
+        return False  # the last of a list of phrases
+    is_over_sentences = words_in(block.text) < 5 and following.text.endswith(".")
+    return block.is_rated and following.is_rated and (bool(following.marker) or is_over_sentences)
 
 
 def _is_background(block: Block, text: str, is_in_the_section: bool) -> bool:
@@ -133,12 +158,16 @@ def _is_background(block: Block, text: str, is_in_the_section: bool) -> bool:
 
 def _is_item(block: Block, text: str, is_in_a_run: bool, is_appendix: bool) -> bool:
     is_own = phrases.is_about_oneself(text) or text.endswith("?")
-    if phrases.is_apparatus(text) or phrases.is_a_reply(text) or words_in(text) > _MOST_WORDS:
+    is_a_row = block.marker == "number" and (block.is_rated or are_a_scale(block.choices))
+    if phrases.is_a_reply(text) or words_in(text) > _MOST_WORDS:
+        return False
+    if phrases.is_a_citation(text) if is_a_row else phrases.is_apparatus(text):
         return False
     if (phrases.is_anchor(text) and not (block.is_rated or is_own)) or is_a_signpost(text):
         return False
-    is_asked = block.marker == "number" and (text.endswith("?") or are_a_scale(block.choices))
-    if phrases.is_instruction(text) and not is_asked:
+    is_asked = is_a_row or (block.marker == "number" and text.endswith("?"))
+    is_an_instruction = phrases.is_a_command(text) if block.is_listed else phrases.is_instruction(text)
+    if is_an_instruction and not is_asked:
         return False
     if phrases.is_about_the_study(text) and not (block.is_rated or block.choices or is_own):
         return False
@@ -161,6 +190,20 @@ def _is_one_of(before: Block, block: Block, after: Block) -> bool:
     return block.is_rated and not phrases.is_instruction(block.text)
 
 
+def _steps_to_follow(blocks: Sequence[Block]) -> set[int]:
+    """A list that begins by telling the respondent what to do, as far as nothing in it looks like an item."""
+    found = set()
+    for index, block in enumerate(blocks):
+        is_own = phrases.is_about_oneself(block.text) or "?" in block.text
+        if not block.marker or block.is_rated or block.choices or is_own:
+            continue
+        is_headed = index > 0 and re.fullmatch(r"(?i)(?:\w+ )?(?:instructions|directions):?", blocks[index - 1].text)
+        goes_on = index - 1 in found and block.marker == blocks[index - 1].marker and block.number != "1"
+        if goes_on or (is_headed and _ADDRESSES_THE_READER.search(block.text)):
+            found.add(index)
+    return found
+
+
 def _runs_of_statements(blocks: Sequence[Block]) -> set[int]:
     """Where three or more single sentences follow each other, most of them about oneself or questions."""
 
@@ -174,7 +217,7 @@ def _runs_of_statements(blocks: Sequence[Block]) -> set[int]:
         texts = {index: blocks[index].text for index in indices}
         own = sum(phrases.is_about_oneself(text) or text.endswith("?") for text in texts.values())
         unlisted = [index for index in texts if not blocks[index].is_listed]
-        is_a_preface = sum(phrases.is_about_the_study(texts[index]) for index in unlisted) > len(unlisted) / 4
+        is_a_preface = own < len(texts) / 3 and any(map(phrases.is_about_the_study, texts.values()))
         is_long = len(unlisted) > max(2, len(texts) / 2)
         if are_sentences and is_long and not is_a_preface and (own >= len(texts) / 3 or len(texts) > 5):
             found.update(unlisted)

@@ -15,6 +15,7 @@ _PREFIX = re.compile(
 _DETAILS = re.compile(r"\s?[(\[][^()\[\]]{0,80}(?:\d|(?i:items|continued|adapted))[^()\[\]]{0,80}[)\]]")
 _SIGNPOST = re.compile(
     r"(?:(?:the|survey|scale|questionnaire) )?(?:items?|statements?|questions?|instructions?|directions?|no\.?"
+    r"|behaviou?r|task|reason|symptom|barrier|skill|topic|aspect|indicator|criterion|code|activity"
     r"|nr\.?|#|number|wording|(?:answer|response|rating) (?:scale|options|key|format)|responses?|ratings?)"
     r"(?: (?:and items|text|wording|no\.?|number))?:?",
     re.IGNORECASE,
@@ -29,7 +30,7 @@ _NOT_OF_A_SCALE = re.compile(
     r"\b(?:questionnaires?|surveys?|version|form|appendix|supplement\w*|table|figure|page|part|section|block"
     r"|totals?|scor(?:es?|ing)|revers\w+|questions?|statements|instructions?|examples?|introduction|welcome"
     r"|references?|articles|copyright|university of|department|office use|likert|responses?|options|answers?"
-    r"|continued|adapted|comments|you|yours?|yourself|please|thanks?|et al)\b"
+    r"|continued|adapted|finally|conclusion|comments|you|yours?|yourself|please|thanks?|et al)\b"
     r"|^(?:about|by|how|what|when|in|during|for|other|none|all|positive|negative|new|original|items?)\b(?![ -](?:affect"
     r"|emotion|activat|feeling|attitude|social|self|thought))|\d{2}|__|[=?@…]|^\W*\d",
     re.IGNORECASE,
@@ -43,7 +44,7 @@ def scale_name(text: str) -> str | None:
     name = re.sub(r"(?i) (?:items|sub-?scale)$", "", name)
     is_other = (
         _NOT_OF_A_SCALE.search(name)
-        or _NAMES_A_COLUMN.fullmatch(name)
+        or names_a_column(name)
         or is_a_signpost(name)
         or phrases.is_anchor(name)
         or phrases.is_about_oneself(name)
@@ -58,6 +59,11 @@ def is_a_signpost(text: str) -> bool:
     return bool(_SIGNPOST.fullmatch(text))
 
 
+def names_a_column(text: str) -> bool:
+    """Whether `text` is the head of a column of scales, as "Construct" is."""
+    return bool(_NAMES_A_COLUMN.fullmatch(text))
+
+
 def are_scales(head: str, cells: Sequence[str], *, is_before: bool) -> bool:
     """Whether the column under `head`, whose `cells` stand beside items, names their scales.
 
@@ -67,7 +73,7 @@ def are_scales(head: str, cells: Sequence[str], *, is_before: bool) -> bool:
     names = [cell for cell in filled if scale_name(cell)]
     if len(names) <= len(filled) / 2:
         return False
-    if _NAMES_A_COLUMN.fullmatch(head):
+    if names_a_column(head):
         return True
     if re.search(r"(?i)\b(?:source|origin|type|format|response|reference|author|note|status|key)", head):
         return False

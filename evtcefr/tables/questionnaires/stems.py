@@ -16,11 +16,11 @@ _HINT = re.compile(
 )
 _OF_ANSWERING = re.compile(
     r"\b(?:statements?|items?|sentences|questions|scales?|(?:dis)?agree(?:ment)?|true (?:of|for)|describes? you"
-    r"|appl(?:y|ies) to you|circle|tick|box(?:es)?|answers?|responses?|options?|instructions?|as follows)\b",
+    r"|appl(?:y|ies) to you|circle|tick|box(?:es)?|(?:your|one|the|an) (?:answers?|responses?)|options?|instructions?|as follows)\b",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(
-    r"\b(?:please|indicate|rate|select|choose|mark|fill in|tell us|you should)\b|^(?:read|use|using|check)\b",
+    r"\b(?:please|indicate|rate|select|choose|mark|fill in|tell us|you should)\b|^(?:read|use|using|check|answer|respond)\b",
     re.IGNORECASE,
 )
 _NAMES_THE_JUDGEMENT = re.compile(

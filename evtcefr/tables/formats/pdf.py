@@ -274,7 +274,9 @@ def _report(pdf: Pdf, name: str) -> None:
 
     garbled = [page.number for page in pdf.pages if any(UNREAD in text_of(line) for line in page.lines)]
     if pdf.unread:
-        warn(f"Could not read {pages(pdf.unread)}, for lack of a text layer. If there is text, run OCR first.")
+        warn(
+            f"Could not read {pages(pdf.unread)}, for lack of a text layer. If there is text, run OCR first."
+        )
     if garbled:
         warn(f"Some letters on {pages(garbled)} could not be read, and are shown as {UNREAD}.")
     if pdf.with_turned_lines:

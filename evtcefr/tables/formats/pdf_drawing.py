@@ -159,10 +159,14 @@ class _Device(PDFPageAggregator):
         if len(self.drawing.glyphs) == MAX_PDF_PAGE_CHARACTERS:
             raise self._too_full(f"{MAX_PDF_PAGE_CHARACTERS:,} characters")
         width = font.char_width(cid)
-        placed = LTChar(matrix, font, fontsize, scaling, rise, "", width, font.char_disp(cid), ncs, graphicstate)
+        placed = LTChar(
+            matrix, font, fontsize, scaling, rise, "", width, font.char_disp(cid), ncs, graphicstate
+        )
         forward = fontsize * scaling  # either may be negative
         degrees = math.degrees(math.atan2(matrix[1] * forward, matrix[0] * forward))
-        glyph = Glyph(_letters(font, cid), cid, placed.bbox, degrees, str(font.fontname), _is_pale(graphicstate.ncolor))
+        glyph = Glyph(
+            _letters(font, cid), cid, placed.bbox, degrees, str(font.fontname), _is_pale(graphicstate.ncolor)
+        )
         self.drawing.glyphs.append(glyph)
         return placed.adv
 

@@ -25,7 +25,9 @@ def pdf_text(file: Location) -> str:
     printed_words = len(printed.split())
     long = [each for each in pdf.typed if each.is_multiline or len(each.text.split()) > _MOST_WORDS_OF_A_NAME]
     # A field that the form shows in two places has one value.
-    typed = "\n".join(line for text in dict.fromkeys(each.text for each in long) for line in text.splitlines())
+    typed = "\n".join(
+        line for text in dict.fromkeys(each.text for each in long) for line in text.splitlines()
+    )
     typed_words = len(typed.split())
     is_a_form = any(each.is_a_field for each in long)
     is_a_task_sheet = is_a_form and printed_words <= _MOST_WORDS_OF_A_TASK
@@ -36,8 +38,8 @@ def pdf_text(file: Location) -> str:
         raise UserError(f"{file.name} is a form whose answer box is empty. Ask for a copy that is filled in.")
     if is_a_form and typed_words:
         raise UserError(
-            f"{file.name} has {printed_words:,} printed words and {typed_words:,} typed into a form, and either "
-            "may be the essay. Copy the essay into a Word or text file."
+            f"{file.name} has {printed_words:,} printed words and {typed_words:,} typed into a form, and "
+            "either may be the essay. Copy the essay into a Word or text file."
         )
     if typed_words:
         warn(f"Left out the text boxes that were added to {file.name}, as comments on its printed text.")
@@ -68,7 +70,9 @@ def _in_reading_order(lines: list[Line]) -> list[Line]:
 
 def _after_a_gap(line: Line) -> Iterator[Word]:
     yield line[0]
-    yield from (word for before, word in itertools.pairwise(line) if word.left - before.right > _GUTTER * word.size)
+    yield from (
+        word for before, word in itertools.pairwise(line) if word.left - before.right > _GUTTER * word.size
+    )
 
 
 def _divided_at(edge: float, lines: list[Line]) -> Iterator[Line]:

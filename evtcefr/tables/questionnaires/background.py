@@ -17,16 +17,16 @@ _PERSON = re.compile(
 )
 _CIRCUMSTANCES = re.compile(
     r"\b(?:school|grade|class(?:es)?|courses?|year|semester|term|degree|program(?:me)?|faculty|department"
-    r"|university|college|campus|enrol+ed|student|gpa|credits?|qualifications?|job|employed|work|role|position"
-    r"|teach(?:ing)?|live|living|household|home|languages?|speak|children|siblings|brothers|parents?|mother"
-    r"|father|disability|hispanic|identify|status)\b",
+    r"|university|college|campus|enrol+ed|student|gpa|credits?|qualifications?|job|employed|work|role"
+    r"|position|teach(?:ing)?|live|living|household|home|languages?|speak|children|siblings|brothers"
+    r"|parents?|mother|father|disability|hispanic|identify|status)\b",
     re.IGNORECASE,
 )
 _FIELD = re.compile(
     r"(?:(?:your|current|student|participant|home|high|cumulative) ){0,2}(?:school|teacher|instructor|class"
-    r"|grade|course|section|year|semester|program(?:me)?(?: of study)?|field of study|degree|faculty|department"
-    r"|university|institution|gpa|(?:tele)?phone|address|city|town|initials|code|number|job title|position)"
-    r"(?: (?:number|code|no))?",
+    r"|grade|course|section|year|semester|program(?:me)?(?: of study)?|field of study|degree|faculty"
+    r"|department|university|institution|gpa|(?:tele)?phone|address|city|town|initials|code|number"
+    r"|job title|position)(?: (?:number|code|no))?",
     re.IGNORECASE,
 )
 _WHO_ANSWERS = re.compile(
@@ -48,19 +48,20 @@ _ASKS_WHETHER = re.compile(
     re.IGNORECASE,
 )
 _ATTITUDE = re.compile(
-    r"\b(?:think|thought|feel\w*|felt|believe|expect\w*|hope|like[sd]?|enjoy\w*|prefer|want|wish|opinion|agree"
-    r"|extent|importan\w+|useful\w*|interest\w*|confiden\w+|satisf\w+|worr\w+|anxi\w+|afraid|happy|difficult\w*"
-    r"|trouble|effort|good at|reasons?|why|how (?:often|well|much))\b",
+    r"\b(?:think|thought|feel\w*|felt|believe|expect\w*|hope|like[sd]?|enjoy\w*|prefer|want|wish|opinion"
+    r"|agree|extent|importan\w+|useful\w*|interest\w*|confiden\w+|satisf\w+|worr\w+|anxi\w+|afraid|happy"
+    r"|difficult\w*|trouble|effort|good at|reasons?|why|how (?:often|well|much))\b",
     re.IGNORECASE,
 )
 _ASKS_FOR_COMMENTS = re.compile(
-    r"\b(?:any|other|further|additional|final) (?:\w+ )?(?:comments|suggestions|remarks|feedback)\b"
-    r"|\bbe (?:interviewed|contacted)\b|\bfollow-up interview|\banything else\b|^comments\b|^other\W*(?:please|specify|$)|^if (?:yes|so|no|not|other)\b",
+    r"\b(?:any|other|further|additional|final) (?:\w+ )?(?:comments|suggestions|remarks|feedback)\b|\bbe "
+    r"(?:interviewed|contacted)\b|\bfollow-up interview|\banything else\b|^comments\b|^other\W*(?:please"
+    r"|specify|$)|^if (?:yes|so|no|not|other)\b",
     re.IGNORECASE,
 )
 _SECTION = re.compile(
-    r"demographic|\bbackground\b|\babout (?:you|yourself|me)\W*$|\bconsent\b|\byour details\b"
-    r"|\b(?:personal|general|contact|participant|respondent|student|basic) (?:details|information|data|profile)\b",
+    r"demographic|\bbackground\b|\babout (?:you|yourself|me)\W*$|\bconsent\b|\byour details\b|\b(?:personal"
+    r"|general|contact|participant|respondent|student|basic) (?:details|information|data|profile)\b",
     re.IGNORECASE,
 )
 _KINDS_OF_PERSON = re.compile(r"(?:fe)?male|boy|girl|(?:wo)?man|freshman|sophomore", re.IGNORECASE)

@@ -104,12 +104,16 @@ def _row_block(rows: Sequence[Sequence[Block]], row: Sequence[Block], main: int,
     texts = [cell.text for cell in beside]
     last_texts = [cell.text for cell in rows[-1][-len(beside) :]]
     # Each row may end with its own opposite, as in "Boring 1 2 3 4 5 Interesting".
-    is_like_the_last = texts == last_texts or (len(texts) > 3 and texts[:-1] == last_texts[:-1] and any(texts[:-1]))
+    is_like_the_last = texts == last_texts or (
+        len(texts) > 3 and texts[:-1] == last_texts[:-1] and any(texts[:-1])
+    )
     is_first = row is rows[0] and (names_the_scale or not is_a_statement)
     may_be_a_header = is_first or (names_the_scale and not is_a_statement)
     is_a_header = may_be_a_header and not block.marker and any(texts) and not is_like_the_last
     # In a table of numbered rows, one with a bare name and nothing else is a heading.
-    is_a_heading = not (block.marker or is_a_statement or any(texts)) and any(cell.text for cell in rows[-1][:main])
+    is_a_heading = not (block.marker or is_a_statement or any(texts)) and any(
+        cell.text for cell in rows[-1][:main]
+    )
     if not (is_a_header or is_a_heading):
         block.is_rated |= len(options) > 1 or (is_a_list and is_a_statement)
     block.is_reversed = any(cell.text.strip("()") in ("R", "r", "*") for cell in row)

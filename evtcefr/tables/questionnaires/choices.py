@@ -16,7 +16,9 @@ _DEGREE = re.compile(
     r"|low|high|average|definitely|probably|(?:dis)?satisfied|(?:un)?likely)\b(?! school)",
     re.IGNORECASE,
 )
-_SAYS_CHOOSE = re.compile(r"\ball that apply\b|\b(?:choose|select|tick|check|mark) (?:only )?one\b(?!.*each)", re.IGNORECASE)
+_SAYS_CHOOSE = re.compile(
+    r"\ball that apply\b|\b(?:choose|select|tick|check|mark) (?:only )?one\b(?!.*each)", re.IGNORECASE
+)
 _ASKS_FOR_THE_BEST = re.compile(r"\bwhich\b[^.?]{0,40}\bbest\b", re.IGNORECASE)
 
 
@@ -58,7 +60,11 @@ def _alike(question: Block, after: Sequence[Block]) -> list[Block]:
             break
         if block.marker == "number":
             is_in_order = block.number.isdecimal() and int(block.number) - len(choices) in (0, 1)
-            if not is_in_order or block.text.endswith(("?", ":")) or (_follows(block, question) and not is_short):
+            if (
+                not is_in_order
+                or block.text.endswith(("?", ":"))
+                or (_follows(block, question) and not is_short)
+            ):
                 break
         elif not block.marker:
             is_a_heading = block.is_bold and not phrases.is_anchor(block.text)
@@ -69,7 +75,11 @@ def _alike(question: Block, after: Sequence[Block]) -> list[Block]:
         choices.append(block)
     # An unmarked heading may follow the last point of a scale.
     is_unmarked = bool(choices) and not choices[0].marker
-    if is_unmarked and are_a_scale([each.text for each in choices[:-1]]) and not _is_a_degree(choices[-1].text):
+    if (
+        is_unmarked
+        and are_a_scale([each.text for each in choices[:-1]])
+        and not _is_a_degree(choices[-1].text)
+    ):
         choices.pop()
     return choices
 
@@ -95,7 +105,9 @@ def _are_choices(question: Block, choices: Sequence[Block], says_choose: bool) -
         return len(texts) > 1
     if phrases.is_a_reply(texts[0]) or _ASKS_FOR_THE_BEST.search(question.text[:600]):
         return True
-    if sum(map(phrases.is_a_statement, texts)) > len(texts) / 2 and not background.is_background(question.text.rstrip(":")):
+    if sum(map(phrases.is_a_statement, texts)) > len(texts) / 2 and not background.is_background(
+        question.text.rstrip(":")
+    ):
         return False
     is_short = median(map(words_in, texts)) < _MOST_WORDS and not phrases.ends_a_sentence(texts[0])
     if not choices[0].marker:

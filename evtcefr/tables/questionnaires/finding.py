@@ -117,7 +117,9 @@ def _stems(outline: Outline) -> Iterator[tuple[int, str]]:
             first = None
         elif role is not Role.ITEM:
             is_prose = role is Role.OTHER and not block.marker and words_in(block.text) > 5
-            is_interrupted |= is_prose or (role in (Role.HEADING, Role.BACKGROUND) and not is_a_signpost(block.text))
+            is_interrupted |= is_prose or (
+                role in (Role.HEADING, Role.BACKGROUND) and not is_a_signpost(block.text)
+            )
         elif lead_in:
             if first is None:
                 first = block
@@ -130,9 +132,17 @@ def _stems(outline: Outline) -> Iterator[tuple[int, str]]:
 
 
 def _is_of_the_list(block: Block, first: Block, lead_in: Block, is_interrupted: bool) -> bool:
-    if block.marker != first.marker or (block.number == "1" and first.number) or block.choices != first.choices:
+    if (
+        block.marker != first.marker
+        or (block.number == "1" and first.number)
+        or block.choices != first.choices
+    ):
         return False
-    if lead_in.number and first.number.startswith(lead_in.number) and not block.number.startswith(lead_in.number):
+    if (
+        lead_in.number
+        and first.number.startswith(lead_in.number)
+        and not block.number.startswith(lead_in.number)
+    ):
         return False
     if phrases.goes_on(first.text):
         takes_a_clause = bool(re.search(r"\b(?:because|that|if|when)\W*$", lead_in.text[-40:]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from evtcefr.tables.questionnaires.scale_names import scale_name
 
 _NUMBER = r"[Q#]?\d{1,3}(?:\s?(?:[-–]|to|through)\s?[Q#]?\d{1,3})?\s?(?:\(?[Rr]\b\)?|\*)?"
-_NUMBERS = rf"(?:{_NUMBER}(?:\s?[,;+&]\s?(?:and )?| ?and )){{0,60}}{_NUMBER}(?![\w%]|\.\d)"
+_NUMBERS = rf"(?>{_NUMBER}(?:\s?[,;+&]\s?(?:and )?| ?and )){{0,60}}{_NUMBER}(?![\w%]|\.\d)"
 _NAME = r"(?P<name>[A-Z][A-Za-z /-]{2,50})"
 _ITEMS = r"(?i:(?:(?:the )?(?:sum|mean|average) of )?(?:items?|questions?)(?: numbers?)?:? )"
 _SCALES = (
@@ -36,7 +36,9 @@ def key_in(texts: Iterable[str], numbers: set[str]) -> Key:
     key = Key()
     for text in (each[:2000] for each in texts):
         for found in (each for pattern in _SCALES for each in pattern.finditer(text)):
-            name = scale_name(re.sub(r"^The | (?:facet|sub-?scale|scale|factor|score)s?\b.*", "", found["name"]))
+            name = scale_name(
+                re.sub(r"^The | (?:facet|sub-?scale|scale|factor|score)s?\b.*", "", found["name"])
+            )
             listed = dict(_listed(found["numbers"]))
             # "Mild: 5-9" is a band of scores.
             says_items = bool(re.search(r"(?i)item|question|\bQ\d", found[0]))
@@ -53,5 +55,7 @@ def key_in(texts: Iterable[str], numbers: set[str]) -> Key:
 
 def _listed(numbers: str) -> Iterator[tuple[str, bool]]:
     """Each number, and whether it is marked as reversed."""
-    for first, last, mark in re.findall(r"(\d+)(?:\s?(?:[-–]|to|through)\s?[Q#]?(\d+))?\s?(\(?[Rr]|\*)?", numbers):
+    for first, last, mark in re.findall(
+        r"(\d+)(?:\s?(?:[-–]|to|through)\s?[Q#]?(\d+))?\s?(\(?[Rr]|\*)?", numbers
+    ):
         yield from ((str(number), bool(mark)) for number in range(int(first), int(last or first) + 1))

@@ -121,8 +121,7 @@ class _PageReader:
                 self._add(cell, is_rated=bool(options) or self._has_boxes(cell))
         for word in numbers:  # a number in the middle of its row's height
             if (found := self._beside(word, right_of=word.right)) and not found.block.marker:
-                found.block.marker = "number"
-                found.block.number = word.text.strip(".)*")
+                found.block.marker, found.block.number = _marker_in(word)
         for word in scales:
             self._place_scale(word)
         return in_reading_order([each.placed() for each in self._growing], self._page)
@@ -170,7 +169,11 @@ class _PageReader:
         block = above.block
         gap = (cell.top - last.bottom) / cell.size
         is_open = not phrases.ends_a_sentence(last.text)
-        if self._is_ruled_off(last, cell) or gap > _NEXT_LINE_SPACED or phrases.is_of_a_survey_tool(cell.text):
+        if (
+            self._is_ruled_off(last, cell)
+            or gap > _NEXT_LINE_SPACED
+            or phrases.is_of_a_survey_tool(cell.text)
+        ):
             return False
         if cell.marker:  # it may stand beside the second of three lines
             return (
@@ -256,12 +259,7 @@ def _cells(pieces: list[list[Word]], lone_numbers: list[Word]) -> Iterator[_Cell
             continue
         marker, number, rest = phrases.split_marker(text)
         for word in reversed(before):
-            found = (
-                ("number", word.text.strip(".)*"))
-                if _BARE_NUMBER.fullmatch(word.text)
-                else phrases.split_marker(f"{word.text} ")[:2]
-            )
-            marker, number = (marker, number) if marker else found
+            marker, number = (marker, number) if marker else _marker_in(word)
         yield _Cell(
             [*(word for word in before if "__" in word.text), *words],
             [*before, *words][0].left,
@@ -270,8 +268,14 @@ def _cells(pieces: list[list[Word]], lone_numbers: list[Word]) -> Iterator[_Cell
             rest,
         )
         before = []
-    if len(pieces) == 1 and before and _BARE_NUMBER.fullmatch(before[0].text):
+    if len(pieces) == 1 and before and _marker_in(before[0])[0] in ("number", "letter"):
         lone_numbers.append(before[0])
+
+
+def _marker_in(word: Word) -> tuple[str | None, str]:
+    if _BARE_NUMBER.fullmatch(word.text):
+        return "number", word.text.strip(".)*")
+    return phrases.split_marker(f"{word.text} ")[:2]
 
 
 def _is_under(cell: _Cell, above: _Growing) -> bool:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from evtcefr.tables.content import words_in
 from evtcefr.tables.formats.pdf import Page
@@ -25,10 +26,14 @@ class Placed:
     bottom: float
     size: float
 
-    @property
+    @cached_property
     def is_a_row(self) -> bool:
         text = self.block.text
-        return bool(self.block.marker) or phrases.is_a_statement(text) or (self.block.is_rated and words_in(text) > _MOST_NAME_WORDS)
+        return (
+            bool(self.block.marker)
+            or phrases.is_a_statement(text)
+            or (self.block.is_rated and words_in(text) > _MOST_NAME_WORDS)
+        )
 
     def is_level_with(self, other: "Placed") -> bool:
         return self.top < other.bottom - 1 and other.top < self.bottom - 1
@@ -45,6 +50,10 @@ def in_reading_order(blocks: list[Placed], page: Page) -> list[Block]:
     ordered: list[Block] = []
     waiting: list[Block] = []
     first_column = [each for each in blocks if each not in second]
+    by_top = defaultdict(list)
+    for each in first_column:
+        if words_in(each.block.text):
+            by_top[round(each.top)].append(each)
     for each in blocks:
         if each in second:
             waiting.append(each.block)
@@ -52,9 +61,11 @@ def in_reading_order(blocks: list[Placed], page: Page) -> list[Block]:
         if waiting and _ends_the_columns(each, first_column, second, waiting):
             ordered += waiting
             waiting = []
-        level = [other for other in first_column if other is not each and abs(other.top - each.top) < 1]
-        beside = [other for other in level if words_in(other.block.text)]
-        if any(other.left < each.left and other.block.is_listed for other in beside) and not each.block.marker:
+        beside = [other for other in by_top[round(each.top)] if other is not each]
+        if (
+            any(other.left < each.left and other.block.is_listed for other in beside)
+            and not each.block.marker
+        ):
             continue  # a remark, or the far end of the row's scale
         is_among_names = any(not phrases.is_anchor(other.block.text) for other in beside)
         is_a_scrap = (is_among_names or each.left > page.width / 2) and not each.block.is_rated
@@ -88,7 +99,7 @@ def _second_column(blocks: list[Placed], page: Page) -> set[Placed]:
         is_alike = each.block.is_rated and not first.block.marker and len(each.block.text) > 2
         return bool(each.block.marker) or is_alike
 
-    far = [each for each in blocks if each.left > 0.4 * page.width and not phrases.is_anchor(each.block.text)]
+    far = [each for each in blocks if each.left > page.width / 4 and not phrases.is_anchor(each.block.text)]
     items = [each for each in far if any(is_beside(each, first) for first in blocks)]
     if not items:
         return set()
@@ -99,9 +110,13 @@ def _second_column(blocks: list[Placed], page: Page) -> set[Placed]:
 def _ends_the_columns(each: Placed, first: list[Placed], second: set[Placed], waiting: list[Block]) -> bool:
     """Whether `each`, of the first column, stands below what the second has had so far."""
     numbers = [int(block.number) for block in waiting if block.number.isdecimal()]
-    below = (other.block.number for other in first if other.top >= each.top and other.block.number.isdecimal())
+    below = (
+        other.block.number for other in first if other.top >= each.top and other.block.number.isdecimal()
+    )
     if numbers and (number := next(below, None)):
-        is_restarted = number == "1" and any(other.block.number == "1" for other in first if other.top < each.top)
+        is_restarted = number == "1" and any(
+            other.block.number == "1" for other in first if other.top < each.top
+        )
         return int(number) > min(numbers) or is_restarted
     if any(map(each.is_level_with, second)) or not waiting[-1].is_listed:
         return False
@@ -120,7 +135,11 @@ def _without_scale_names(blocks: list[Placed], page: Page) -> list[Placed]:
         if not names:
             continue
         named = _rows_beside(names, rows, blocks)
-        above = [each.block.text for each in column if each.top < min(row.top for row in named) - 1] if named else []
+        above = (
+            [each.block.text for each in column if each.top < min(row.top for row in named) - 1]
+            if named
+            else []
+        )
         if not _NEARLY_ALL * len(named) <= len(names) <= len(named):
             names = _joined(names, page)
         cells = [name.block.text for name in names] + [""] * (len(named) - len(names))
@@ -154,7 +173,9 @@ def _joined(names: Sequence[Placed], page: Page) -> list[Placed]:
         last = joined[-1] if joined else None
         if last and name.top - last.bottom < name.size / 2 and _band(last, page) == _band(name, page):
             text = f"{last.block.text} {name.block.text}"
-            joined[-1] = Placed(Block(text), last.left, max(last.right, name.right), last.top, name.bottom, last.size)
+            joined[-1] = Placed(
+                Block(text), last.left, max(last.right, name.right), last.top, name.bottom, last.size
+            )
         else:
             joined.append(name)
     return joined
@@ -175,7 +196,11 @@ def _name_rows(rows: Sequence[Placed], names: Sequence[Placed], page: Page) -> N
         any(abs(name.top - row.top) < name.size / 2 for row in rows) for name in names
     )
     for row in rows:
-        ruled = [name for name, (top, bottom) in zip(names, bands, strict=True) if top < row.top + row.size / 2 < bottom]
+        ruled = [
+            name
+            for name, (top, bottom) in zip(names, bands, strict=True)
+            if top < row.top + row.size / 2 < bottom
+        ]
         above = [name for name in names if name.top < row.bottom - 1]
         if len(ruled) == 1:
             row.block.subscale = scale_name(ruled[0].block.text)

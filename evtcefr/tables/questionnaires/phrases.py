@@ -35,15 +35,17 @@ _ANCHOR_WORDS = frozenset(
 )
 _ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y|[Mm]yself|me)\b")
 _INSTRUCTION = re.compile(
-    r"^(?:instructions?|directions?)\b|\b(?:please|circle|tick|indicate|mark|select|choose|check|rate|fill in"
-    r"|answer|respond|read|use|using|shade|cross)\b[^.?]{0,80}\b(?:statements?|items?|each|following|below|scale|number"
-    r"|box(?:es)?|circles?|bubbles?|apply|answers?|responses?|questions?|options?)\b|right or wrong|thank you|\b(?:following|below"
-    r"|these|next) (?:\w+ ){0,3}(?:statements|items|questions)\b",
+    r"^(?:instructions?|directions?)\b|\b(?:please|circle|tick|indicate|mark|select|choose|check|rate"
+    r"|fill in|answer|respond|read|use|using|shade|cross)\b[^.?]{0,80}\b(?:statements?|items?|each"
+    r"|following|below|scale|number|box(?:es)?|circles?|bubbles?|apply|answers?|responses?|questions?"
+    r"|options?)\b|right or wrong|thank you|\b(?:following|below|these|next) (?:\w+ ){0,3}(?:statements"
+    r"|items|questions)\b",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(
-    r"^(?:instructions?|directions?|circle|tick|indicate|mark|rate|read each|answer (?:all|each|every))\b|\bplease\b"
-    r"|right or wrong|thank you|\b(?:following|these) (?:\w+ ){0,3}(?:statements|items|questions)\b",
+    r"^(?:instructions?|directions?|circle|tick|indicate|mark|rate|read each|answer (?:all|each|every))\b"
+    r"|\bplease\b|right or wrong|thank you|\b(?:following|these) (?:\w+ ){0,3}(?:statements|items"
+    r"|questions)\b",
     re.IGNORECASE,
 )
 _SCORING = re.compile(
@@ -62,20 +64,21 @@ _APPENDIX = re.compile(
 )
 _ABOUT_THE_STUDY = re.compile(
     r"\b(?:this|the|our) (?:research )?(?:survey|questionnaire)\b|\b(?:this|our) (?:research|study)\b"
-    r"|\bresearchers?\b|\byour (?:answers|responses|participation|data|identity)\b|\banonym|\bconfidential|\bvoluntary\b",
+    r"|\bresearchers?\b|\byour (?:answers|responses|participation|data|identity)\b|\banonym|\bconfidential"
+    r"|\bvoluntary\b",
     re.IGNORECASE,
 )
 _CONSENT = re.compile(
-    r"\b(?:agree|consent|wish) to (?:take part|participate)\b(?! in (?:class|lesson|group))|\bI (?:do not )?consent\b"
-    r"|\b(?:can|may|free to|right to) withdraw\b|\bparticipation\b.{0,30}\bvoluntary\b"
-    r"|\bread\b.{0,50}\b(?:information (?:sheet|above)|above information|consent)\b|\b18 years (?:of age|or o)"
-    r"|\bmy (?:data|answers|responses) (?:will|may) be\b",
+    r"\b(?:agree|consent|wish) to (?:take part|participate)\b(?! in (?:class|lesson|group))|\bI "
+    r"(?:do not )?consent\b|\b(?:can|may|free to|right to) withdraw\b|\bparticipation\b.{0,30}\bvoluntary\b"
+    r"|\bread\b.{0,50}\b(?:information (?:sheet|above)|above information|consent)\b|\b18 years (?:of age"
+    r"|or o)|\bmy (?:data|answers|responses) (?:will|may) be\b",
     re.IGNORECASE,
 )
 _SURVEY_TOOL = re.compile(
-    r"(?:end of block|display this|skip to|page break|go to (?:question|section)|mark only one"
-    r"|\*? ?(?:indicates )?required(?: question)?$|this content is neither|powered by|(?:check|tick) all that apply\.?$"
-    r"|page \d+ of|continued\b|please (?:turn|continue))",
+    r"(?:end of block|display this|skip to|page break|go to (?:question|section)|mark only one|\*? ?"
+    r"(?:indicates )?required(?: question)?$|this content is neither|powered by|(?:check"
+    r"|tick) all that apply\.?$|page \d+ of|continued\b|please (?:turn|continue))",
     re.IGNORECASE,
 )
 
@@ -137,7 +140,7 @@ def is_anchor(text: str) -> bool:
 
 
 def is_a_reply(text: str) -> bool:
-    """Whether `text` answers a question, as "Yes, for most trips" does, and "No time for friends" does not."""
+    """Whether `text` answers a question. "Yes, for most trips" does, and "No time for friends" does not."""
     return bool(re.match(r"Yes\b[ ,:]|No(?:[,:]| [-–(]| I\b| (?:but|because|not|never|thanks?)\b)", text))
 
 
@@ -163,7 +166,7 @@ def is_instruction(text: str) -> bool:
 
 
 def is_a_command(text: str) -> bool:
-    """Whether an instruction is one beyond doubt. "Computers help to answer questions." only looks like one."""
+    """Whether `text` is plainly an instruction. "Computers help to answer questions." only looks like one."""
     return bool(_COMMAND.search(text[:_READ])) and is_instruction(text)
 
 

@@ -122,7 +122,9 @@ def _columns_of_items(table: pa.Table, file: InputFile) -> list[str]:
         for name in table.column_names
         if name != file.asked.stem_column and not is_about_the_text(name) and not _EXPLAINS.search(name)
     ]
-    named = [name for name in names if is_text_name(_COPY.sub("", name)) and not content_of(table[name]).is_codes]
+    named = [
+        name for name in names if is_text_name(_COPY.sub("", name)) and not content_of(table[name]).is_codes
+    ]
     # Of "Question" and "Answer", only one holds the items.
     if len({fold(_COPY.sub("", name)) for name in named}) > 1:
         return []

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from evtcefr.tables.content import words_in
 from evtcefr.tables.questionnaires import background, phrases
@@ -19,7 +19,10 @@ from evtcefr.tables.questionnaires.stems import leads_in, stem_in
 
 _MOST_WORDS = 80
 _MOST_HEADING_WORDS = 9
-_ADDRESSES_THE_READER = re.compile(r"^(?:please|read|use|do not|answer|fill|mark|circle|tick|write)\b", re.IGNORECASE)
+_MOST_MISLEADING = 3
+_ADDRESSES_THE_READER = re.compile(
+    r"^(?:please|read|use|do not|answer|fill|mark|circle|tick|write)\b", re.IGNORECASE
+)
 _STAR_IS_REQUIRED = re.compile(r"\* ?(?:indicates |= )?(?:a )?(?:required|mandatory)", re.IGNORECASE)
 """Otherwise a star marks a reversed item."""
 
@@ -52,7 +55,9 @@ def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
         elif following and _is_a_lead_in(block, following):
             role = Role.LEAD_IN
             is_background = False
-        elif _heads_rows(blocks[index - 1] if index else None, block, following) or _is_a_heading(block, text):
+        elif _heads_rows(blocks[index - 1] if index else None, block, following) or _is_a_heading(
+            block, text
+        ):
             role = Role.HEADING
             is_appendix = phrases.begins_an_appendix(text)
             if not is_a_signpost(text):
@@ -66,9 +71,12 @@ def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
             if not block.marker and (phrases.begins_an_appendix(text) or phrases.is_instruction(text)):
                 is_appendix = phrases.begins_an_appendix(text)
         roles.append(role)
-    for index in range(1, len(blocks) - 1):
-        if roles[index - 1] is roles[index + 1] is Role.ITEM and _is_one_of(*blocks[index - 1 : index + 2]):
-            roles[index] = Role.ITEM
+    items = [index for index, role in enumerate(roles) if role is Role.ITEM]
+    for before, after in pairwise(items):
+        between = range(before + 1, after)
+        are_alike = (_is_one_of(blocks[before], blocks[index], blocks[after]) for index in between)
+        if len(between) <= _MOST_MISLEADING and all(are_alike):
+            roles[before + 1 : after] = [Role.ITEM for _ in between]
     return list(zip(blocks, roles, strict=True))
 
 
@@ -93,7 +101,9 @@ def _next_in_the_list(after: Sequence[Block]) -> Block | None:
             phrases.goes_on(each.text) and each.is_listed for each in after[index + 1 : index + 2]
         )
         is_a_legend = phrases.is_anchor(block.text) or " = " in block.text or _is_aside(block)
-        if not (is_a_hint or is_a_legend or is_a_signpost(block.text) or (heads_endings and not block.is_rated)):
+        if not (
+            is_a_hint or is_a_legend or is_a_signpost(block.text) or (heads_endings and not block.is_rated)
+        ):
             return block
     return None
 
@@ -134,7 +144,11 @@ def _heads_rows(before: Block | None, block: Block, following: Block | None) -> 
         is_listed_otherwise = following.marker != block.marker and phrases.is_a_statement(following.text)
         is_over_a_list = is_listed_otherwise and following.is_listed and not (block.is_rated or block.choices)
         return following.number == f"{block.number}.1" or (is_over_a_list and block.marker == "number")
-    if before and before.is_rated and not (before.marker or is_a_signpost(before.text) or phrases.ends_a_sentence(before.text)):
+    if (
+        before
+        and before.is_rated
+        and not (before.marker or is_a_signpost(before.text) or phrases.ends_a_sentence(before.text))
+    ):
         return False  # the last of a list of phrases
     is_over_sentences = words_in(block.text) < 5 and following.text.endswith(".")
     return block.is_rated and following.is_rated and (bool(following.marker) or is_over_sentences)
@@ -148,7 +162,9 @@ def _is_background(block: Block, text: str, is_in_the_section: bool) -> bool:
     if are_a_scale(block.choices):
         return False
     if is_in_the_section:
-        is_an_opinion = background.names_an_attitude(text) or (phrases.is_a_statement(text) and "?" not in text)
+        is_an_opinion = background.names_an_attitude(text) or (
+            phrases.is_a_statement(text) and "?" not in text
+        )
         return background.asks_for_a_fact(text) or not (is_an_opinion or block.is_rated)
     if block.is_rated:
         return False
@@ -183,7 +199,9 @@ def _is_one_of(before: Block, block: Block, after: Block) -> bool:
         return False
     if background.is_background(block.text) and block.text.rstrip("_ ").endswith(("?", ":")):
         return False
-    if not (before.marker == block.marker == after.marker and before.is_rated == block.is_rated == after.is_rated):
+    if not (
+        before.marker == block.marker == after.marker and before.is_rated == block.is_rated == after.is_rated
+    ):
         return False
     if block.marker == "number":
         return block.text.endswith("?") == before.text.endswith("?") or block.is_rated
@@ -197,7 +215,9 @@ def _steps_to_follow(blocks: Sequence[Block]) -> set[int]:
         is_own = phrases.is_about_oneself(block.text) or "?" in block.text
         if not block.marker or block.is_rated or block.choices or is_own:
             continue
-        is_headed = index > 0 and re.fullmatch(r"(?i)(?:\w+ )?(?:instructions|directions):?", blocks[index - 1].text)
+        is_headed = index > 0 and re.fullmatch(
+            r"(?i)(?:\w+ )?(?:instructions|directions):?", blocks[index - 1].text
+        )
         goes_on = index - 1 in found and block.marker == blocks[index - 1].marker and block.number != "1"
         if goes_on or (is_headed and _ADDRESSES_THE_READER.search(block.text)):
             found.add(index)

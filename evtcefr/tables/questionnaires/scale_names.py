@@ -14,8 +14,8 @@ _PREFIX = re.compile(
 )
 _DETAILS = re.compile(r"\s?[(\[][^()\[\]]{0,80}(?:\d|(?i:items|continued|adapted))[^()\[\]]{0,80}[)\]]")
 _SIGNPOST = re.compile(
-    r"(?:(?:the|survey|scale|questionnaire) )?(?:items?|statements?|questions?|instructions?|directions?|no\.?"
-    r"|behaviou?r|task|reason|symptom|barrier|skill|topic|aspect|indicator|criterion|code|activity"
+    r"(?:(?:the|survey|scale|questionnaire) )?(?:items?|statements?|questions?|instructions?|directions?"
+    r"|no\.?|behaviou?r|task|reason|symptom|barrier|skill|topic|aspect|indicator|criterion|code|activity"
     r"|nr\.?|#|number|wording|(?:answer|response|rating) (?:scale|options|key|format)|responses?|ratings?)"
     r"(?: (?:and items|text|wording|no\.?|number))?:?",
     re.IGNORECASE,
@@ -27,12 +27,13 @@ _NAMES_A_COLUMN = re.compile(
 )
 # Words of a document's own structure, and of headings that speak to the respondent.
 _NOT_OF_A_SCALE = re.compile(
-    r"\b(?:questionnaires?|surveys?|version|form|appendix|supplement\w*|table|figure|page|part|section|block"
-    r"|totals?|scor(?:es?|ing)|revers\w+|questions?|statements|instructions?|examples?|introduction|welcome"
-    r"|references?|articles|copyright|university of|department|office use|likert|responses?|options|answers?"
-    r"|continued|adapted|finally|conclusion|comments|you|yours?|yourself|please|thanks?|et al)\b"
-    r"|^(?:about|by|how|what|when|in|during|for|other|none|all|positive|negative|new|original|items?)\b(?![ -](?:affect"
-    r"|emotion|activat|feeling|attitude|social|self|thought))|\d{2}|__|[=?@…]|^\W*\d",
+    r"\b(?:questionnaires?|surveys?|version|form|appendix|supplement\w*|table|figure|page|part|section"
+    r"|block|totals?|scor(?:es?|ing)|revers\w+|questions?|statements|instructions?|examples?|introduction"
+    r"|welcome|references?|articles|copyright|university of|department|office use|likert|responses?|options"
+    r"|answers?|continued|adapted|finally|conclusion|comments|you|yours?|yourself|please|thanks?|et al)\b|^"
+    r"(?:about|by|how|what|when|in|during|for|other|none|all|positive|negative|new|original"
+    r"|items?)\b(?![ -](?:affect|emotion|activat|feeling|attitude|social|self|thought))|\d{2}|__|[=?@…]"
+    r"|^\W*\d",
     re.IGNORECASE,
 )
 

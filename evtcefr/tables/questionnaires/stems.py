@@ -15,12 +15,14 @@ _HINT = re.compile(
     r"\s?\((?:please|tick|circle|check|mark|select|choose|fill|shade|one|\d)[^()]{0,200}\)\.?", re.IGNORECASE
 )
 _OF_ANSWERING = re.compile(
-    r"\b(?:statements?|items?|sentences|questions|scales?|(?:dis)?agree(?:ment)?|true (?:of|for)|describes? you"
-    r"|appl(?:y|ies) to you|circle|tick|box(?:es)?|(?:your|one|the|an) (?:answers?|responses?)|options?|instructions?|as follows)\b",
+    r"\b(?:statements?|items?|sentences|questions|scales?|(?:dis)?agree(?:ment)?|true (?:of|for)"
+    r"|describes? you|appl(?:y|ies) to you|circle|tick|box(?:es)?|(?:your|one|the|an) (?:answers?"
+    r"|responses?)|options?|instructions?|as follows)\b",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(
-    r"\b(?:please|indicate|rate|select|choose|mark|fill in|tell us|you should)\b|^(?:read|use|using|check|answer|respond)\b",
+    r"\b(?:please|indicate|rate|select|choose|mark|fill in|tell us|you should)\b|^(?:read|use|using|check"
+    r"|answer|respond)\b",
     re.IGNORECASE,
 )
 _NAMES_THE_JUDGEMENT = re.compile(
@@ -40,7 +42,11 @@ def leads_in(block: Block, following: Block) -> bool:
     if block.marker == "number":
         if following.marker == "number" and not _is_a_part(following, block):
             return False
-        return points_below or text.endswith(_OPEN_ENDS) or (is_open and not block.is_rated and not block.choices)
+        return (
+            points_below
+            or text.endswith(_OPEN_ENDS)
+            or (is_open and not block.is_rated and not block.choices)
+        )
     if block.marker or block.choices or phrases.is_apparatus(text):
         return False
     if block.is_rated and not text.endswith((*_OPEN_ENDS, ":")):
@@ -56,7 +62,9 @@ def leads_in(block: Block, following: Block) -> bool:
 def stem_in(lead_in: str, first_item: str) -> str | None:
     """The last sentence of `lead_in` that the items complete or answer, if any does."""
     text = _HINT.sub("", lead_in[-2000:]).rstrip(" *")
-    sentences = re.split(r"(?<=[a-z)][.!?])(?<!\be\.g\.)(?<!\bi\.e\.) (?=[A-Z])|(?<=[a-z]:) (?=I\b|My\b|How\b)", text)
+    sentences = re.split(
+        r"(?<=[a-z)][.!?])(?<!\be\.g\.)(?<!\bi\.e\.) (?=[A-Z])|(?<=[a-z]:) (?=I\b|My\b|How\b)", text
+    )
     if _is_a_stem(sentences[-1], first_item):
         return sentences[-1]
     questions = [each for each in sentences[:-1] if each.endswith("?") and _is_a_stem(each, first_item)]
@@ -84,7 +92,9 @@ def _is_a_stem(sentence: str, first_item: str) -> bool:
 
 
 def _is_a_beginning(text: str) -> bool:
-    is_a_clause = phrases.is_about_oneself(text) or bool(re.search(r"\b(?:is|are|was|were|because|to):$", text))
+    is_a_clause = phrases.is_about_oneself(text) or bool(
+        re.search(r"\b(?:is|are|was|were|because|to):$", text)
+    )
     return is_a_clause or bool(_SETS_THE_SCENE.match(text))
 
 

@@ -38,7 +38,9 @@ def labelled_variables(file: InputFile) -> list[Item]:
         stored = {name: codecs.getincrementaldecoder(encoding)().decode(each) for name, each in raw.items()}
     else:
         is_utf8 = (about.file_encoding or "UTF-8").upper() == "UTF-8"
-        raw = {name: label.encode("utf-8" if is_utf8 else "latin-1", "replace") for name, label in stored.items()}
+        raw = {
+            name: label.encode("utf-8" if is_utf8 else "latin-1", "replace") for name, label in stored.items()
+        }
     items = list(_items({name: " ".join(label.split()) for name, label in stored.items()}, about))
     for item in items:
         name = item.number or ""
@@ -46,7 +48,9 @@ def labelled_variables(file: InputFile) -> list[Item]:
         if len(raw[name]) in _SPSS_LABEL_BYTES or (is_full and not phrases.ends_a_sentence(item.text)):
             item.doubt = _CUT_OFF
     if cut := [item.number or "" for item in items if item.doubt == _CUT_OFF]:
-        warn(f"These labels of {file} are as long as SPSS or Stata allows, and may be cut off: {listed(cut)}.")
+        warn(
+            f"These labels of {file} are as long as SPSS or Stata allows, and may be cut off: {listed(cut)}."
+        )
     return items
 
 

@@ -30,7 +30,7 @@ _LEAST_RATIO = 0.9
 def likeness(first: str, second: str) -> float:
     """difflib's ratio, or 0 if it is too low for a match."""
     plain = [" ".join(re.sub("[^a-z ]", "", text.lower()).split()) for text in (first, second)]
-    matcher = SequenceMatcher(None, *plain)
+    matcher = SequenceMatcher(None, plain[0], plain[1])
     ratio = matcher.ratio() if matcher.quick_ratio() >= _LEAST_RATIO else 0
     return ratio if ratio >= _LEAST_RATIO else 0
 

@@ -190,7 +190,8 @@ class _View:
         marks = []
         for shape in self.drawing.shapes:
             left, _, top, bottom = self.box(shape.bbox)
-            marks.append((left, top, bottom))
+            if top < bottom:
+                marks.append((left, top, bottom))
             points = [self.point(*each) for each in shape.pts]
             for (x0, y0), (x1, y1) in itertools.pairwise(points + points[:1] if len(points) == 4 else points):
                 if abs(y1 - y0) < 0.01:

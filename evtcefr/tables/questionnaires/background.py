@@ -96,7 +96,8 @@ def asks_about_circumstances(text: str) -> bool:
 
 def asks_for_comments(text: str) -> bool:
     bare = _bare(text)
-    return bool(_ASKS_FOR_COMMENTS.search(bare)) and not phrases.is_about_oneself(bare)
+    is_a_claim = phrases.is_about_oneself(bare) or (bare.endswith(".") and "please" not in bare.lower())
+    return bool(_ASKS_FOR_COMMENTS.search(bare)) and not is_a_claim
 
 
 def names_an_attitude(text: str) -> bool:

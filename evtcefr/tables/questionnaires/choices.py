@@ -68,6 +68,7 @@ def _alike(question: Block, after: Sequence[Block]) -> list[Block]:
                 break
         elif not block.marker:
             is_a_heading = block.is_bold and not phrases.is_anchor(block.text)
+            is_a_heading |= phrases.begins_an_appendix(block.text)
             if not is_short or is_a_heading or phrases.is_a_statement(block.text):
                 break
         elif block.marker == question.marker and not phrases.is_anchor(block.text):

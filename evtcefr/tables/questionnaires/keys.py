@@ -15,8 +15,8 @@ _SCALES = (
     re.compile(rf"{_NAME}(?: \([^()]{{1,20}}\))?\s?[:=]\s?{_ITEMS}?(?P<numbers>{_NUMBERS})"),
     re.compile(rf"{_NAME}(?:\(|[-–—] ){_ITEMS}(?P<numbers>{_NUMBERS})"),
     re.compile(
-        rf"{_ITEMS}(?P<numbers>{_NUMBERS}) ?(?:make up|form|measure|assess) (?:the )?(?P<name>[A-Za-z -]{{3,50}}?)"
-        r"(?=[.,;]| and items|$)"
+        rf"{_ITEMS}(?P<numbers>{_NUMBERS}) ?(?:make up|form|measure|assess) (?:the )?"
+        r"(?P<name>[A-Za-z -]{3,50}?)(?=[.,;]| and items|$)"
     ),
 )
 _REVERSED = re.compile(

@@ -15,6 +15,7 @@ from evtcefr.tables.questionnaires.scale_names import are_scales, names_a_column
 
 _MOST_NAME_WORDS = 5
 _NEARLY_ALL = 0.8
+_NEIGHBOURS = 30
 
 
 @dataclass(eq=False)
@@ -74,6 +75,12 @@ def in_reading_order(blocks: list[Placed], page: Page) -> list[Block]:
     return ordered + waiting
 
 
+def _near(each: Placed, blocks: Sequence[Placed]) -> Sequence[Placed]:
+    """Those of `blocks`, which run from the top down, that may be level with `each`."""
+    index = bisect_left(blocks, each.top, key=lambda block: block.top)
+    return blocks[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS]
+
+
 def _without_translations(blocks: list[Placed]) -> Iterator[Placed]:
     """Of two items with one number on one line, the English one is kept."""
     seen: dict[tuple[int, str], Block] = {}
@@ -100,7 +107,7 @@ def _second_column(blocks: list[Placed], page: Page) -> set[Placed]:
         return bool(each.block.marker) or is_alike
 
     far = [each for each in blocks if each.left > page.width / 4 and not phrases.is_anchor(each.block.text)]
-    items = [each for each in far if any(is_beside(each, first) for first in blocks)]
+    items = [each for each in far if any(is_beside(each, first) for first in _near(each, blocks))]
     if not items:
         return set()
     edge = min(each.left for each in items)
@@ -151,7 +158,11 @@ def _without_scale_names(blocks: list[Placed], page: Page) -> list[Placed]:
 
 
 def _stands_beside(name: Placed, rows: Sequence[Placed]) -> bool:
-    near = [row for row in rows if row.top - name.size < name.bottom and name.top < row.bottom + name.size]
+    near = [
+        row
+        for row in _near(name, rows)
+        if row.top - name.size < name.bottom and name.top < row.bottom + name.size
+    ]
     is_between = any(row.top <= name.top + 1 for row in near) or any(map(name.is_level_with, near))
     return is_between and all(map(name.is_clear_of, near))
 

@@ -5,7 +5,7 @@ not an instruction, an answer, a background question or a note.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import groupby, pairwise
@@ -20,6 +20,7 @@ from evtcefr.tables.questionnaires.stems import leads_in, stem_in
 _MOST_WORDS = 80
 _MOST_HEADING_WORDS = 9
 _MOST_MISLEADING = 3
+_LOOK_AHEAD = 12
 _ADDRESSES_THE_READER = re.compile(
     r"^(?:please|read|use|do not|answer|fill|mark|circle|tick|write)\b", re.IGNORECASE
 )
@@ -41,36 +42,7 @@ def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
     if any(_STAR_IS_REQUIRED.search(block.text) for block in blocks):
         blocks = [replace(block, text=block.text.rstrip(" *")) for block in blocks]
     blocks = [block for block in with_choices(blocks) if not _is_a_scrap(block)]
-    in_a_run = _runs_of_statements(blocks)
-    steps = _steps_to_follow(blocks)
-    roles = []
-    is_appendix = is_background = False
-    for index, block in enumerate(blocks):
-        text = phrases.without_marks(block.text)[0]
-        following = _next_in_the_list(blocks[index + 1 : index + 12])
-        if _is_aside(block):
-            role = Role.ASIDE
-        elif index in steps:
-            role = Role.OTHER
-        elif following and _is_a_lead_in(block, following):
-            role = Role.LEAD_IN
-            is_background = False
-        elif _heads_rows(blocks[index - 1] if index else None, block, following) or _is_a_heading(
-            block, text
-        ):
-            role = Role.HEADING
-            is_appendix = phrases.begins_an_appendix(text)
-            if not is_a_signpost(text):
-                is_background = background.heads_the_background(text)
-        elif _is_background(block, text, is_background):
-            role = Role.BACKGROUND
-        elif _is_item(block, text, index in in_a_run, is_appendix):
-            role = Role.ITEM
-        else:
-            role = Role.OTHER
-            if not block.marker and (phrases.begins_an_appendix(text) or phrases.is_instruction(text)):
-                is_appendix = phrases.begins_an_appendix(text)
-        roles.append(role)
+    roles = list(_roles(blocks))
     items = [index for index, role in enumerate(roles) if role is Role.ITEM]
     for before, after in pairwise(items):
         between = range(before + 1, after)
@@ -78,6 +50,42 @@ def with_roles(blocks: Sequence[Block]) -> list[tuple[Block, Role]]:
         if len(between) <= _MOST_MISLEADING and all(are_alike):
             roles[before + 1 : after] = [Role.ITEM for _ in between]
     return list(zip(blocks, roles, strict=True))
+
+
+def _roles(blocks: Sequence[Block]) -> Iterator[Role]:
+    in_a_run = _runs_of_statements(blocks)
+    steps = _steps_to_follow(blocks)
+    is_appendix = False
+    background_since: int | None = None
+    for index, block in enumerate(blocks):
+        text = phrases.without_marks(block.text)[0]
+        before = blocks[index - 1] if index else None
+        following = _next_in_the_list(blocks[index + 1 : index + _LOOK_AHEAD])
+        is_new_part = is_a_signpost(text) or (
+            not block.marker and words_in(text) > 8 and phrases.is_a_command(text)
+        )
+        if is_new_part and background_since is not None and index > background_since + 1:
+            background_since = None
+        if _is_aside(block):
+            yield Role.ASIDE
+        elif index in steps:
+            yield Role.OTHER
+        elif following and _is_a_lead_in(block, following):
+            background_since = None
+            yield Role.LEAD_IN
+        elif index not in in_a_run and (_heads_rows(before, block, following) or _is_a_heading(block, text)):
+            is_appendix = phrases.begins_an_appendix(text)
+            if not is_a_signpost(text):
+                background_since = index if background.heads_the_background(text) else None
+            yield Role.HEADING
+        elif _is_background(block, text, background_since is not None):
+            yield Role.BACKGROUND
+        elif _is_item(block, text, index in in_a_run, is_appendix):
+            yield Role.ITEM
+        else:
+            if not block.marker and (phrases.begins_an_appendix(text) or phrases.is_instruction(text)):
+                is_appendix = phrases.begins_an_appendix(text)
+            yield Role.OTHER
 
 
 def _is_a_scrap(block: Block) -> bool:

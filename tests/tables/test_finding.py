@@ -232,7 +232,8 @@ def save_book(file, sheets):
 
 def test_items_in_several_columns_are_all_read(tmp_path):
     rows = [["Wave", "Fun", "Use", "Notes"], [1, *STATEMENTS[::2], "I changed this."], [2, *STATEMENTS[1::2]]]
-    found = items(save_book(tmp_path / "a.xlsx", {"Maps": rows}), "text", "column", "Wave")
+    sheets = {"Read me": [["Maps"], ["Each row is one wave."], ["Each column is one topic."]], "Maps": rows}
+    found = items(save_book(tmp_path / "a.xlsx", sheets), "text", "column", "Wave")
     assert found == list(zip(STATEMENTS, ["Fun", "Fun", "Use", "Use"], "1212", strict=True))
 
 

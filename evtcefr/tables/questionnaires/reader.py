@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.notes import note, warn
 from evtcefr.tables.cells import as_text, batch_of
 from evtcefr.tables.columns import fold, is_text_name, listed
@@ -42,6 +43,7 @@ _ALSO_CALLED = {
 }
 _COPY = re.compile(r"[ _]?\d{1,3}$")
 _EXPLAINS = re.compile("definition|description|rationale|explanation|translation|doubt", re.IGNORECASE)
+_SHEETS_OF_NOTES = ("readme", "notes", "instructions", "info", "about", "references", "changelog")
 _YES = ("true", "yes", "y", "1", "r", "x")
 
 Row = dict[str, Any]
@@ -86,7 +88,10 @@ def _rows(file: InputFile, open_table: Open) -> Iterable[Row]:
 
 def _sheets_rows(sheets: list[InputFile], open_table: Open) -> Iterator[Row]:
     for sheet in sheets:
-        name = sheet.asked.sheet
+        name = sheet.asked.sheet or ""
+        if fold(name) in _SHEETS_OF_NOTES:
+            warn(f'Left out sheet "{name}" of {sheet}, as notes. {option("sheet", name)} reads it.')
+            continue
         try:
             rows = _table_rows(sheet, open_table)
         except UserError:

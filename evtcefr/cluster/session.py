@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from evtcefr.cluster.capacity import Cluster, survey
 from evtcefr.cluster.embedded import embedded_ray
@@ -43,6 +43,7 @@ def ray_session(
         if ray.is_initialized():
             pass
         elif os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
+            stack.enter_context(_working_folder_kept())
             _join(os.environ["RAY_ADDRESS"])
             stack.callback(ray.shutdown)
         else:
@@ -59,6 +60,17 @@ def ray_session(
         if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)
         yield survey()
+
+
+@contextmanager
+def _working_folder_kept() -> Iterator[None]:
+    """Ray may unpack a job's folder anew meanwhile, which leaves this process in the deleted one."""
+    folder = os.getcwd()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.chdir(folder)
 
 
 def _join(address: str) -> None:

@@ -43,7 +43,7 @@ class Texts:
     @classmethod
     def of_table(cls, table: pa.Table, name: str, reading: Reading, task: Task) -> "Texts":
         """Rows that are in memory, and come from no file."""
-        texts = cls(locate(name), reading, task)
+        texts = cls(locate(f"/{name}"), reading, task)
         texts.files = []
         texts.rows = Rows.of(table)
         texts.manifest = None

@@ -93,7 +93,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     terminal.show_notes()
     try:
         with _sigterm_as_ctrl_c(), speaking_to(COMMAND_LINE):
-            app(arguments, prog_name="evtcefr")
+            # On Windows, Typer would expand a glob into several arguments, even one in quotes.
+            app(arguments, prog_name="evtcefr", windows_expand_args=False)
     except EvtCefrError as error:
         terminal.stderr.print(terminal.printable(f"Error: {error}"), style="red", soft_wrap=True)
         sys.exit(error.exit_status)

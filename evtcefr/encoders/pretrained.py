@@ -81,6 +81,7 @@ def read_tokenizer(name: str | Path, config: PreTrainedConfig) -> PreTrainedToke
 
 @contextmanager
 def _loading(what: str, name: str | Path) -> Iterator[None]:
+    import httpx2
     from transformers.utils import logging as transformers_logging
 
     verbosity = transformers_logging.get_verbosity()
@@ -91,9 +92,9 @@ def _loading(what: str, name: str | Path) -> Iterator[None]:
     )
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:  # the last two, from a download
         raise UserError(
-            f"Cannot load {what} {name}: {str(error).strip().splitlines()[0]} "
+            f"Cannot load {what} {name}: {(str(error).strip() or repr(error)).splitlines()[0]} "
             "Check the name and the network, or name a folder that holds a copy."
         ) from error
     finally:

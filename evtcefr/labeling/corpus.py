@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from evtcefr.inference.columns import LabelSettings, added_fields, check_free
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.reading import LAYOUT
-from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import InputSummary
 from evtcefr.tables.inputs import Input, InputFile
 from evtcefr.tables.merging import conform
@@ -83,7 +82,7 @@ class Corpus:
 
     def summary(self) -> InputSummary:
         """Its fingerprint follows the files' names and contents, so a copy elsewhere is the same input."""
-        files = for_each(lambda file: {"name": file.name, "sha256": _digest(file.location)}, self.files)
+        files = for_each(lambda file: {"name": file.name, "sha256": _digest(file)}, self.files)
         given = self.source
         # Options that are not given leave the fingerprint as release 0.1.0 had it.
         options = {name: each for name in LAYOUT if (each := getattr(given, name)) is not None}
@@ -113,6 +112,6 @@ def digest_of(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _digest(file: Location) -> str:
+def _digest(file: InputFile) -> str:
     with naming_file_in_errors(file):
-        return file.sha256()
+        return digest_of(file.problem) if file.problem else file.location.sha256()

@@ -51,9 +51,11 @@ def make_shards(corpus: Corpus, staging: Location, fingerprint: str) -> tuple[li
     Other formats are copied to `staging`, as are local files if that is remote, since the workers may then
     share no disk with the driver.
     """
+    is_unpacked = corpus.source.is_archive
 
     def stays(file: InputFile) -> bool:
-        return file.format == "parquet" and (staging.is_local or not file.location.is_local)
+        is_shared = not is_unpacked and (staging.is_local or not file.location.is_local)
+        return file.format == "parquet" and is_shared
 
     groups: list[list[InputFile]] = []
     for file in corpus.files:

@@ -1,5 +1,6 @@
 """What is fetched from the Hugging Face Hub: a whole model, or the encoder that a ready model builds on."""
 
+import errno
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from evtcefr.storage.locations import Location, locate
 
 log = logging.getLogger(__name__)
 
+# The Hub's client lets through whatever its HTTP library, its Xet library or a proxy's settings raise.
+_FAILURES = Exception
 _BESIDE_THE_WEIGHTS = ["*.json", "vocab.txt", "merges.txt", "*.model", "*_hashes.parquet"]
 
 
@@ -34,7 +37,7 @@ class BaseEncoder:
         log.info("Downloading the encoder %s. This is needed only once.", self.hub_id)
         try:
             paths = [hf_hub_download(self.hub_id, name, revision=self.revision) for name in self.files]
-        except _failures() as error:
+        except _FAILURES as error:
             raise UserError(
                 f"This model needs the encoder {self.hub_id}, which is not on this machine, and the Hugging "
                 f"Face Hub {_cause(error)}. On a machine that is online, run\n"
@@ -77,7 +80,7 @@ def download_model(hub_id: str, weight_files: Sequence[str]) -> Location:
             folder = locate(snapshot_download(hub_id, allow_patterns=[*_BESIDE_THE_WEIGHTS, weights]))
             if (folder / weights).exists():
                 break
-    except _failures() as error:
+    except _FAILURES as error:
         raise UserError(
             f"{hub_id} is not a folder here, and the Hugging Face Hub {_cause(error)}. Check the name; for a "
             "private or gated model, set HF_TOKEN. Or download the repository elsewhere and name its folder."
@@ -85,12 +88,11 @@ def download_model(hub_id: str, weight_files: Sequence[str]) -> Location:
     return folder
 
 
-def _failures() -> tuple[type[Exception], ...]:
-    from huggingface_hub.errors import HFValidationError
-
-    return OSError, HFValidationError
-
-
 def _cause(error: Exception) -> str:
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-    return "could not be reached" if response is None else f"refused it (HTTP {response.status_code})"
+    if response is not None:
+        return f"refused it (HTTP {response.status_code})"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+        return f"sent what could not be saved ({error.strerror})"
+    # The error's own words may hold a proxy's password.
+    return f"could not be reached, or the download broke off ({type(error).__name__})"

@@ -58,7 +58,8 @@ class Location:
 
     @property
     def parent(self) -> "Location":
-        return self.at(posixpath.dirname(self.path))
+        """That of a root, such as ``/`` or ``D:/``, is the root itself."""
+        return self.at((os.path if self.is_local else posixpath).dirname(self.path))
 
     def resolved(self) -> "Location":
         """Where any symbolic links lead."""
@@ -66,7 +67,7 @@ class Location:
 
     def is_within(self, outer: "Location") -> bool:
         """Whether this is `outer` or lies in it. Letter case is ignored, as it is on macOS and Windows."""
-        inside, around = (each.resolved().path.casefold() + "/" for each in (self, outer))
+        inside, around = (each.resolved().path.casefold().rstrip("/") + "/" for each in (self, outer))
         if self.is_local and outer.is_local:
             with suppress(OSError):
                 if os.path.samefile(self.path, outer.path):  # a hard link
@@ -74,7 +75,12 @@ class Location:
         return self.scheme == outer.scheme and inside.startswith(around)
 
     def info(self) -> arrow_fs.FileInfo:
-        return self.fs.get_file_info(self.path)
+        try:
+            return self.fs.get_file_info(self.path)
+        except OSError:
+            if self.is_local and re.search(r"[*?]", self.path):  # no name on Windows may hold these
+                return arrow_fs.FileInfo(self.path, arrow_fs.FileType.NotFound)
+            raise
 
     def exists(self) -> bool:
         return self.info().type != arrow_fs.FileType.NotFound

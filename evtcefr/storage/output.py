@@ -159,6 +159,8 @@ def _removed_if_left_empty(folder: Location) -> Iterator[None]:
     """A refusal leaves no new folder behind."""
     missing = []
     while folder.is_local and not folder.exists():
+        if folder.parent == folder:
+            raise FileNotFoundError(f"there is no drive {folder}")
         missing.append(folder)
         folder = folder.parent
     try:

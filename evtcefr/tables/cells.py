@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from evtcefr.tables.limits import BATCH_BYTES, BATCH_ROWS
 T = TypeVar("T")
 MEANS_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null"})
 """What R, pandas, Excel and databases write for no value, in lower case."""
+_NOT_IN_TEXT = re.compile("[\x00-\x08\x0e-\x1b\udc80-\udcff]")
 _UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
 
 
@@ -22,7 +24,14 @@ def as_text(value: Any) -> str:
         return value
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=as_text)
-    return value.hex() if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):
+        return value.decode() if _spells_text(value) else value.hex()
+    return str(value)
+
+
+def _spells_text(value: bytes) -> bool:
+    """Impala and older Hive store text in Parquet without saying that it is text."""
+    return _NOT_IN_TEXT.search(value.decode(errors="surrogateescape")) is None
 
 
 def type_of(values: Sequence[Any]) -> pa.DataType:
@@ -83,6 +92,9 @@ def values_of(column: pa.Array) -> list[Any]:
     if pa.types.is_float32(column.type):
         column = column.cast(pa.string()).cast(pa.float64())
     values: list[Any] = column.to_pylist()
+    if isinstance(next((value for value in values if value is not None), None), bytes):
+        is_text = all(value is None or _spells_text(value) for value in values)
+        return [v if v is None else v.decode() if is_text else v.hex() for v in values]
     if pa.types.is_timestamp(column.type) and column.type.unit == "ns":
         return [v.to_pydatetime() if getattr(v, "nanosecond", None) == 0 else v for v in values]
     return values

@@ -18,6 +18,7 @@ NO_HEADER = 0
 _MOST_ROWS_ABOVE = 20
 _LONGEST_NAME = 79
 _NUMBER = re.compile(r"[\d\s.,:/+-]+")
+_REPEATED_BY_CANVAS = re.compile(r"\d+\.\d+|ItemID|ItemType|EarnedPoints")
 
 Row = Sequence[Any]
 
@@ -87,7 +88,8 @@ def report_layout(
     elif file.asked.header_row is None and (above := sum(each < number for each in rows)):
         note(f"Passing over {above} row(s) above the header of {file}. {option('header_row')} names another.")
     for index in _filled(header):
-        if names[index] != as_text(header[index]).strip():
+        name = as_text(header[index]).strip()
+        if names[index] != name and not _REPEATED_BY_CANVAS.fullmatch(name):
             warn(f'{file} repeats a column name; column {index + 1} is now "{names[index]}".')
 
 

@@ -25,6 +25,10 @@ class Input(Reading):
         return self.location.name
 
     @property
+    def is_archive(self) -> bool:
+        return self.location.suffix == ".zip" and self.location.is_file()
+
+    @property
     def address(self) -> str:
         """For a record of the input. A query may hold a key, and a local path the user's name."""
         if self.location.is_local:
@@ -41,7 +45,9 @@ class InputFile:
     asked: Input
     """The input that this file is part of, with its options."""
     partition: dict[str, pa.Scalar] = field(default_factory=dict)
-    """The values that folders named ``key=value`` give to all of its rows."""
+    """The values that its path gives to all of its rows: folders named ``key=value``, or a student's name."""
+    problem: str | None = None
+    """Why an essay's file cannot be read, if that shows without opening it."""
     is_questionnaire: bool = False
     """Whether its items are to be found, and given the columns that all questionnaires have."""
     found: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)

@@ -23,6 +23,9 @@ MAX_REPEATED_BYTES = 256 * MIB
 """What a workbook's shared texts add to a sheet, beyond one copy of each."""
 MAX_JSON_DEPTH = 100
 MAX_DOCUMENT_BYTES = 64 * MIB
+MAX_ARCHIVE_FILES = 100_000
+MAX_ARCHIVE_BYTES = 2048 * MIB
+"""What is unpacked of a ZIP archive: its files of the kinds that can be read."""
 MAX_PDF_PAGES = 200
 MAX_PDF_PAGE_CHARACTERS = 50_000
 MAX_PDF_PAGE_BYTES = 8 * MIB

@@ -20,7 +20,7 @@ def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> p
     files_with: dict[str, int] = {}
     for file, schema in zip(files, schemas, strict=True):
         if len(set(schema.names)) < len(schema):
-            raise UserError(f"{file.location} has two columns of one name. Rename one of them.")
+            raise UserError(f"{file} has two columns of one name. Rename one of them.")
         partition = [pa.field(key, value.type) for key, value in file.partition.items()]
         own = [*schema, *(field for field in partition if schema.get_field_index(field.name) < 0)]
         names = {field.name for field in own}
@@ -33,8 +33,8 @@ def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> p
                 fields[name] = _merged(fields.get(name, field), field.with_name(name))
             except pa.ArrowException as error:
                 raise UserError(
-                    f'Column "{name}" is {fields[name].type} in {first_seen[name].location} but {field.type} '
-                    f"in {file.location}. Give it one type, or read these files separately."
+                    f'Column "{name}" is {fields[name].type} in {first_seen[name]} but {field.type} '
+                    f"in {file}. Give it one type, or read these files separately."
                 ) from error
             files_with[name] = files_with.get(name, 0) + 1
     merged = [f if files_with[name] == len(files) else f.with_nullable(True) for name, f in fields.items()]
@@ -68,7 +68,7 @@ def conform(batch: pa.RecordBatch, file: InputFile, merged: pa.Schema) -> pa.Rec
             )
         except pa.ArrowException as error:
             raise UserError(
-                f'Column "{field.name}" of {file.location} has values that do not fit {field.type}, its '
+                f'Column "{field.name}" of {file} has values that do not fit {field.type}, its '
                 "type in the other files. Give it one type, or read these files separately."
             ) from error
     return pa.record_batch(conformed, schema=merged)

@@ -1,8 +1,10 @@
-"""A file's bytes as text: UTF-8, UTF-16 or Windows-1252, unless the user names an encoding."""
+"""A file's bytes as text, in the encoding that the user names or else that chardet finds."""
 
 import codecs
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TextIO
 
 import chardet
@@ -13,8 +15,51 @@ from evtcefr.notes import note
 from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS, MIB, Unpacked
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+# What Excel and Notepad write, by the system's language. Left to choose among all, chardet misreads cp1252.
+_CODE_PAGES = {
+    "cp1250": "Windows-1250", "cp1251": "Windows-1251", "cp1252": "Windows-1252", "cp1253": "Windows-1253",
+    "cp1254": "Windows-1254", "cp1255": "Windows-1255", "cp1256": "Windows-1256", "mac-roman": "Mac Roman",
+    "cp932": "Shift-JIS", "gb18030": "GB 18030", "cp949": "Korean Windows", "big5hkscs": "Big5",
+}  # fmt: skip
 _HEAD_BYTES = 8 * MIB
+_ANOTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+_UNDECODED = "\udfff"  # no decoder gives half of a surrogate pair
+
+codecs.register_error("evtcefr-mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
+
+
+def encoding_of(content: bytes, code_pages: Sequence[str] = tuple(_CODE_PAGES)) -> str:
+    """Decode strictly with it: content that chardet takes for no text, such as "BMI,…", counts as UTF-8."""
+    found = chardet.detect(
+        _evidence(content),
+        max_bytes=_HEAD_BYTES,
+        include_encodings=(*_UNICODE, *code_pages),
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    return "utf-8" if found is None or found == "ascii" else found
+
+
+def _evidence(content: bytes) -> bytes:
+    """`content` with long stretches of ASCII cut short, since English essays would outweigh the few names.
+
+    An accented letter is judged by the words around it, and a word in another script by itself.
+    """
+    kept = 4 if _ANOTHER_SCRIPT.search(content) else 16
+
+    def ends(found: re.Match[bytes]) -> bytes:
+        odd = len(found[0]) % 2  # UTF-16 must keep its pairs of bytes
+        return found[0][: kept + odd] + found[0][-kept:]
+
+    return re.sub(rb"[\t-~]{%d,}" % (2 * kept + 1), ends, content)
+
+
+def _is_mostly_utf8(content: bytes) -> bool:
+    """In a code page, hardly any letters happen to be valid UTF-8."""
+    text = content.decode(errors="evtcefr-mark")
+    undecoded = text.count(_UNDECODED)
+    return len(text) - len(text.encode("ascii", "ignore")) - undecoded >= undecoded
 
 
 class TextFile:
@@ -28,19 +73,22 @@ class TextFile:
         if (given := file.asked.encoding) is not None:
             self._encoding = "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
             return
-        found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, compat_names=False)
-        # chardet names no encoding for a table that begins as a binary file does, as with a column "BMI".
-        # Decoding is strict, so such a file is still refused if it is not UTF-8.
-        self._encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
-        if self._encoding == "cp1252":
+        self._encoding = encoding_of(head)
+        if self._encoding in _CODE_PAGES:
+            if _is_mostly_utf8(head):  # one stray byte must not garble all other letters
+                raise self._undecodable("utf-8")
             note(
-                f"{file} is not UTF-8, and is read as Windows-1252. If letters look wrong, add "
-                f"{option('encoding')}."
+                f"{file} is not UTF-8, and is read as {_CODE_PAGES[self._encoding]}. If letters look wrong, "
+                f"add {option('encoding')}."
             )
 
-    def open(self, *, newline: str | None = None) -> TextIO:
-        stream = self._fetched() if self._whole is None else io.BytesIO(self._whole)
-        return io.TextIOWrapper(stream, self._encoding, newline=newline)
+    @contextmanager
+    def open(self, *, newline: str | None = None) -> Iterator[TextIO]:
+        try:
+            with io.TextIOWrapper(self._bytes(), self._encoding, newline=newline) as stream:
+                yield stream
+        except UnicodeDecodeError as error:
+            raise self._undecodable(self._encoding) from error
 
     def lines(self, *, most: int = MAX_RECORD_CHARACTERS) -> Iterator[str]:
         """Each line with its own line end."""
@@ -59,6 +107,26 @@ class TextFile:
         if len(text) > most:
             raise UserError(f"{self.file} is longer than the limit of {most:,} characters. Split it.")
         return text
+
+    def _undecodable(self, encoding: str) -> UserError:
+        number = 1
+        with io.TextIOWrapper(self._bytes(), encoding, errors="evtcefr-mark") as stream:
+            while block := stream.read(MIB):
+                sound, mark, _ = block.partition(_UNDECODED)
+                number += sound.count("\n")
+                if mark:
+                    break
+        place = f"Line {number:,} of {self.file}"
+        if (given := self.file.asked.encoding) is not None:
+            return UserError(f"{place} is not {given}. Correct it, or name another {option('encoding')}.")
+        return UserError(
+            f"{place} is not {encoding.removesuffix('-sig').upper()}: the file is not text, or has a stray "
+            f"byte, or mixed or unusual encodings. Correct that line, or name the encoding with "
+            f"{option('encoding')}."
+        )
+
+    def _bytes(self) -> io.BufferedReader | io.BytesIO:
+        return self._fetched() if self._whole is None else io.BytesIO(self._whole)
 
     def _fetched(self) -> io.BufferedReader:
         return io.BufferedReader(Unpacked(self.file.location), MIB)

@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
-from evtcefr.notes import note, warn
+from evtcefr.notes import note
+from evtcefr.tables.cells import values_of
 from evtcefr.tables.columns import TEXT_NAMES, fold, is_text_name, listed, named_column
 from evtcefr.tables.content import Content, words_in
 from evtcefr.tables.inputs import Input
@@ -16,11 +17,12 @@ SAMPLE_ROWS = 500
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 # What a learner was asked, where the rows are learners' texts.
 _PROMPTS = ("question", "questiontext", "item", "itemtext", "itemwording")
+_OF_A_SURVEY = {"timestamp", "starttime", "respondentid", "uuid", "ncorrect", "itemtype"}
 # Columns that may hold sentences, and are never taken for the texts unless the user says so.
 _ABOUT_THE_TEXT = (
     "author", "citation", "comment", "construct", "feedback", "file", "instruction", "instrument", "label",
-    "name", "note", "option", "passage", "prompt", "questionnaire", "reference", "remark", "scale", "section",
-    "source", "stem", "task", "title", "topic",
+    "name", "note", "option", "passage", "problem", "prompt", "questionnaire", "reference", "remark", "scale",
+    "section", "source", "stem", "task", "title", "topic",
 )  # fmt: skip
 
 
@@ -41,11 +43,6 @@ def find_text_column(sample: pa.Table, asked: Input, *, quietly: bool = False) -
     others = [name for name in _rivals(contents) if name not in named and not is_about_the_text(name)]
     others = list(filter(is_text_name, others)) or others
     if len(trusted) == 1:
-        if trusted[0] in contents and contents[trusted[0]].is_codes:
-            warn(
-                f'Column "{trusted[0]}" seems to hold codes or numbers. {option("text_column")} names '
-                "another."
-            )
         return trusted[0] if quietly else _taking(trusted[0], doubts)
     if not trusted and len(others) == 1 and _is_safe_guess(others[0], doubts, names, asked):
         return others[0] if quietly else _taking(others[0], doubts)
@@ -75,6 +72,8 @@ def content_of(column: pa.ChunkedArray) -> Content:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if kind in _TEXT_TYPES or pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return Content.of(column[:SAMPLE_ROWS].to_pylist())
+    if kind in (pa.binary(), pa.large_binary()):
+        return Content.of(values_of(column[:SAMPLE_ROWS].combine_chunks()))
     return Content.of(())
 
 
@@ -95,7 +94,7 @@ def _doubt(name: str, contents: Mapping[str, Content], asked: Input) -> str | No
     """Why a column with a fitting name may not hold the texts. Only codes are doubted without a rival."""
     content = contents.get(name, Content.of(()))
     rivals = [each for each in _rivals(contents, of=name) if not is_about_the_text(each)]
-    if content.is_codes and (rivals or fold(name) != "text"):
+    if content.is_codes:
         return _CODES
     if not rivals:
         return None
@@ -110,7 +109,7 @@ def _doubt(name: str, contents: Mapping[str, Content], asked: Input) -> str | No
 
 def _is_safe_guess(name: str, doubts: Mapping[str, str | None], names: list[str], asked: Input) -> bool:
     """Items may be single words, and repeat in a table of answers. A long name may be a row of data."""
-    if words_in(name) > 2 and not {"timestamp", "starttime", "respondentid"} & set(map(fold, names)):
+    if words_in(name) > 2 and not _OF_A_SURVEY & set(map(fold, names)):
         return False
     telling = {_CODES, _REPEATS, _QUESTIONS, _WORDS} if asked.unit == "text" else {_CODES}
     return set(doubts.values()) <= telling

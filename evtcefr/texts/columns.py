@@ -15,6 +15,7 @@ from evtcefr.storage.manifests import Settings
 from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import fold, named_column, usual_column
 from evtcefr.tables.content import is_code, words_in
+from evtcefr.tables.formats.markup import holds_html, without_html
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks.task import Task, Wording, after_stem
@@ -46,7 +47,7 @@ class TextColumns:
     def for_a_predictor(self, table: pa.Table, task: Task) -> pa.Array | pa.ChunkedArray:
         """A Predictor applies the task's wording itself, but a stem needs it before the two are joined."""
         if self.stem is None:
-            return table[self.text].cast(pa.large_string())
+            return without_html(table[self.text])
         return pa.array(self.texts_in(table, task.wording), pa.large_string())
 
     def were_seen(self, table: pa.Table, task: Task, seen: Seen) -> NDArray[np.bool_]:
@@ -77,6 +78,8 @@ def settle_columns(sample: pa.Table, asked: Input, recorded: Settings | None = N
     for name in columns.names:
         if not _holds_text(kind := sample.schema.field(name).type):
             raise UserError(f'Column "{name}" of {asked.name} holds {kind}, not text. Name another column.')
+        if holds_html(sample[name]):
+            note(f'Column "{name}" holds HTML. Its words are read without the markup.')
     return columns
 
 
@@ -121,5 +124,5 @@ def _holds_text(kind: pa.DataType) -> bool:
 
 
 def _cells(table: pa.Table, column: str) -> list[str | None]:
-    cells: list[str | None] = table[column].cast(pa.large_string()).to_pylist()
+    cells: list[str | None] = without_html(table[column]).to_pylist()
     return cells

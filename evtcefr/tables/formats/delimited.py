@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -13,7 +13,8 @@ import pyarrow as pa
 from evtcefr.errors import UserError
 from evtcefr.notes import warn
 from evtcefr.tables.cells import in_batches
-from evtcefr.tables.content import is_code, words_in
+from evtcefr.tables.columns import is_text_name
+from evtcefr.tables.content import Content, is_code, words_in
 from evtcefr.tables.formats.formulas import unguard
 from evtcefr.tables.header import (
     SAMPLE_ROWS,
@@ -61,7 +62,7 @@ def read_delimited(file: InputFile) -> pa.RecordBatchReader:
     header = unguard(pa.array(header_of(sample, number, file))).to_pylist()
 
     def body() -> Iterator[_Row]:
-        return _fitted((row for row in _rows(text, dialect) if row.number > number), len(header), file)
+        return _fitted((row for row in _rows(text, dialect) if row.number > number), len(header), text)
 
     unused = {index for index, name in enumerate(header) if not name.strip()}
     unnamed = set(unused)
@@ -140,8 +141,10 @@ def _header_and_below(text: TextFile, dialect: _Dialect) -> tuple[int, list[str]
     return sum(each < number for each in rows), header, below
 
 
-def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[_Row]:
-    warned = False
+def _fitted(rows: Iterable[_Row], width: int, text: TextFile) -> Iterator[_Row]:
+    file = text.file
+    first_short = None
+    line = 0
     for number, line, row in rows:
         if len(row) > width and any(map(str.strip, row[width:])):
             remedy = "Put quotes around a text that holds the separator, or name the further columns."
@@ -151,11 +154,16 @@ def _fitted(rows: Iterable[_Row], width: int, file: InputFile) -> Iterator[_Row]
                 f"Line {line:,} of {file} has {len(row):,} cells, but the header names {width:,}. {remedy}"
             )
         if len(row) < width:
-            if not warned:
-                warn(f"Line {line:,} of {file} has fewer cells than the header; the rest count as empty.")
-            warned = True
+            first_short = first_short or line
             row += [""] * (width - len(row))
         yield _Row(number, line, row)
+    if first_short == line and not deque(text.lines(), maxlen=1)[0].endswith(("\n", "\r")):
+        raise UserError(
+            f"{file} seems to be cut short: it ends in the middle of line {line:,}, which has fewer cells "
+            "than the header. Save or download it again, or complete that line."
+        )
+    if first_short:
+        warn(f"Line {first_short:,} of {file} has fewer cells than the header; the rest count as empty.")
 
 
 def _dialect_of_r(text: TextFile) -> _Dialect | None:
@@ -169,11 +177,19 @@ def _dialect_of_r(text: TextFile) -> _Dialect | None:
         if below and is_named and len(set(names)) == len(below) and not names_texts(below[0]):
             # The further cell may also be empty, or half of a quoted one that holds a tab.
             quoted = list(_sample(text, replace(dialect, quoted=True)).values())[1:]
-            is_further = any(row[-1].strip() for row in below) and any(
-                len(row) == len(header) for row in quoted
-            )
+            is_filled = any(row[-1].strip() for row in below) or _has_texts_one_further(header, below)
+            # R writes an empty text as "", which a mere separator at the end of a line lacks.
+            is_marked = any(line.rstrip().endswith(f'{separator}""') for line in islice(text.lines(), 1, 3))
+            is_further = (is_filled or is_marked) and any(len(row) == len(header) for row in quoted)
             return dialect if is_further else None
     return None
+
+
+def _has_texts_one_further(header: list[str], below: list[list[str]]) -> bool:
+    """Whether the sentences stand under the text column's name only once the rows' names are counted."""
+    columns = [Content.of(column) for column in zip(*below, strict=True)]
+    named = (index for index, name in enumerate(header) if is_text_name(name))
+    return any(columns[index].is_prose and not columns[index - 1].is_prose for index in named)
 
 
 def _dialect(text: TextFile) -> _Dialect:

@@ -1,4 +1,4 @@
-"""Exports that have a survey's items in their header: Google Forms, Microsoft Forms and SurveyMonkey."""
+"""Exports with the items in their header: Google and Microsoft Forms, SurveyMonkey, Canvas and KoBo."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from evtcefr.notes import note
 from evtcefr.tables.cells import text_table
 from evtcefr.tables.columns import fold, is_text_name
 from evtcefr.tables.content import words_in
+from evtcefr.tables.formats.canvas import canvas_questions
+from evtcefr.tables.formats.kobo import kobo_questions
 from evtcefr.tables.formats.markup import strip_html
 from evtcefr.tables.formats.responses import Opened, responses, wants_responses
 from evtcefr.tables.inputs import InputFile
@@ -35,9 +37,11 @@ def items_if_form(opened: Opened, file: InputFile) -> pa.RecordBatchReader | Non
         if wants_responses(names, file):
             return responses(opened, file, "SurveyMonkey", header_rows=1)
         items = _surveymonkey_items(opened.sample)
-    elif not wants_responses(names, file) and (
-        file.asked.input_format == "questions" or _is_form(opened.sample)
-    ):
+    elif wants_responses(names, file):
+        return None
+    elif questions := canvas_questions(names) or kobo_questions(opened.sample):
+        items = ({"column": name, "text": strip_html(wording)} for name, wording in questions.items())
+    elif file.asked.input_format == "questions" or _is_form(opened.sample):
         items = _header_items(names)
     else:
         return None

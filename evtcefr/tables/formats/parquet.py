@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evtcefr.storage.locations import Location
+from evtcefr.tables.formats.pandas_index import with_named_index
 from evtcefr.tables.limits import BATCH_BYTES, BATCH_ROWS, MIB
 
 _MOST_DECODED_BYTES = 4 * BATCH_BYTES
@@ -15,7 +16,13 @@ _MOST_DECODED_BYTES = 4 * BATCH_BYTES
 def read_parquet(file: Location, *, start: int = 0) -> pa.RecordBatchReader:
     """The rows from number `start` on. Row groups that end before it are not read."""
     stream = file.fs.open_input_file(file.path)
-    parquet = pq.ParquetFile(stream, buffer_size=MIB, pre_buffer=False, page_checksum_verification=True)
+    parquet = pq.ParquetFile(
+        stream,
+        buffer_size=MIB,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        coerce_int96_timestamp_unit="us",  # Spark's unit. Nanoseconds reach only from 1677 to 2262.
+    )
 
     def batches() -> Iterator[pa.RecordBatch]:
         to_skip = start
@@ -31,7 +38,8 @@ def read_parquet(file: Location, *, start: int = 0) -> pa.RecordBatchReader:
                     yield batch.slice(to_skip)
                 to_skip = max(0, to_skip - batch.num_rows)
 
-    return pa.RecordBatchReader.from_batches(parquet.schema_arrow, batches())
+    table = pa.RecordBatchReader.from_batches(parquet.schema_arrow, batches())
+    return with_named_index(table, parquet.metadata.num_rows, start)
 
 
 def _widest_row(stream: pa.NativeFile, footer: pq.FileMetaData, index: int) -> int:

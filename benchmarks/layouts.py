@@ -15,6 +15,7 @@ import xlsxwriter
 
 Texts = Sequence[str]
 _WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+_OPEN_DOCUMENT = "urn:oasis:names:tc:opendocument:xmlns"
 
 
 def save_rows(
@@ -39,6 +40,16 @@ def save_word(file: Path, body: str, styles: str = "") -> Path:
             "word/document.xml", f'<w:document xmlns:w="{_WORD}"><w:body>{body}</w:body></w:document>'
         )
         archive.writestr("word/styles.xml", f'<w:styles xmlns:w="{_WORD}">{styles}</w:styles>')
+    return file
+
+
+def save_open_document(file: Path, body: str) -> Path:
+    spaces = " ".join(f'xmlns:{name[0]}="{_OPEN_DOCUMENT}:{name}:1.0"' for name in ("office", "text"))
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        content = (
+            f"<o:document-content {spaces}><o:body><o:text>{body}</o:text></o:body></o:document-content>"
+        )
+        archive.writestr("content.xml", content)
     return file
 
 
@@ -94,6 +105,28 @@ def _essays(suffix: str, texts: Texts, folder: Path) -> Path:
     return essays
 
 
+def _arrow(texts: Texts, folder: Path) -> Path:
+    table = pa.table({"text": texts})
+    with pa.ipc.new_stream(folder / "t.arrow", table.schema) as writer:
+        writer.write_table(table)
+    return folder / "t.arrow"
+
+
+def _download(texts: Texts, folder: Path) -> Path:
+    with zipfile.ZipFile(folder / "class.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, text in enumerate(texts):
+            archive.writestr(f"Ann_{number:07d}_assignsubmission_file/essay.txt", text)
+    return folder / "class.zip"
+
+
+def _open_documents(texts: Texts, folder: Path) -> Path:
+    (essays := folder / "essays_odt").mkdir()
+    for number, text in enumerate(texts):
+        body = html.escape(text).replace(" ", "<t:s/>").replace("\t", "<t:tab/>").replace("\n", "</t:p><t:p>")
+        save_open_document(essays / f"{number:07d}.odt", f"<t:p>{body}</t:p>")
+    return essays
+
+
 LAYOUTS: dict[str, Callable[[Texts, Path], Path]] = {
     "csv": partial(_table, "t.csv"),
     "csv with a title and semicolons": partial(_table, "u.csv", above=[["Study 2"], []], separator=";"),
@@ -108,8 +141,11 @@ LAYOUTS: dict[str, Callable[[Texts, Path], Path]] = {
     ),
     "json": lambda texts, folder: _text(folder / "t.json", json.dumps([{"text": text} for text in texts])),
     "parquet": _parquet,
+    "arrow": _arrow,
     "EFCAMDAT": _efcamdat,
     "qsf": _survey,
     "a folder of .txt": partial(_essays, "txt"),
     "a folder of .docx": partial(_essays, "docx"),
+    "a folder of .odt": _open_documents,
+    "Moodle's download": _download,
 }

@@ -16,14 +16,16 @@ from evtcefr.tables.inputs import InputFile
 from evtcefr.tables.limits import MAX_RECORD_CHARACTERS, MIB, Unpacked
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-# What Excel and Notepad write, by the system's language. Left to choose among all, chardet misreads cp1252.
+# What Excel and Notepad write, by the system's language. With cp1250 or cp1254 here, chardet misreads cp1252.
 _CODE_PAGES = {
-    "cp1250": "Windows-1250", "cp1251": "Windows-1251", "cp1252": "Windows-1252", "cp1253": "Windows-1253",
-    "cp1254": "Windows-1254", "cp1255": "Windows-1255", "cp1256": "Windows-1256", "mac-roman": "Mac Roman",
-    "cp932": "Shift-JIS", "gb18030": "GB 18030", "cp949": "Korean Windows", "big5hkscs": "Big5",
+    "cp1251": "Windows-1251", "cp1252": "Windows-1252", "cp1253": "Windows-1253", "cp1255": "Windows-1255",
+    "cp1256": "Windows-1256", "mac-roman": "Mac Roman", "cp932": "Shift-JIS", "gb18030": "GB 18030",
+    "cp949": "Korean Windows", "big5hkscs": "Big5",
 }  # fmt: skip
 _HEAD_BYTES = 8 * MIB
-_ANOTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+_ANOTHER_SCRIPT = re.compile(rb"[\x80-\x9f\xa1-\xff]{4}")  # but not a row of no-break spaces
+_OUT_OF_PLACE = re.compile("[a-z][À-ÖØ-ÞŠŽŒŸ\u0370-\u06ff]")  # a capital or another alphabet: "donÕt"
+_BYTES_JUDGED = 16 << 10
 _UNDECODED = "\udfff"  # no decoder gives half of a surrogate pair
 
 codecs.register_error("evtcefr-mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
@@ -31,10 +33,12 @@ codecs.register_error("evtcefr-mark", lambda error: (_UNDECODED, getattr(error, 
 
 def encoding_of(content: bytes, code_pages: Sequence[str] = tuple(_CODE_PAGES)) -> str:
     """Decode strictly with it: content that chardet takes for no text, such as "BMI,…", counts as UTF-8."""
+    evidence = _evidence(content)
+    possible = [name for name in code_pages if not _is_garbled(evidence[:_BYTES_JUDGED], name)]
     found = chardet.detect(
-        _evidence(content),
+        evidence,
         max_bytes=_HEAD_BYTES,
-        include_encodings=(*_UNICODE, *code_pages),
+        include_encodings=(*_UNICODE, *possible),
         no_match_encoding="utf-8",
         compat_names=False,
     )["encoding"]
@@ -46,7 +50,7 @@ def _evidence(content: bytes) -> bytes:
 
     An accented letter is judged by the words around it, and a word in another script by itself.
     """
-    kept = 4 if _ANOTHER_SCRIPT.search(content) else 16
+    kept = 4 if _ANOTHER_SCRIPT.search(content) else 64
 
     def ends(found: re.Match[bytes]) -> bytes:
         odd = len(found[0]) % 2  # UTF-16 must keep its pairs of bytes
@@ -55,11 +59,21 @@ def _evidence(content: bytes) -> bytes:
     return re.sub(rb"[\t-~]{%d,}" % (2 * kept + 1), ends, content)
 
 
+def _is_garbled(content: bytes, code_page: str) -> bool:
+    """Nearly any bytes decode in a code page, so a wrong one raises no error."""
+    text = content.decode(code_page, "replace")
+    return 10 * len(_OUT_OF_PLACE.findall(text)) > _count_beyond_ascii(text)
+
+
 def _is_mostly_utf8(content: bytes) -> bool:
     """In a code page, hardly any letters happen to be valid UTF-8."""
     text = content.decode(errors="evtcefr-mark")
     undecoded = text.count(_UNDECODED)
-    return len(text) - len(text.encode("ascii", "ignore")) - undecoded >= undecoded
+    return _count_beyond_ascii(text) - undecoded >= undecoded
+
+
+def _count_beyond_ascii(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore"))
 
 
 class TextFile:

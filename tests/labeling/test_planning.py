@@ -84,7 +84,7 @@ def test_units_cover_each_row_once():
 
 
 def test_any_ranges_in_any_order_are_read_exactly(tmp_path, evt_model):
-    table = pa.table({"text": [f"row {number}" for number in range(30_000)]})
+    table = pa.table({"text": [f"This is row {number}." for number in range(30_000)]})
     (tmp_path / "in").mkdir()
     pq.write_table(table[:20_000], tmp_path / "in/a.parquet")
     pq.write_table(table[:0], tmp_path / "in/b.parquet")

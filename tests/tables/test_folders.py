@@ -45,11 +45,10 @@ def test_a_folder_has_an_essay_a_file(tmp_path, caplog):
         paragraph._p.append(parse_xml(f"<w:{tag} {nsdecls('w')}><w:r>{run}</w:r></w:{tag}>"))
     document.add_table(1, 1).cell(0, 0).text = "school."
     document.save(tmp_path / "a.docx")
-    assert read_table(tmp_path).to_pydict() == {
-        "file": ["a.docx", "class/b.TXT", "empty.txt", "scan.pdf"],
-        "text": ["I\tgo to\nschool.", "Line one.\n\nLine two.", None, None],
-    }
-    assert "Leaving out 1 file(s) of a kind that cannot be read: photo.jpg" in caplog.text
+    table = read_table(tmp_path).to_pydict()
+    assert table["file"] == ["a.docx", "class/b.TXT", "empty.txt", "photo.jpg", "scan.pdf"]
+    assert table["text"] == ["I\tgo to\nschool.", "Line one.\n\nLine two.", None, None, None]
+    assert "photo.jpg is not of a kind that can be read" in caplog.text
     assert "scan.pdf is damaged" in caplog.text
 
 
@@ -57,7 +56,7 @@ def test_a_word_file_with_entities_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.docx", "w") as archive:
         archive.writestr("word/document.xml", '<!DOCTYPE p [<!ENTITY a "aa">]><p><t>&a;</t></p>')
     with pytest.raises(UserError, match="declares XML entities"):
-        read_table(tmp_path)
+        read_table(tmp_path / "a.docx")
 
 
 def test_hive_partitions_are_read_as_pyarrow_reads_them(tmp_path):
@@ -121,7 +120,8 @@ def test_columns_are_merged_by_name_into_the_type_that_holds_all(tmp_path):
         ),
         ({"a.parquet": {"id": [1]}, "b.parquet": "PAR1 cut short"}, "Cannot read .*b.parquet"),
         ({"a.xlsx": "not a workbook"}, "Cannot read .*a.xlsx"),
-        ({"a.docx": "not a document"}, "Cannot read .*a.docx"),
+        ({"a.xlsx": ""}, "a.xlsx is empty"),
+        ({"a.doc": "old"}, "Found no file to read .* It holds a.doc"),
         (
             {"a.txt": "An essay.", "marks.csv": "file,mark\n"},
             r"both essays \(a.txt\) and tables \(marks.csv\)",

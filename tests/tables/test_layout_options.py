@@ -92,13 +92,27 @@ def test_a_table_among_essays_is_refused_until_the_format_is_named(read):
     assert [row["column_1"] for row in read("corpus/a.txt", content, input_format="tsv")] == [FIRST, SECOND]
 
 
-def test_one_essay_in_a_txt_file_gets_a_warning_and_can_be_read_whole(read, caplog):
-    letter = "Dear Ann,\n\nI am well.\nYours"
-    assert len(read("items.txt", letter, unit="item")) == 3
-    assert not caplog.messages
-    assert len(read("letter.txt", letter, unit="text")) == 3
-    assert "`input_format='essay'`" in caplog.text
-    assert read("letter.txt", letter, input_format="essay") == [{"file": "letter.txt", "text": letter}]
+@pytest.mark.parametrize(
+    "essay",
+    [
+        FIRST,
+        "Dear Ann,\n\nI am well.\nYours",
+        f"My town\n{FIRST} {SECOND}\n{SECOND}\n{FIRST}",
+        "\n\n".join([FIRST] * 15),
+        "\n".join(["a line of an essay that its editor broke at"] * 40),
+    ],
+)
+def test_a_lone_txt_file_is_one_essay(read, essay):
+    assert read("a.txt", essay, unit="text") == [{"file": "a.txt", "text": essay}]
+    lines = [{"text": line} for line in essay.splitlines() if line]
+    assert read("a.txt", essay, unit="text", input_format="lines") == lines
+    assert read("a.txt", essay, unit="item") == lines
+
+
+def test_a_long_list_of_sentences_is_a_text_a_line_and_a_short_one_is_in_doubt(read):
+    assert len(read("a.txt", "I like my town.\n" * 100, unit="text")) == 100
+    with pytest.raises(UserError, match="may be one text, or a list"):
+        read("a.txt", "I like my town.\n" * 20, unit="text")
 
 
 @pytest.mark.parametrize(("encoding", "text"), [("cp1250", "Dvořák"), ("mac_roman", "it’s"), ("UTF8", "ř")])

@@ -98,7 +98,7 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read, texts):
 def test_the_encoding_is_found_when_it_shows_late_and_the_sample_ends_inside_a_character(
     read, encoding, shift
 ):
-    texts = ["a" * (1_100_000 + shift), "é" * 4_000_000]
+    texts = ["a" * (1_100_000 + shift), "café " * 800_000]
     assert [row["text"] for row in read("\n".join(["text", *texts]).encode(encoding))] == texts
 
 
@@ -164,3 +164,65 @@ def test_a_compressed_file_that_expands_too_far_is_refused(read):
 def test_essays_of_one_long_line_are_not_taken_for_names(read, ending):
     essays = [{"id": f"pupil_{name}", "text": f"{name} goes to school " * 1250 + ending} for name in "abc"]
     assert read("id,text\n" + "".join(f"{row['id']},{row['text']}\n" for row in essays)) == essays
+
+
+ESSAY = "Last summer I went to the coast with my family and we stayed in a small house by the sea. " * 12
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", ["Ольга Смирнова", "Дмитрий Козлов"]),
+        ("cp1253", ["Μαρία Νικολάου", "Ελένη Δημητρίου"]),
+        ("cp1256", ["فاطمة حسن", "أحمد خالد"]),
+        ("shift_jis", ["鈴木一郎", "たなかみさき"]),
+        ("gbk", ["王小明", "张伟", "刘芳"]),
+        ("cp949", ["김민수", "이영희"]),
+        ("mac_roman", ["Zoé Lefèvre", "Jürgen Weiß", "José García"]),
+        ("cp1252", ["Zoé Lefèvre", "Jürgen Weiß", "José García"]),
+    ],
+)
+@pytest.mark.parametrize("plain_rows", [0, 30])
+def test_a_few_names_among_english_essays_show_the_encoding(read, encoding, names, plain_rows):
+    names = ["Ann"] * plain_rows + names
+    content = "student,text\n" + "".join(f"{name},{ESSAY}\n" for name in names)
+    assert [row["student"] for row in read(content.encode(encoding))] == names
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_a_stray_byte_in_utf8_is_refused_with_its_line(read, mark, end):
+    lines = [b"text", "Zoé doesn’t".encode(), b"I don\x92t", "naïve".encode()]
+    with pytest.raises(UserError, match=r"Line 3 of items\.csv is not UTF-8"):
+        read(mark + end.join(lines))
+
+
+@pytest.mark.parametrize("word", ["don’t", "café", "“good”"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman"])
+def test_one_word_tells_windows_from_mac(read, word, encoding):
+    text = f"{ESSAY}I said {word} to her."
+    assert read(f"text\n{text}\n".encode(encoding)) == [{"text": text}]
+
+
+def test_a_file_that_ends_within_a_row_is_refused(read, caplog):
+    start = "id,text,label\n1,I enjoy it.,A\n"
+    with pytest.raises(UserError, match=r"cut short.* line 3"):
+        read(f"{start}2,It is usef")
+    assert len(read(f"{start}2,It is useful.,B")) == 2
+    assert not caplog.messages
+    assert len(read(f"{start}2,It is useful.\n")) == 2
+    assert len(read(f"{start}2,It is useful.\n3,It is hard.")) == 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"text","scale","comment"\n"1","I like poems.","a",""\n"2","I need to write.","b",""\n',
+        '"scale" "text" "comment"\n"1" "a" "I like poems." ""\n"2" "b" "I need to write." ""\n',
+        "scale\ttext\tcomment\n1\ta\tI like poems.\t\n2\tb\tI need to write.\t\n",
+        '"id","scale","text"\n"1","a","I like poems.",\n"2","b","I need to write.",\n',
+    ],
+)
+def test_row_names_before_an_empty_last_column_are_told_from_a_trailing_separator(read, content):
+    rows = [(row["text"], row["scale"]) for row in read(content)]
+    assert rows == [("I like poems.", "a"), ("I need to write.", "b")]

@@ -10,7 +10,7 @@ from evtcefr.cli import options
 
 def rate(
     source: Annotated[
-        str, Argument(metavar="ESSAYS", help="A table of essays, or a folder of Word, PDF or text files.")
+        str, Argument(metavar="ESSAYS", help="A table of essays, or a folder or ZIP file of documents.")
     ],
     out: options.ReportFolder,
     name_column: Annotated[

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ def students_of(names: Sequence[str]) -> dict[str, Student]:
     """By the name of each file that is named as Moodle or Canvas names them."""
     moodle = {name: found for name in names if (found := _MOODLE.search(name))}
     if moodle:
-        return {name: Student(each["name"].strip(), each["id"]) for name, each in moodle.items()}
+        return _moodles_students(moodle)
     canvas = {name: found for name in names if (found := _CANVAS.fullmatch(posixpath.basename(name)))}
     students = {name: Student(each["name"], each["id"]) for name, each in canvas.items()}
     uploads = [each["upload"] for each in canvas.values() if each["upload"]]
@@ -38,6 +39,23 @@ def students_of(names: Sequence[str]) -> dict[str, Student]:
     people = {each.id if each.name == "anon" else each.name for each in students.values()}
     is_a_class = 2 * len(students) >= len(names) and (len(people) > 1 or len(names) == 1)
     return students if are_ids and are_uploads and is_a_class else {}
+
+
+def _moodles_students(files: Mapping[str, re.Match[str]]) -> dict[str, Student]:
+    """Moodle's ids differ between assignments. Downloads that share most names are one class's."""
+    downloads: dict[str, dict[str, Student]] = defaultdict(dict)
+    for file, found in files.items():
+        downloads[file[: found.start()]][file] = Student(found["name"].strip(), found["id"])
+    students = {}
+    first_known: dict[str, Student] = {}
+    for download in downloads.values():
+        uses = Counter(student.name for student in set(download.values()))
+        distinct = {each.name: each for each in download.values() if uses[each.name] == 1}
+        is_the_same_class = 2 * len(distinct.keys() & first_known.keys()) > len(distinct)
+        first_known = distinct | first_known if is_the_same_class else first_known | distinct
+        for file, student in download.items():
+            students[file] = first_known[student.name] if student.name in distinct else student
+    return students
 
 
 def with_student(file: InputFile, student: Student | None) -> InputFile:

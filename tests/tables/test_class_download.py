@@ -67,6 +67,12 @@ def test_moodles_download_gives_each_file_a_row_and_a_student(tmp_path, joint, i
     assert len(notes.warnings) == 2
 
 
+def test_a_student_keeps_one_id_over_moodles_assignments_but_a_namesake_in_another_class_does_not(tmp_path):
+    folders = ["1/Ana_1", "1/Bo_2", "2/Ana_3", "2/Bo_4", "2/Cy_5", "other/Ana_6", "other/Di_7", "other/Ed_8"]
+    members = {f"{folder}_assignsubmission_file/a.txt": TOWN for folder in folders}
+    assert [row["student_id"] for row in rows_of(zipped(tmp_path / "a.zip", members))] == list("12125678")
+
+
 def test_canvass_download_loses_its_headings_and_late_marks(tmp_path):
     page = f"<html><head><title>Essay 1: Bo Li</title></head><body><h1>Essay 1: Bo Li</h1><div>{TRIP}</div>"
     members = {

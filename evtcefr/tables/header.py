@@ -18,6 +18,7 @@ NO_HEADER = 0
 _MOST_ROWS_ABOVE = 20
 _LONGEST_NAME = 79
 _NUMBER = re.compile(r"[\d\s.,:/+-]+")
+_IN_AN_EXPORTS_HEADER = {"_uuid", "n correct", "ItemType"}  # KoBo's and Canvas's
 _REPEATED_BY_CANVAS = re.compile(r"\d+\.\d+|ItemID|ItemType|EarnedPoints")
 
 Row = Sequence[Any]
@@ -99,6 +100,9 @@ def _header_index(rows: Sequence[Row], text_column: str | None) -> int | None:
     """
     if not rows or _begins_with_data(rows):
         return None
+    for index, row in enumerate(rows[:_MOST_ROWS_ABOVE]):
+        if _IN_AN_EXPORTS_HEADER.intersection(map(as_text, row)):  # its questions would not pass for names
+            return index
     candidates = [i for i, row in enumerate(rows[:_MOST_ROWS_ABOVE]) if i == 0 or could_be_names(row)]
     filled = Counter(column for row in rows for column in _filled(row))
     # pandas and R leave the first column, of row numbers, unnamed.

@@ -35,6 +35,8 @@ def encoding_of(content: bytes, code_pages: Sequence[str] = tuple(_CODE_PAGES)) 
     """Decode strictly with it: content that chardet takes for no text, such as "BMI,…", counts as UTF-8."""
     evidence = _evidence(content)
     possible = [name for name in code_pages if not _is_garbled(evidence[:_BYTES_JUDGED], name)]
+    if _is_mostly_utf8(evidence):  # a stray byte is to be refused, and must not garble all other letters
+        possible = []
     found = chardet.detect(
         evidence,
         max_bytes=_HEAD_BYTES,
@@ -89,8 +91,6 @@ class TextFile:
             return
         self._encoding = encoding_of(head)
         if self._encoding in _CODE_PAGES:
-            if _is_mostly_utf8(head):  # one stray byte must not garble all other letters
-                raise self._undecodable("utf-8")
             note(
                 f"{file} is not UTF-8, and is read as {_CODE_PAGES[self._encoding]}. If letters look wrong, "
                 f"add {option('encoding')}."
@@ -102,7 +102,7 @@ class TextFile:
             with io.TextIOWrapper(self._bytes(), self._encoding, newline=newline) as stream:
                 yield stream
         except UnicodeDecodeError as error:
-            raise self._undecodable(self._encoding) from error
+            raise self._undecodable() from error
 
     def lines(self, *, most: int = MAX_RECORD_CHARACTERS) -> Iterator[str]:
         """Each line with its own line end."""
@@ -122,9 +122,9 @@ class TextFile:
             raise UserError(f"{self.file} is longer than the limit of {most:,} characters. Split it.")
         return text
 
-    def _undecodable(self, encoding: str) -> UserError:
+    def _undecodable(self) -> UserError:
         number = 1
-        with io.TextIOWrapper(self._bytes(), encoding, errors="evtcefr-mark") as stream:
+        with io.TextIOWrapper(self._bytes(), self._encoding, errors="evtcefr-mark") as stream:
             while block := stream.read(MIB):
                 sound, mark, _ = block.partition(_UNDECODED)
                 number += sound.count("\n")
@@ -133,8 +133,9 @@ class TextFile:
         place = f"Line {number:,} of {self.file}"
         if (given := self.file.asked.encoding) is not None:
             return UserError(f"{place} is not {given}. Correct it, or name another {option('encoding')}.")
+        name = _CODE_PAGES.get(self._encoding, self._encoding.removesuffix("-sig").upper())
         return UserError(
-            f"{place} is not {encoding.removesuffix('-sig').upper()}: the file is not text, or has a stray "
+            f"{place} is not {name}: the file is not text, or has a stray "
             f"byte, or mixed or unusual encodings. Correct that line, or name the encoding with "
             f"{option('encoding')}."
         )

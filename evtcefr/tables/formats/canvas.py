@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 # Classic quizzes: "8810: question", and then a column that is headed by the question's points.
-_QUESTION = re.compile(r"\d+: (.*)", re.DOTALL)
+_QUESTION = re.compile(r"\d+:\s(.*)", re.DOTALL)
 _POINTS = re.compile(r"\d+(?:[.,]\d+)?(?:_\d+)?")
 # New quizzes: ItemID, ItemType, the question, EarnedPoints and Status, again and again.
 _BEFORE_A_QUESTION = re.compile(r"Item ?Type(?:_\d+)?")
@@ -18,9 +18,8 @@ def canvas_questions(names: list[str]) -> dict[str, str]:
 
 
 def _classic_questions(names: list[str]) -> Iterator[tuple[str, str]]:
-    for name, following in pairwise(names):
-        if (found := _QUESTION.fullmatch(name)) and _POINTS.fullmatch(following):
-            yield name, found[1]
+    if any(_QUESTION.fullmatch(name) and _POINTS.fullmatch(points) for name, points in pairwise(names)):
+        yield from ((name, found[1]) for name in names if (found := _QUESTION.fullmatch(name)))
 
 
 def _new_questions(names: list[str]) -> Iterator[tuple[str, str]]:

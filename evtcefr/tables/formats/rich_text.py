@@ -6,6 +6,7 @@ from striprtf.striprtf import rtf_to_text
 
 # The first choice passes over an escaped backslash, which begins no control word.
 _CONTROL_WORD = re.compile(r"\\\\|\\(deleted|v|fldinst|cell|nestcell)1?(?![a-z0-9])")
+_PICTURE = re.compile(r"(?<=\s)[0-9a-fA-F]{64}[0-9a-fA-F\r\n]{1000,}")  # striprtf would take it byte by byte
 _SWITCHED_OFF = re.compile(r"[^{}]{0,2000}?\\(?:v0|deleted0|plain)")
 # striprtf keeps deleted and hidden text, adds a link's address, and ends a cell with "|". \* hides a group.
 _INSTEAD = {"deleted": r"\*\b", "v": r"\*\b", "fldinst": r"\*\b", "cell": r"\par", "nestcell": r"\par"}
@@ -15,6 +16,8 @@ def rich_text(content: bytes) -> str:
     markup = content.decode("latin-1").strip("\0\r\n\t ")  # RTF is ASCII, and spells all other letters out
     if not (markup.startswith(r"{\rtf") and markup.endswith("}")):
         raise ValueError("it is not a whole RTF document")
+
+    markup = _PICTURE.sub("", markup)
 
     def instead(found: re.Match[str]) -> str:
         if found[1] in ("v", "deleted") and _SWITCHED_OFF.match(markup, found.end()):

@@ -40,12 +40,13 @@ EXPORTS = {
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize("above", [[], [["Spring survey"], []]])
 @pytest.mark.parametrize("tool", EXPORTS)
-def test_an_export_gives_each_question_once_or_else_its_essays(tmp_path, caplog, tool, name):
+def test_an_export_gives_each_question_once_or_else_its_essays(tmp_path, caplog, tool, name, above):
     header, answers = zip(*EXPORTS[tool], strict=True)
     rows = [[essay if answer is None else answer for answer in answers] for essay in ESSAYS]
-    file = save_rows(tmp_path / name, [header, *rows], ";")
-    assert list(Texts(file, Reading(), EVT).cells("text").to_pylist()) == QUESTIONS
+    file = save_rows(tmp_path / name, [*above, header, *rows], ";")
+    assert Texts(file, Reading(), EVT).as_read() == QUESTIONS
     assert Texts(file, Reading(), CEFR).as_read() == ESSAYS
     assert not caplog.messages
 

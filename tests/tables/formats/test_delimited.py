@@ -107,6 +107,13 @@ def test_text_that_begins_as_a_binary_format_does_is_still_text(read, name):
     assert read(f"{name},text\n1,café\n") == [{name: "1", "text": "café"}]
 
 
+def test_control_characters_do_not_make_ascii_a_code_page(read, caplog):
+    caplog.set_level("INFO")
+    text = f"{ESSAY}\x1b[32mgreen\x1b[0m"
+    assert read(f"text\n{text}\n") == [{"text": text}]
+    assert not caplog.messages
+
+
 def test_only_a_guessed_encoding_is_mentioned(read, caplog):
     caplog.set_level("INFO")
     for encoding in ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"):

@@ -117,7 +117,7 @@ def test_control_characters_do_not_make_ascii_a_code_page(read, caplog):
 def test_only_a_guessed_encoding_is_mentioned(read, caplog):
     caplog.set_level("INFO")
     for encoding in ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"):
-        read("text\ncafé\n".encode(encoding, "replace"), f"{encoding}.csv")
+        read("text\nIt’s 3 € at Jürgen’s café.\n".encode(encoding, "replace"), f"{encoding}.csv")
         read("".encode(encoding), f"empty-{encoding}.txt")
     (message,) = caplog.messages
     assert "cp1252.csv is not UTF-8, and is read as Windows-1252." in message

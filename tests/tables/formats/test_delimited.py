@@ -51,7 +51,7 @@ def test_cells_stay_as_typed_in_any_encoding_and_with_any_separator(read, separa
         "Maths, physics, and more\n" + saved(";"),
         "sep=;\n" + saved(";"),
         "\n" + saved().replace("\nNA", "\n\n   \n,,\nNA") + ",,\n\n",
-        saved(end=",\n", quoting=csv.QUOTE_ALL),
+        saved(quoting=csv.QUOTE_ALL).replace('"\n', '",\n'),
         saved().replace("id,text,range", "id ,text ,range "),
         "```csv\n" + saved() + "```\n",
     ],

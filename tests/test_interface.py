@@ -115,6 +115,6 @@ def test_a_public_functions_docstring_has_an_example_and_every_argument(name):
     function = getattr(evtcefr, name)
     assert f">>> {'[model' if name == 'models' else f'evtcefr.{name}('}" in function.__doc__
     described = set(
-        re.findall(r"\w+", " ".join(re.findall(r"^ {8}([\w*, ]+):", function.__doc__, re.MULTILINE)))
+        re.findall(r"\w+", " ".join(re.findall(r"^ {4}([\w*, ]+):", inspect.getdoc(function), re.MULTILINE)))
     )
     assert set(inspect.signature(function).parameters) <= described

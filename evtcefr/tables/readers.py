@@ -212,7 +212,10 @@ def naming_file_in_errors(file: Location | InputFile) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise UserError(f"{file} holds text that cannot be decoded. Save it again, as UTF-8.") from error
+        raise UserError(
+            f"{file} holds text that cannot be decoded. Name its encoding with {option('encoding')}, such as "
+            f"{option('encoding', 'cp1252')}, or save it again."
+        ) from error
     except _DAMAGE as error:
         location = file.location if isinstance(file, InputFile) else file
         with suppress(OSError):

@@ -87,7 +87,7 @@ def test_raw_input_is_labelled_once_and_its_labels_can_be_reused(evt_model, cefr
     other = evtcefr.coverage(stored, model=evt_model, text_column="evt_label", out=tmp_path / "again")
     assert other.tables["coverage"] != first.tables["coverage"]
     evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")  # over its own labels
-    evtcefr.label(raw, model=evt_model, out=tmp_path / "again" / "labels.parquet")
+    evtcefr.label(raw, model=evt_model, out=tmp_path / "again" / "labels.parquet", prefix="own")
     with pytest.raises(UserError, match=r"labels\.parquet.* would be overwritten"):
         evtcefr.coverage(raw, model=evt_model, out=tmp_path / "again")
 

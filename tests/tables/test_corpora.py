@@ -44,6 +44,7 @@ def test_a_table_that_keeps_old_rows_is_refused_by_name(tmp_path, log, kind, sou
 
 
 def test_a_saved_data_set_gives_its_splits_rows_and_not_its_caches(tmp_path, caplog):
+    caplog.set_level("WARNING", "evtcefr")
     save(tmp_path / "dataset_dict.json", '{"splits": ["test", "train"]}')
     for split, texts in (("test", TEXTS[:1]), ("train", TEXTS[1:])):
         name = "data-00000-of-00001.arrow"

@@ -43,6 +43,7 @@ EXPORTS = {
 @pytest.mark.parametrize("above", [[], [["Spring survey"], []]])
 @pytest.mark.parametrize("tool", EXPORTS)
 def test_an_export_gives_each_question_once_or_else_its_essays(tmp_path, caplog, tool, name, above):
+    caplog.set_level("WARNING", "evtcefr")
     header, answers = zip(*EXPORTS[tool], strict=True)
     rows = [[essay if answer is None else answer for answer in answers] for essay in ESSAYS]
     file = save_rows(tmp_path / name, [*above, header, *rows], ";")

@@ -212,6 +212,7 @@ def test_one_word_tells_windows_from_mac(read, word, encoding):
 
 
 def test_a_file_that_ends_within_a_row_is_refused(read, caplog):
+    caplog.set_level("WARNING", "evtcefr")
     start = "id,text,label\n1,I enjoy it.,A\n"
     with pytest.raises(UserError, match=r"cut short.* line 3"):
         read(f"{start}2,It is usef")

@@ -30,6 +30,8 @@ _YES_OR_NO = frozenset({"yes", "no", "y", "n", "true", "false", "stem", "nonstem
 class TextColumns:
     text: str
     stem: str | None = None
+    keeps_markup: bool = False
+    """Whether HTML in a cell counts as text, as it did in what release 0.1.0 stored."""
 
     @property
     def names(self) -> list[str]:
@@ -40,8 +42,8 @@ class TextColumns:
 
         With a task's `wording`, this is what its model reads; without, what a person should see.
         """
-        stems = [None] * len(table) if self.stem is None else _cells(table, self.stem)
-        pairs = zip(_cells(table, self.text), stems, strict=True)
+        stems = [None] * len(table) if self.stem is None else _cells(table, self.stem, self.keeps_markup)
+        pairs = zip(_cells(table, self.text, self.keeps_markup), stems, strict=True)
         return [text and wording(text, stem) for text, stem in pairs]
 
     def for_a_predictor(self, table: pa.Table, task: Task) -> pa.Array | pa.ChunkedArray:
@@ -52,7 +54,9 @@ class TextColumns:
 
     def were_seen(self, table: pa.Table, task: Task, seen: Seen) -> NDArray[np.bool_]:
         """Which rows a model has `seen`: with or without their stem, and as any release has read them."""
-        readings = product({self, TextColumns(self.text)}, (task.wording, task.wording_of_version_1))
+        markups = {False, holds_html(table[self.text])}
+        columns = [TextColumns(self.text, *each) for each in product({None, self.stem}, markups)]
+        readings = product(columns, (task.wording, task.wording_of_version_1))
         return np.any([seen.has_texts(each.texts_in(table, wording)) for each, wording in readings], axis=0)
 
 
@@ -123,6 +127,7 @@ def _holds_text(kind: pa.DataType) -> bool:
     return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXT_TYPES
 
 
-def _cells(table: pa.Table, column: str) -> list[str | None]:
-    cells: list[str | None] = without_html(table[column]).to_pylist()
+def _cells(table: pa.Table, column: str, keeps_markup: bool = False) -> list[str | None]:
+    texts = table[column].cast(pa.large_string()) if keeps_markup else without_html(table[column])
+    cells: list[str | None] = texts.to_pylist()
     return cells

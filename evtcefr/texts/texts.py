@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -49,9 +48,15 @@ class Texts:
         texts.manifest = None
         return texts
 
-    def read_with(self, **options: Any) -> "Texts":
-        """The same input, with these options changed."""
-        return Texts(self.given.location, replace(self.given, **options), self.task)
+    def as_release_0_1_read_them(self, *, with_stems: bool) -> "Texts":
+        """For its runs and audit sheets. It kept HTML, and seldom used unnamed stems or groups."""
+        given = self.given
+        no_stem = given.no_stem or not (with_stems or given.stem_column)
+        texts = Texts(
+            given.location, replace(given, no_stem=no_stem, no_groups=not given.group_column), self.task
+        )
+        texts.columns = replace(texts.columns, keeps_markup=True)
+        return texts
 
     @property
     def name(self) -> str:

@@ -127,7 +127,7 @@ def train(
         # A run goes on with its texts as it first read them.
         wording = WORDING_VERSION if earlier is None else earlier.data.wording
         if wording < 3:
-            texts = texts.read_with(no_stem=not options.stem_column, no_groups=not options.group_column)
+            texts = texts.as_release_0_1_read_them(with_stems=False)
         table = read_labelled(
             texts,
             wording=task.wording_of_version_1 if wording == 1 else task.wording,

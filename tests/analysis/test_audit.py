@@ -270,3 +270,13 @@ def test_a_coded_sheet_is_input_for_train_and_evaluate(sheet, evt_model):
     assert (
         evtcefr.evaluate("coded.xlsx", model=evt_model, out="evaluation", resamples=200).document["n"] == 200
     )
+
+
+def test_a_sheet_of_items_that_were_read_without_their_stems_still_fits_them(evt_model, tmp_path):
+    frame = pd.DataFrame({"stem": "I think that…", "text": tiny.sentences(40), "truth": "COST"})
+    evtcefr.audit_sample(frame, model=evt_model, no_stem=True, size=30, out=tmp_path / "bare.csv")
+    sheet = coded(tmp_path / "bare.csv", frame)
+    assert (
+        evtcefr.audit_estimate(frame, model=evt_model, coded=sheet, out=tmp_path / "bare").figures["coded"]
+        == 30
+    )

@@ -20,6 +20,7 @@ from evtcefr.notes import note, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location
 from evtcefr.tables import columns
+from evtcefr.tables.formats.markup import holds_html
 from evtcefr.tables.formats.workbook_writer import CHOICES, CODEBOOK, WRAP
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
@@ -147,17 +148,20 @@ def read_sheet(file: Location, sheet: str | None) -> pa.Table:
 
 
 def as_drawn_from(corpus: Texts, sheet: pa.Table, name: str) -> Texts:
-    """A sheet's ids show whether its texts were read after their stems, as release 0.1.0 did only if told."""
-    if corpus.columns.stem is None or corpus.given.stem_column is not None:
+    """The corpus, read so that the most of the sheet's ids are its texts'. The sheet may be an older one."""
+    ids = _parse_ids(sheet[ID_COLUMN], name)[1]
+
+    def ids_found(texts: Texts) -> int:
+        return int(np.isin(ids, np.concatenate([ids[:0], *map(hashes, texts.as_shown())])).sum())
+
+    columns = corpus.columns
+    if columns.stem is None and not holds_html(corpus.rows.sample[columns.text]):
         return corpus
-    ids, bare = _parse_ids(sheet[ID_COLUMN], name)[1], corpus.read_with(no_stem=True)
-    with_stems, without = (
-        np.isin(ids, np.concatenate(list(map(hashes, texts.as_shown())))).sum() for texts in (corpus, bare)
-    )
-    if without <= with_stems:
-        return corpus
-    note(f"{name} was drawn from the items without their stems, so they are read without.")
-    return bare
+    older = (corpus.as_release_0_1_read_them(with_stems=each) for each in (True, False))
+    best = max(corpus, *older, key=ids_found)
+    if best.columns.stem != columns.stem:
+        note(f"{name} was drawn from the items without their stems, so they are read without.")
+    return best
 
 
 def refuse_doubtful_sheet(rows: Rows, name: str) -> None:

@@ -1,6 +1,7 @@
 """Who wrote each text. A learner is known by an id, or else by a name within a group, and shown by name."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from evtcefr.texts import roles
 NOBODY = -1
 # As programs write them. In other letter cases they are names: Na, Nan and Nat.
 _NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NaT", "null", "NULL"})
+_OF_NAMES = (*roles.USUAL_NAMES, *roles.USUAL_FIRST_NAMES, *roles.USUAL_LEARNERS)
 Cells = Callable[[str], pa.ChunkedArray]
 """From a column's name to its cells."""
 
@@ -43,22 +45,19 @@ def find_learners(
     named: str | None,
     named_by: str,
     times: Integers | None = None,
-    classes: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    files: pa.Array | None = None,
 ) -> Learners | None:
     """None if no column says who. `named` is the column that the option `named_by` gave, if it did.
 
-    `classes` are further columns of groups, and `times` tell a learner who changed groups from a namesake.
+    Namesakes are told apart by the usual columns of groups, by those of `groups`, and by the `files` that the
+    rows come from. `times` tell a learner who changed groups from a namesake.
     """
     name_columns = _name_columns(names, named)
     shown = _shown_names(name_columns, cells)
-    is_usual = named is None or usual_column(
-        [named], (*roles.USUAL_NAMES, *roles.USUAL_FIRST_NAMES, *roles.USUAL_LEARNERS)
-    )
     id_column = None
-    if is_usual:
-        id_column = usual_column(
-            [each for each in names if each not in name_columns], (*roles.USUAL_IDS, *roles.USUAL_LEARNERS)
-        )
+    if named is None or usual_column([named], _OF_NAMES):
+        id_column = _id_column([each for each in names if each not in name_columns], cells)
     if id_column is None and named is None and shown and (bare := usual_column(names, ["id"])):
         id_column = bare if _is_of_learners(_filled(cells(bare)), shown, bare, named_by) else None
     if shown is None:
@@ -66,14 +65,37 @@ def find_learners(
             return None
         shown, name_columns, id_column = _filled(cells(id_column)), [id_column], None
 
+    def values_in(usual: Sequence[str], further: Sequence[str] = ()) -> dict[str, list[str]]:
+        found = filter(None, (usual_column(names, [each]) for each in usual))
+        return {name: _filled(cells(name)) for name in (*found, *further)}
+
     if id_column is not None:
-        ids = _with_ids_filled_in(_filled(cells(id_column)), shown)
         note(f'Learners are told apart by "{id_column}".')
-        return _learners(ids, shown, name_columns, are_ids=True)
-    are_ids = usual_column(name_columns, (*roles.USUAL_IDS, "file")) is not None
-    usual = (usual_column(names, [each]) for each in roles.USUAL_CLASSES)
-    groups = {} if are_ids else {name: _filled(cells(name)) for name in (*filter(None, usual), *classes)}
-    return _learners(_groups_of_namesakes(shown, groups, times), shown, name_columns, are_ids=False)
+        ids = _with_ids_filled_in(_filled(cells(id_column)), shown)
+        classes = _groups_of_namesakes(ids, values_in(roles.USUAL_CLASSES), times)
+        return _learners(_distinct_ids(ids, shown, classes), shown, name_columns, are_ids=True)
+    if usual_column(name_columns, (*roles.USUAL_IDS, "file")):  # each class may number its students from 1
+        apart_by = values_in(roles.USUAL_CLASSES)
+    else:
+        apart_by = values_in(roles.USUAL_GROUPS, groups) | ({} if files is None else {"file": _filled(files)})
+    return _learners(_groups_of_namesakes(shown, apart_by, times), shown, name_columns, are_ids=False)
+
+
+def _id_column(names: Sequence[str], cells: Cells) -> str | None:
+    """Of the usual ones, that with the most different values. An export's may be empty or all alike."""
+    found = filter(None, (usual_column(names, [each]) for each in (*roles.USUAL_IDS, *roles.USUAL_LEARNERS)))
+    values = {name: len(set(_filled(cells(name))) - {""}) for name in found}
+    return max((name for name in values if values[name]), key=values.__getitem__, default=None)
+
+
+def _distinct_ids(ids: list[str], names: list[str], classes: list[str]) -> list[str]:
+    """An id that is in two `classes` gets its class. One such as "-", whose names share no word, is none."""
+    ids = [f"{each}, {group}" if group else each for each, group in zip(ids, classes, strict=True)]
+    shared_words: dict[str, set[str]] = {}
+    for each, name in zip(ids, names, strict=True):
+        if each and (words := set(re.findall(r"\w+", name.casefold()))):
+            shared_words[each] = shared_words.get(each, words) & words
+    return [each if shared_words.get(each, True) else "" for each in ids]
 
 
 def _name_columns(names: Sequence[str], named: str | None) -> list[str]:
@@ -94,7 +116,7 @@ def _shown_names(columns: list[str], cells: Cells) -> list[str] | None:
     return [" ".join(filter(None, each)) for each in zip(*parts, strict=True)] if parts else None
 
 
-def _filled(column: pa.ChunkedArray) -> list[str]:
+def _filled(column: pa.ChunkedArray | pa.Array) -> list[str]:
     """Each cell in the first spelling that it has, apart from letter case and spacing; "" for no value."""
     codes, spellings = encode(column)
     known = ["" if each in _NO_VALUE else each for each in spellings]

@@ -135,7 +135,12 @@ def _as_stored(stored: Stored, results: Results, model: LocalModel | None) -> La
         is_deleted = stored.written == MISSING
         labels = np.where(is_deleted, MISSING, stored.of_the_model)
         results = results | {"label": pa.chunked_array([label_names(texts.task, labels)])}
-    coded = _labels_of_people(texts, stored.prefix, [stored])
+    others = [
+        Stored(texts, prefix)
+        for _, prefix in sets_of_labels(texts.names, [texts.task], None)
+        if prefix != stored.prefix
+    ]
+    coded = _labels_of_people(texts, stored.prefix, [*others, stored])
     return Labelled(texts, stored.prefix, results, coded, stored.manifest, model)
 
 
@@ -232,7 +237,14 @@ def _labels_of_people(texts: Texts, prefix: str, stored: list[Stored]) -> Intege
         is_theirs = matching(texts.cells(source), rf"^\s*{CODER}\s*$")
         for each in stored:
             if fold(each.prefix) == fold(final_prefix):
-                is_theirs |= labels != each.of_the_model
+                was_coded = is_theirs
+                is_theirs = is_theirs | (labels != each.of_the_model)
+                if each.record is not None and (outdated := was_coded & ~each.is_current).any():
+                    warn(
+                        f"A coder's label no longer counts for {count(int(outdated.sum()), 'text')} that "
+                        "changed since."
+                    )
+                    is_theirs &= ~outdated
         coded = np.where(is_theirs, labels, MISSING)
     for each in stored:
         if changed := int((each.of_a_person != MISSING).sum()):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,7 +19,6 @@ from evtcefr.notes import note
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, Manifest, read_manifest
 from evtcefr.tables.columns import fold, listed
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks import TASKS
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.tasks.task import Task
 from evtcefr.texts.columns import TextColumns
@@ -31,7 +31,7 @@ Results = dict[str, pa.ChunkedArray]
 
 # A spreadsheet may have saved only two decimals.
 _ROUNDING = 0.0101
-_MOST_NEIGHBOURS = 20
+_FLOAT16 = 0.001
 
 
 def sets_of_labels(names: Sequence[str], tasks: Iterable[Task], prefix: str | None) -> list[tuple[Task, str]]:
@@ -75,7 +75,8 @@ def results_in(rows: Rows, task: Task, prefix: str) -> Results:
 def final_prefix_of(names: Sequence[str], task: Task, prefix: str) -> str:
     """That of the merged columns. A coder's labels still hold after another model has labelled the rows."""
     found = (re.fullmatch(r"(.{1,99}?)[\W_]{0,3}final[\W_]{0,3}source", name, re.I) for name in names)
-    merged = [each[1] for each in found if each and TASKS.get(each[1].lower(), task) is task]
+    known = {task.name, *(fold(each) for _, each in sets_of_labels(names, [task], None))}
+    merged = [each[1] for each in found if each and fold(each[1]) in known]
     return prefix if not merged or fold(prefix) in map(fold, merged) else merged[0]
 
 
@@ -125,7 +126,7 @@ class Stored:
         is_known, labels, confidences = self.record.look_up(digests_of(self.texts))
         if "confidence" in self.results:  # else only some columns were sorted, or a text was pasted over
             stored = stored_numbers(self.results["confidence"])
-            is_known &= np.isclose(stored, confidences, rtol=0, atol=_ROUNDING / 2 + 0.001, equal_nan=True)
+            is_known &= np.isclose(stored, confidences, rtol=0, atol=_ROUNDING / 2 + _FLOAT16, equal_nan=True)
         if self._probabilities is not None:
             is_known &= self._could_be(labels) | (labels == MISSING)
         return is_known, np.where(is_known, labels, MISSING)
@@ -193,29 +194,29 @@ class Stored:
         if "confidence" not in self.results:
             return None
         confidences = stored_numbers(self.results["confidence"])
-        files = [file for file in location.parent.children() if file.name.endswith(FILE_MANIFEST_SUFFIX)]
-        for file in files[:_MOST_NEIGHBOURS]:
-            try:
-                manifest = read_manifest(file)
-            except UserError:  # another file's trouble
-                continue
-            if manifest and manifest.model and self._is_of_these_rows(manifest, confidences):
-                note(f"{location.name} holds the labels that {file.name} describes.")
-                self.texts.take_manifest(manifest)
-                return manifest
-        return None
+        distances = []
+        for file in location.parent.children():
+            with suppress(UserError):  # another file's trouble
+                if file.name.endswith(FILE_MANIFEST_SUFFIX) and (manifest := read_manifest(file)):
+                    distances.append((self._distance(manifest, confidences), file.name, manifest))
+        distance, name, nearest = min(distances, default=(np.inf, "", None))
+        if nearest is None or distance > _ROUNDING / 2 + _FLOAT16:
+            return None
+        note(f"{location.name} holds the labels that {name} describes.")
+        self.texts.take_manifest(nearest)
+        return nearest
 
-    def _is_of_these_rows(self, manifest: Manifest, confidences: Floats) -> bool:
+    def _distance(self, manifest: Manifest, confidences: Floats) -> float:
+        """How near nine in ten confidences are to those that `manifest` records for the same texts."""
         settings, record = manifest.settings, RowRecord.decoded(manifest.row_record)
         columns = TextColumns(settings.text_column or "", settings.stem_column)
         if record is None or fold(settings.prefix) != fold(self.prefix):
-            return False
+            return np.inf
         if not set(columns.names) <= set(self.texts.names):
-            return False
+            return np.inf
         texts = columns.texts_in(self.texts.rows.select(columns.names))
-        recorded = record.look_up(text_digests(texts))[2]
-        is_known = ~np.isnan(recorded)
-        return bool(is_known.any() and np.mean(abs(recorded - confidences)[is_known] < 0.001) >= 0.9)
+        gaps = abs(record.look_up(text_digests(texts))[2] - confidences)
+        return np.inf if np.isnan(gaps).all() else float(np.nanquantile(gaps, 0.9, method="lower"))
 
 
 def digests_of(texts: Texts) -> NDArray[np.uint64]:

@@ -64,7 +64,7 @@ class ModelInfo(ModelSettings):
         if made.licence:
             sentences.append(f"This model is under {made.licence}.")
         if made.trial:
-            sentences.append("This model comes from a trial run that --max-steps cut short.")
+            sentences.append("This model comes from a trial run that was cut short.")
         return " ".join(sentences) or None
 
     def summary(self) -> ModelSummary:

@@ -106,12 +106,12 @@ class Manifest:
 
 
 def _relative(model: str, file: Location) -> str | None:
-    """From the manifest's folder to the model. Paths that meet only at the root would give it all away."""
+    """From the manifest's folder to the model. None if the way would lead through someone's home folder."""
     if not file.is_local:
         return None
     with suppress(ValueError):  # they are on two drives
         common = Path(os.path.commonpath([model, file.parent.path]))
-        if common != common.parent:
+        if common != common.parent and common.name not in ("home", "Users"):
             return "./" + Path(os.path.relpath(model, file.parent.path)).as_posix()
     return None
 

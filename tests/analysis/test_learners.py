@@ -91,7 +91,12 @@ def test_seasons_whose_order_no_year_settles_are_asked_about(waves):
 
 
 @pytest.mark.parametrize(
-    "waves", [["spring 2024", "autumn 2024", "spring 2025"], ["autumn 2024/25", "spring 2024/25"]]
+    "waves",
+    [
+        ["spring 2024", "autumn 2024", "spring 2025"],
+        ["autumn 2024/25", "spring 2024/25"],
+        ["Post 2024", "Pre 2025"],
+    ],
 )
 def test_a_year_settles_the_order_of_seasons(waves):
     assert parse_waves(pa.chunked_array([waves[::-1]]), column="term")[1] == waves
@@ -150,3 +155,43 @@ def test_classes_that_were_assigned_whole_count_once(tmp_path):
     frame["condition"] = frame["learner"] // 20
     (pair,) = evtcefr.progress(frame, by="condition", out=tmp_path).tables["differences"].to_pylist()
     assert pair["p"] == pytest.approx(ttest_ind(of_classes[2:], of_classes[:2], equal_var=False).pvalue)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"class": ["7a", "7b"], "student_no": 1, "name": ["Ann Lee", "Bo Lee"]},
+        {"class": ["7a", "7b"], "student_no": 1},
+        {"Email": "anonymous", "name": ["Ann", "Bo"]},
+        {"ID number": "", "Email address": ["a@x", "b@x"], "name": "Li"},
+        {"Classroom": ["7a", "7b"], "name": "Li", "Timestamp": ["2025-03-01 09:00", "2025-03-01 10:00"]},
+    ],
+)
+def test_an_id_that_two_students_share_does_not_make_them_one(columns, tmp_path):
+    assert evtcefr.rate(rated([0.1, 4.0], **columns), out=tmp_path).figures["students"] == 2
+
+
+def test_namesakes_in_two_classes_files_stay_apart(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, score in (("7a", 0.1), ("7b", 4.0)):
+        rated([score], name=["Li"]).to_csv(tmp_path / "in" / f"{name}.csv", index=False)
+    students = evtcefr.rate(tmp_path / "in", out=tmp_path / "out").tables["students"]
+    assert students["student"].to_pylist() == ["Li (7a.csv)", "Li (7b.csv)"]
+
+
+@pytest.mark.parametrize(
+    "waves",
+    [["end of year 1", "start of year 2"], ["Term 3 23/24", "Term 1 24/25"], ["09/24", "01/25"],
+     ["15/01/2025", "01/06/2025"], ["Y1 pre", "Y1 post", "Y2 pre"]],
+)  # fmt: skip
+def test_waves_whose_parts_point_different_ways_are_asked_about(waves):
+    with pytest.raises(evtcefr.UserError, match="wave_order"):
+        parse_waves(pa.chunked_array([waves]), column="term")
+
+
+def test_one_follow_up_text_does_not_replace_the_study(tmp_path):
+    frame = rated(
+        [1.0] * 4 + [2.0] * 4 + [0.0], learner=[*"abcdabcda"], wave=["pre"] * 4 + ["post"] * 4 + ["delayed"]
+    )
+    gain = evtcefr.progress(frame, out=tmp_path).figures["gain"]
+    assert (gain["learners"], gain["gain"], gain["waves"]) == (4, 1, ["pre", "post"])

@@ -110,9 +110,12 @@ def test_a_persons_label_outlasts_another_model_and_reaches_the_paper(table, tmp
         assert "replaced the classifier's for 1 item." in figures["methods"]
 
 
-def test_rounded_numbers_are_no_edit(table, scored):
-    table.round(2).to_csv("labelled.csv", index=False)
-    assert (labels_of("labelled.csv").coded == MISSING).all()
+@pytest.mark.parametrize("name", ["labelled.csv", "copy.csv"])
+def test_rounded_numbers_are_no_edit(table, scored, name):
+    table.round(2).to_csv(name, index=False)
+    labelled = labels_of(name)
+    assert (labelled.coded == MISSING).all()
+    assert labelled.model is not None
     assert scored == []
 
 

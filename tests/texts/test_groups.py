@@ -29,6 +29,8 @@ RATED = pd.DataFrame(
     [
         (CEFR, {"prompt": ROWS % 8, "Learner ID": ROWS // 4}, "Learner ID"),
         (CEFR, {"prompt": ROWS % 8, "student": ROWS}, "prompt"),
+        (CEFR, {"prompt": ROWS % 8, "student_id": ROWS.clip(1)}, "prompt"),
+        (CEFR, {"Surname": ROWS % 3}, "Surname"),
         (EVT, {"Instrument": ROWS // 10}, "Instrument"),
         (EVT, {"author": ROWS // 10}, None),
     ],

@@ -142,9 +142,18 @@ def coverage(
         if labelled.texts.has_texts:
             rows, found = doubtful_items(labelled, labels, reasons, threshold)
             tables["doubtful"] = labelled.rows_table(rows, {"group": row_groups.take(rows), **found})
+        not_english = int((labelled.has_flag("not_english") & (labels == MISSING)).sum())
         close_call = CLOSE_CALL if verdicts else None
         result = Coverage(
-            Basis.of(labelled), groups, threshold, min_items, overall, close_call, verdicts, scale_column
+            Basis.of(labelled),
+            groups,
+            threshold,
+            min_items,
+            overall,
+            close_call,
+            verdicts,
+            scale_column,
+            not_english,
         )
         return folder.write(
             coverage_page(EVT, result, tables),
@@ -196,7 +205,7 @@ def _scales(
     counts = _counts(scale_of_row, len(pairs), labels)
     keys = [(group_names[group], spellings[name] or group_names[group]) for group, name in pairs]
     meant = np.zeros_like(counts) if intended is None else _counts(scale_of_row, len(pairs), intended)
-    intents = [tuple(compress(EVT.labels, each)) for each in meant]
+    intents = [tuple(compress(EVT.labels, 2 * each > each.max())) for each in meant]
     claimed = [claim_for(key, claims, intent) for key, intent in zip(keys, intents, strict=True)]
     is_claimed = np.array([np.isin(EVT.labels, claim) for claim, _ in claimed])
     return scale_table(keys, claimed, counts), is_claimed[scale_of_row]

@@ -113,8 +113,8 @@ def _scales(task: Task, tables: Tables) -> Section:
     verdicts = Counter(tables["scales"]["verdict"].to_pylist())
     return Section(
         "Scales",
-        "A scale claims what its items are intended to measure, if that is given, and else what its name "
-        f"suggests. Correct it in the claims table, and give that back with {option('claims')}. Purity is "
+        "A scale claims what its name suggests, or else what most of its items are intended to measure. "
+        f"Correct it in the claims table, and give that back with {option('claims')}. Purity is "
         f"the share of its items that have its commonest construct. A scale is as claimed if {PURE:.0%} of "
         "its items are, and mixed if fewer are but the claim is still the commonest.",
         f"Of {count(len(tables['scales']), 'scale')}: "

@@ -40,7 +40,8 @@ def _coding(result: Coverage, group_counts: Sequence[int]) -> list[str]:
     of_groups = f" from {listing(groups)}" if groups else ""
     sentences = [f"We coded {count(overall['items'], 'questionnaire item')}{of_groups}."]
     if left_out := basis.rows - overall["items"]:
-        sentences.append(f"We left out {left_out:,} more, for being empty or not in English.")
+        foreign = f", {result.not_english:,} of them for not being in English" if result.not_english else ""
+        sentences.append(f"We left out {left_out:,} more that had no code{foreign}.")
     sentences.append(model_sentences(EVT, basis.model, result.threshold))
     if basis.coded_rows:
         sentences.append(

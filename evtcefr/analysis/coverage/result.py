@@ -19,3 +19,4 @@ class Coverage(Result):
     close_call: float | None = optional()
     verdicts: dict[str, int] | None = optional()
     scale_column: str | None = optional()
+    not_english: int = 0

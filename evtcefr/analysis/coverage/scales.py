@@ -30,7 +30,7 @@ _TERMS = {
     r"|critical thinking|procrastination|well ?being|attributions?|amotivation",
     "EXPECTANCY": r"self ?efficacy|self concept|ability beliefs?"
     r"|(?:expectanc(?:y|ies)|expectations?) (?:for|of) success",
-    "INTRINSIC_VALUE": r"intrinsic|interest value|enjoyment",
+    "INTRINSIC_VALUE": r"intrinsic (?:value|motivation|interest)|interest value|enjoyment",
     "UTILITY_VALUE": r"utility|usefulness|instrumentality|extrinsic value",
     "ATTAINMENT_VALUE": r"attainment value",
 }
@@ -39,7 +39,7 @@ _WORDS = {
     "COST": r"costs?|sacrifices?|workload",
     "OTHER": r"control|support|climate|habits?|organi[sz]ation|peer",
     "EXPECTANCY": r"efficacy|expectanc(?:y|ies)|expectations?|competence|confidence|(?:cap)?abilit(?:y|ies)",
-    "INTRINSIC_VALUE": r"interest|liking|fun|joy|curiosity|pleasure",
+    "INTRINSIC_VALUE": r"intrinsic|interest|liking|fun|joy|curiosity|pleasure",
     "UTILITY_VALUE": r"relevance|career|job|instrumental|useful",
     "ATTAINMENT_VALUE": r"attainment|importance|identity",
     "VALUE": r"values?|valuing",
@@ -74,6 +74,8 @@ def _claim_of_words(words: list[str]) -> Claim:
     if not labels or None in labels:
         return ()
     first = next(label for label in _WORDS if label in labels)
+    if first == "EXPECTANCY" and "VALUE" in labels:
+        return (first, *_VALUES)
     return _VALUES if first == "VALUE" else (first,)
 
 
@@ -100,7 +102,7 @@ def claim_for(
 ) -> tuple[Claim, str]:
     """For an instrument's and a scale's name: the claim, and where it comes from."""
     group, name = scale
-    guess, source = (intended, FROM_INTENT) if intended else (claim_of(name), FROM_NAME)
+    guess, source = (claim_of(name), FROM_NAME) if claim_of(name) else (intended, FROM_INTENT)
     claim = given.get((fold(group), fold(name)), given.get(("", fold(name)), guess))
     return claim, source if claim == guess else FROM_USER
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from evtcefr.analysis.evaluate.comparison import Comparison
@@ -18,12 +19,13 @@ from evtcefr.labeling.labels_for import PlaceForLabels, Wanted, labels_for
 from evtcefr.labeling.local_model import LocalModel
 from evtcefr.metrics.bootstrap import Bootstrap
 from evtcefr.model_store.model_info import ModelInfo, describe_model
-from evtcefr.notes import taking_notes
+from evtcefr.notes import taking_notes, warn
 from evtcefr.reading import Precision, options_for
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.frames import Readable
 from evtcefr.tables.listing import input_files
 from evtcefr.tasks import TASKS, task_named
+from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import Long, Task
 from evtcefr.texts.texts import Texts
 
@@ -110,17 +112,27 @@ def evaluate(
             bootstrap=bootstrap,
             is_scored=scores or (may_be_scores and holds_scores(chosen, texts.cells(reference))),
         )
-        if local is None:
-            return assess(texts.rows, comparison, Origin.of_stored(texts, predicted), out, output)
+        if local is not None:
+            settings = LabelSettings(threshold=threshold, long=long, prefix=prefix)
+            wanted = Wanted(model=local, settings=settings, anew=True, through_ray=ray, verbose=verbose)
+        elif texts.manifest is not None and predicted == f"{texts.manifest.settings.prefix}_label":
+            wanted = Wanted(settings=LabelSettings(prefix=texts.manifest.settings.prefix), verbose=verbose)
+        else:
+            return assess(texts.rows, comparison, Origin(), out, output)
 
         # Whatever can be refused is refused before the model runs.
         (read_scores if comparison.is_scored else read_given)(texts.rows, comparison)
-        settings = LabelSettings(threshold=threshold, long=long, prefix=prefix)
-        wanted = Wanted(model=local, settings=settings, anew=True, through_ray=ray, verbose=verbose)
         work = out / WORK_FOLDER
         with _cleared_away(work):
             labelled = labels_for(texts, wanted, PlaceForLabels(work / "parts", None))
-            return assess(labelled.whole(), comparison, Origin.of(labelled.manifest, local.info), out, output)
+            if (labelled.coded != MISSING).any():
+                warn(
+                    "These figures are of the model's own labels, and not of those that people gave in "
+                    "their place."
+                )
+            comparison = replace(comparison, predicted_column=f"{labelled.prefix}_label")
+            info = labelled.local_model.info if labelled.local_model else None
+            return assess(labelled.whole(), comparison, Origin.of(labelled.manifest, info), out, output)
 
 
 @contextmanager

@@ -90,9 +90,4 @@ def _with_scores(figures: Evaluation, ratings: Ratings, names: list[str]) -> tup
                     {name: figures.metrics.get(name, each) for name, each in step.metrics.items()}
                 )
         figures = replace(figures, threshold_sweep=steps)
-    if not differing or figures.model is None:
-        return figures, []
-    return figures, [
-        f'For {count(differing, task.unit)}, "{column}" is not the label that the probabilities give. If it '
-        "was edited, these figures are not the model's own."
-    ]
+    return figures, []

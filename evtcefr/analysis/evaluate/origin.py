@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from evtcefr.model_store.model_info import ModelInfo, model_behind
+from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.storage.manifests import Manifest, ModelSummary, now
-from evtcefr.texts.texts import Texts
 
 _SETTINGS = ("threshold", "long", "precision")
 
@@ -30,14 +29,6 @@ class Origin:
         if info is None:
             return cls(manifest.model, settings, manifest=manifest)
         return cls(manifest.model, settings, read_seen(info), read_seen(info, "calibration"), manifest)
-
-    @classmethod
-    def of_stored(cls, texts: Texts, predicted_column: str) -> Self:
-        """What the input's manifest says, if it has one and that is about this column."""
-        manifest = texts.manifest
-        if manifest is None or predicted_column != f"{manifest.settings.prefix}_label":
-            return cls()
-        return cls.of(manifest, model_behind(manifest))
 
     def manifest_for(self, digest: str, *, is_current: bool) -> Manifest | None:
         """For a copy of the rows. Its `digest` vouches for the labels only if they have just been made."""

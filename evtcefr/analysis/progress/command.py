@@ -93,8 +93,8 @@ def progress(
         learners = points.learner_table(error)
         if partial := int((np.isnan(points.comparable_gains) & ~np.isnan(points.gains)).sum()):
             warn(
-                f"Mean gains leave out {count(partial, 'learner')} without a text in the first or the last "
-                "wave. The table of learners has their own gains."
+                f"Mean gains leave out {count(partial, 'learner')} without a text in both of the waves that "
+                "they span. The table of learners has their own gains."
             )
         tables = {"learners": learners, "levels": points.table(), "cohort": points.cohort_table()}
         tables |= group_tables(points)

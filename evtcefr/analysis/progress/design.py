@@ -18,7 +18,7 @@ from evtcefr.metrics.groups import encode
 from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import column_for, listed, named_column, usual_column
 from evtcefr.tables.dates import DateOrder, parse_dates
-from evtcefr.texts.roles import USUAL_CLASSES, USUAL_DATES, USUAL_WAVES
+from evtcefr.texts.roles import USUAL_DATES, USUAL_GROUPS, USUAL_WAVES
 from evtcefr.texts.texts import Texts
 
 MOST_GROUPS = 20
@@ -55,8 +55,8 @@ class Design:
     waves: list[str] | None
     groups: dict[str, list[str]]
     """By column, each learner's group."""
-    classes: list[str] | None
-    """Each learner's class, if a column gives one to all."""
+    classes: dict[str, list[str]]
+    """By the column of each comparison, each learner's class, if another column gives one to all."""
 
     @classmethod
     def read(cls, texts: Texts, asked: Asked) -> Self:
@@ -76,7 +76,7 @@ class Design:
         names = list(from_names) or texts.names
         everything = [*dict.fromkeys([*from_names, *texts.names])]
         by = [named_column(everything, name, named_by="by", source=texts.name) for name in asked.by]
-        if not by and (group := usual_column(list(from_names), USUAL_CLASSES)):
+        if not by and (group := usual_column(list(from_names), USUAL_GROUPS)):
             by = [group]
         when, is_a_wave = _time_column(names, asked, texts.name)
         if is_a_wave:
@@ -88,7 +88,13 @@ class Design:
 
         named = texts.column("learner_column", asked.learner_column)
         learners = find_learners(
-            names, cells, named=named, named_by="learner_column", times=times, classes=by
+            names,
+            cells,
+            named=named,
+            named_by="learner_column",
+            times=times,
+            groups=by,
+            files=texts.places.files,
         )
         if learners is None:
             raise UserError(
@@ -96,7 +102,14 @@ class Design:
                 f"with {option('learner_column')}."
             )
         groups = {name: _group_of_each(learners, cells(name), name) for name in by}
-        return cls(learners, times, has_time, waves, groups, _classes(learners, texts, by) if by else None)
+        return cls(
+            learners,
+            times,
+            has_time,
+            waves,
+            groups,
+            {name: found for name in by if (found := _classes(learners, texts, name))},
+        )
 
 
 def _time_column(names: Sequence[str], asked: Asked, source: str) -> tuple[str, bool]:
@@ -116,10 +129,10 @@ def _time_column(names: Sequence[str], asked: Asked, source: str) -> tuple[str, 
     )
 
 
-def _classes(learners: Learners, texts: Texts, by: Sequence[str]) -> list[str] | None:
+def _classes(learners: Learners, texts: Texts, apart_from: str) -> list[str] | None:
     """A learner's class is that of their first row."""
     column = usual_column(
-        [name for name in texts.names if name not in by], ("class_id", "class", "classroom")
+        [name for name in texts.names if name != apart_from], ("class_id", "class", "classroom")
     )
     if column is None:
         return None

@@ -110,7 +110,7 @@ def _cohort(result: Progress, cohort: pa.Table, points: Points) -> Section:
         "No learner has texts from two times, so there is no gain to report.",
     )
     if followed.any():
-        start, end = (described(points.places[each[followed]].mean()) for each in (points.first, points.last))
+        start, end = (described(points.places[each].mean()) for each in points.compared)
         finding = (
             f"On average, the {count(int(followed.sum()), 'learner')} with a gain to compare went from "
             f"{start} to {end}."

@@ -1,6 +1,5 @@
 """A point for each learner and time, and the tables that come from those points."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -49,7 +48,7 @@ class Points:
         ids = design.learners.ids
         self._ids = None if ids is None else [ids[index] or design.learners.names[index] for index in present]
         self.waves = design.waves
-        self.classes = None if design.classes is None else np.array(design.classes)[present]
+        self.classes = {column: np.array(classes)[present] for column, classes in design.classes.items()}
         self.groups = {
             column: [groups[index] for index in present] for column, groups in design.groups.items()
         }
@@ -120,19 +119,33 @@ class Points:
 
     @cached_property
     def span(self) -> tuple[int, int] | None:
-        """The two waves between which gains are compared: the furthest apart that any learner has."""
+        """The two waves between which gains are compared.
+
+        They are the furthest apart of those that enough learners have: half as many as the best-attended two.
+        """
         if not self.waves or not self.spans.any():
             return None
-        ends = Counter(zip(self.times[self.first].tolist(), self.times[self.last].tolist(), strict=True))
-        return max(ends, key=lambda pair: (pair[1] - pair[0], ends[pair]))
+        wrote = np.zeros((len(self.names), len(self.waves)))
+        wrote[self.who, self.times] = 1
+        both = np.triu(wrote.T @ wrote, k=1)
+        pairs = [(first, last) for first, last in np.argwhere(2 * both >= both.max()).tolist()]
+        return max(pairs, key=lambda pair: (pair[1] - pair[0], both[pair]))
+
+    @cached_property
+    def compared(self) -> tuple[Integers, Integers]:
+        """The first and the last point of each learner whose gain is compared with the others'."""
+        if self.span is None:
+            return self.first[self.spans > 0], self.last[self.spans > 0]
+        first, last = (np.flatnonzero(self.times == wave) for wave in self.span)
+        return first[np.isin(self.who[first], self.who[last])], last[np.isin(self.who[last], self.who[first])]
 
     @cached_property
     def comparable_gains(self) -> Floats:
         """NaN for a learner who lacks either wave of the `span`, since less time gives a smaller gain."""
-        if self.span is None:
-            return self.gains
-        has_both = (self.times[self.first] == self.span[0]) & (self.times[self.last] == self.span[1])
-        return np.where(has_both, self.gains, np.nan)
+        first, last = self.compared
+        gains = np.full(len(self.names), np.nan)
+        gains[self.who[first]] = self.scores[last] - self.scores[first]
+        return gains
 
     def mean_gain(self) -> dict[str, Any]:
         """With what it spans: two waves, or the least, the median and the most days."""
@@ -157,7 +170,7 @@ def group_tables(points: Points) -> dict[str, pa.Table]:
     means = []
     groupings: dict[str, dict[str, Floats]] = {}
     for column, names in points.groups.items():
-        classes = _assigned_whole(points.classes, names, column)
+        classes = _assigned_whole(points.classes.get(column), names, column)
         for name in sorted(set(names), key=lambda name: (not name, name.casefold())):
             members = (np.array(names) == name) & ~np.isnan(gains)
             days = float(points.spans[members].mean()) if members.any() and not points.waves else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import listed
 
 MOST_WAVES = 100
+_MOST_NUMBERS = 4
 # The first match counts, so "delayed post-test" is found before "post".
 _STAGES = {
     "delayed|follow|retention": 3,
@@ -76,16 +78,32 @@ def _in_order(names: list[str], column: str) -> list[str]:
         ]
         for kind in (_STAGES, _SEASONS if has_calendar_years else _SCHOOL_YEAR)
     )
-    keys: Sequence[tuple] = []
+    words: Sequence[int | None] = [None]
     if are_alike:
-        keys = numbers
+        words = [0] * len(names)
     elif None not in stages:
-        keys = list(zip(stages, numbers, strict=True))
-    elif None not in seasons and _years_settle_seasons(folded, numbers):
-        keys = list(zip(numbers, seasons, strict=True))
-    if len(set(keys)) < len(names) > 1:
+        words = stages
+    elif _years_settle_seasons(folded, numbers):
+        words = seasons
+    order = None if None in words or not names else _only_order(words, numbers)
+    if order is None and len(names) > 1:
         raise UserError(
             f'The order of the waves in column "{column}" is not plain from their names: {listed(names)}. '
             f"Give it with {option('wave_order')}, as in {option('wave_order', 'first,second,third')}."
         )
-    return [name for _, name in sorted(zip(keys, names, strict=False))] or names
+    return [names[place] for place in order] if order else names
+
+
+def _only_order(words: Sequence[int | None], numbers: list[tuple[float, ...]]) -> list[int] | None:
+    """By the year, and then by the names' other parts, if it does not matter which of those leads."""
+    width = max(map(len, numbers), default=0)
+    if width > _MOST_NUMBERS:
+        return None
+    parts = np.array(
+        [[word, *each, *[0] * (width - len(each))] for word, each in zip(words, numbers, strict=True)], float
+    )
+    leading = [1] if width and (parts[:, 1] >= 1900).all() else []
+    others = [column for column in range(width + 1) if column not in leading]
+    orders = {tuple(np.lexsort(parts[:, [*leading, *each]].T[::-1])) for each in permutations(others)}
+    is_clear = len(orders) == 1 and len(np.unique(parts, axis=0)) == len(parts)
+    return list(orders.pop()) if is_clear else None

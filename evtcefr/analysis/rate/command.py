@@ -28,7 +28,7 @@ from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr import levels
 from evtcefr.tasks.cefr.measures import Measures, measures_of
 from evtcefr.tasks.labels import MISSING
-from evtcefr.texts.roles import USUAL_DATES, USUAL_WAVES
+from evtcefr.texts.roles import USUAL_WAVES
 from evtcefr.texts.texts import Texts
 
 MOST_TEXTS = 20_000
@@ -106,9 +106,16 @@ def _check_size(essays: Texts) -> None:
 
 def _students(essays: Texts, name_column: str | None) -> tuple[Integers, list[str], list[str]]:
     """Each text's student and their name, and the columns of names. A text without a name stands alone."""
-    when = usual_column(essays.names, (*USUAL_WAVES, *USUAL_DATES))
+    when = usual_column(essays.names, USUAL_WAVES)
     times = encode(essays.cells(when))[0] if when else None
-    find = partial(find_learners, essays.names, essays.cells, named_by="name_column", times=times)
+    find = partial(
+        find_learners,
+        essays.names,
+        essays.cells,
+        named_by="name_column",
+        times=times,
+        files=essays.places.files,
+    )
     found = find(named=name_column)
     if found is None and (fallback := usual_column(essays.names, ("file", "text_id", "id"))):
         found = find(named=fallback)

@@ -115,9 +115,10 @@ def test_edited_labels_and_damaged_probabilities_are_pointed_out(save, cli, run,
     columns["evt_label"][20] = "OTHER" if columns["evt_label"][20] != "OTHER" else "COST"
     columns["evt_p_cost"] = [cell and cell.replace(".", ",") for cell in columns["evt_p_cost"]]
     edited = run(save(columns, labelled.name), *arguments)
-    assert 'For 1 item, "evt_label" is not the label that the probabilities give' in edited.stderr
-    assert not any(step["in_use"] for step in edited.figures["threshold_sweep"])
+    assert "of the model's own labels" in edited.stderr
+    assert edited.figures["confusion"] == run(save(ITEMS), "--model", trained).figures["confusion"]
 
+    labelled.with_name(f"{labelled.name}.manifest.json").unlink()
     columns["evt_p_cost"][20:22] = ["high", "1.5"]
     damaged = run(save(columns, labelled.name), *arguments)
     assert "The probabilities of 2 items are missing" in damaged.stderr

@@ -21,7 +21,7 @@ from evtcefr.training.recipe import load_recipe
 from tests import tiny
 from tests.ray_nodes import is_alive, kill_tree
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.cluster]
 
 
 @dataclass

@@ -28,6 +28,7 @@ def is_agent(process):
     return False
 
 
+@pytest.mark.cluster
 @pytest.mark.parametrize("storage", ["disk", "s3"])
 @pytest.mark.usefixtures("ray_cluster")
 def test_rerun_after_kill_labels_every_row_once(cli, evt_model, undisturbed, storage, s3_bucket, tmp_path):

@@ -121,7 +121,7 @@ def test_results_are_never_mixed(cli, corpus, out, evt_model, tmp_path):
         (corpus, evt_model, ["--threshold", "0.3"], "--threshold 0.5"),
         (corpus, evt_model, ["--precision", "bf16"], "--precision fp32"),
         (corpus, evt_model, ["--precision", "auto"], "--precision fp32"),
-        (corpus, evt_model, ["--stem-column", "kind"], "no --stem-column"),
+        (corpus, evt_model, ["--stem-column", "kind"], "--no-stem"),
     ]:
         precision = [] if "--precision" in options else ["--precision", "fp32"]
         refused = cli("label", source, "--model", model, "--out", out, *precision, *options)
@@ -135,7 +135,9 @@ def test_a_second_model_labels_the_first_ones_folder_over_older_results(finished
     summary = label(finished, model=cefr_model, out=out, overwrite=True, max_actors=1)
     table, first = read_table(out), read_table(finished)
     assert table.select(first.schema.names).to_pylist() == first.to_pylist()
-    assert table["cefr_label"].null_count == 4
+    flags = table["cefr_flags"].to_pylist()
+    assert sum(each in ("empty", "too_long") for each in flags) == 4
+    assert table["cefr_label"].null_count == sum(each not in ("", "windowed") for each in flags)
     assert summary.manifest["settings"]["precision"] == evtcefr.load(cefr_model).precision
     assert label(finished, model=cefr_model, out=out).labelled_now == 0
 

@@ -28,6 +28,7 @@ def test_mistake_is_named_before_ray_starts(cli, evt_model, options, cause):
 
 
 @pytest.mark.ray
+@pytest.mark.cluster
 def test_model_that_cannot_load_is_explained(tmp_path, evt_model):
     damaged = shutil.copytree(evt_model, tmp_path / "damaged")
     (damaged / "model.safetensors").write_bytes(b"cut short")
@@ -38,6 +39,7 @@ def test_model_that_cannot_load_is_explained(tmp_path, evt_model):
 
 
 @pytest.mark.ray
+@pytest.mark.cluster
 def test_keyed_server_answers_with_the_key_and_drains_on_sigterm(tmp_path, evt_model, page):
     with serve_command(tmp_path, "--evt", evt_model, "--set=max_queued=1", EVTCEFR_API_KEY=KEY) as server:
         server.wait_until_ready()

@@ -71,12 +71,15 @@ def test_client_that_leaves_does_not_fail_those_who_share_its_batch(server):
 
 def test_hugging_face_client_works_unchanged(server, models, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
-    (expected,) = evtcefr.load(models["cefr"], precision="fp32").predict(["i like school"])
+    (expected,) = evtcefr.load(models["cefr"], precision="fp32").predict(["i like school and my teacher"])
     client = InferenceClient(f"{server.url}/v1/cefr/predict", token="unused")
-    found = client.text_classification("i like school")
+    found = client.text_classification("i like school and my teacher")
     assert found[0].label == expected.label
     assert {each.label: each.score for each in found} == pytest.approx(expected.probabilities, abs=1e-4)
-    assert client.text_classification("i like school", top_k=2, function_to_apply="softmax") == found[:2]
+    assert (
+        client.text_classification("i like school and my teacher", top_k=2, function_to_apply="softmax")
+        == found[:2]
+    )
 
 
 def test_hugging_face_route_puts_other_first_and_names_the_model_in_headers(server):

@@ -149,7 +149,7 @@ def test_a_corpus_is_labelled_through_ray_data_with_the_same_result(
         save({name: cells[20 * part :][:20] for name, cells in ITEMS.items()}, f"corpus/{part}.parquet")
     arguments = (tmp_path / "corpus", "--model", trained, "--group-column", "scale", *EXACT)
     here = run(*arguments, out=tmp_path / "here")
-    for module in ("analysis.evaluate.command", "analysis.evaluate.outputs", "tables.rows"):
+    for module in ("analysis.evaluate.outputs", "tables.rows"):
         monkeypatch.setattr(importlib.import_module(f"evtcefr.{module}"), "CORPUS_ROWS", 30)
     corpus = run(*arguments)
     assert ("part(s)" in here.stderr, "part(s)" in corpus.stderr) == (False, True)
@@ -168,9 +168,7 @@ def test_an_analysis_labels_a_raw_corpus_through_ray_data_once(
     for _ in range(2):
         tables = evtcefr.coverage(source, model=trained, precision="fp32", out=tmp_path / "out").tables
         assert tables["coverage"] == here.tables["coverage"]
-        # A corpus's rows also say which file they came from.
-        traced = ["evt_source_file", "evt_source_row"]
-        assert tables["doubtful"].drop_columns(traced) == here.tables["doubtful"]
+        assert tables["doubtful"] == here.tables["doubtful"]
         written |= {
             (part.name, part.stat().st_mtime_ns) for part in (tmp_path / "out/labels").glob("*.parquet")
         }

@@ -24,7 +24,7 @@ from benchmarks.markdown import print_table
 from benchmarks.subjects import distinct_texts
 from evtcefr.encoders.batch import Batch
 from evtcefr.inference.budget import BATCH_TOKENS, TokenBudget
-from evtcefr.inference.columns import LabelSettings, added_fields
+from evtcefr.inference.columns import LabelSettings, fields_of
 from evtcefr.inference.predictor import Predictor, load
 from evtcefr.inference.stream import GPU_FEEDERS, label_tables
 from evtcefr.storage.locations import locate
@@ -66,7 +66,7 @@ def label_parquet(predictor: Predictor, source: Path, *, feeders: int) -> None:
         for start in range(0, len(batch), rows)
     )
     labelled = label_tables(predictor, tables, LabelSettings("text"), feeders=feeders)
-    schema = pa.schema([*reader.schema, *added_fields(predictor.info.task)])
+    schema = pa.schema([*reader.schema, *fields_of(predictor.info)])
     batches = (batch for table in labelled for batch in table.to_batches())
     with locate(source.with_name("labelled.parquet")).replacing() as sink:
         write_parquet(pa.RecordBatchReader.from_batches(schema, batches), sink)

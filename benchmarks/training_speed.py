@@ -97,6 +97,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args(arguments)
     recipe, device = load_recipe(options.recipe, parse_settings(options.set)), resolve_device()
+    if not isinstance(recipe, Recipe):
+        raise SystemExit("A ridge recipe takes no steps to time.")
     texts = distinct_texts(recipe.task, options.texts, recipe.batch_size * (options.steps + 1))
     os.environ.update(
         DS_ACCELERATOR=device.type, LOCAL_RANK="0", GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo"

@@ -14,7 +14,6 @@ from evtcefr.tables.inputs import Input
 from evtcefr.tables.opening import read_table
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
-from evtcefr.training.recipe import load_recipe
 from ready.alterations import reworded, spliced
 from ready.packing import MPNET, pack
 
@@ -43,4 +42,4 @@ def _train(recipe: str, items: pa.Table, base: BaseEncoder, work: Path, out: Pat
     write_table(items, locate(work / "items.parquet"))
     model = evtcefr.train(recipe, data=work / "items.parquet", out=work / "run", resume=True).model
     provenance = replace(describe_model(model).provenance, model_written_only=True)
-    pack(Path(model), base, out, provenance, rank=load_recipe(recipe).lora_rank, dtype=torch.float16)
+    pack(Path(model), base, out, provenance, rank=provenance.recipe["lora_rank"], dtype=torch.float16)

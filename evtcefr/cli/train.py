@@ -15,13 +15,17 @@ def train(
         Argument(
             metavar="RECIPE",
             help="A YAML file, or evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, cefr-few, "
-            "cefr-quick, cefr-small or cefr-wce.",
+            "cefr-quick, cefr-ratings, cefr-small or cefr-wce.",
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],
     data: Annotated[
-        str | None,
-        Option("--data", metavar="PATH", help="Labelled texts. Default: the bundled starter data."),
+        list[str] | None,
+        Option(
+            "--data",
+            metavar="PATH",
+            help="Labelled texts. Repeatable. Default: the starter data.",
+        ),
     ] = None,
     assignments: Annotated[
         list[str] | None,
@@ -53,16 +57,32 @@ def train(
             help="Says train, validation or test. Default: one named split.",
         ),
     ] = None,
+    rater_columns: Annotated[
+        list[str] | None,
+        Option("--rater-column", metavar="COLUMN", help="For CEFR, learn the mean of these. Repeatable."),
+    ] = None,
+    folds: Annotated[
+        int | None,
+        Option("--folds", metavar="K", help="For a ridge recipe, cross-validate in K folds of whole groups."),
+    ] = None,
+    features: Annotated[
+        str | None,
+        Option(
+            "--features",
+            metavar="FOLDER",
+            help="For a ridge recipe, where the encoder's features are kept. Default: in the run.",
+        ),
+    ] = None,
     verbose: options.Verbose = False,
     **reading: Any,
 ) -> None:
-    """Fine-tune a model, and evaluate it on held-out rows."""
+    """Train a model, and evaluate it on held-out rows."""
     from evtcefr.training.recipe import parse_settings
 
     trained = evtcefr.train(
         recipe,
         out=out,
-        data=data,
+        data=data or None,
         settings=parse_settings(assignments or ()),
         workers=workers,
         device=device,
@@ -71,6 +91,9 @@ def train(
         max_steps=max_steps,
         keep_checkpoints=keep_checkpoints,
         split_column=split_column,
+        rater_columns=rater_columns or (),
+        folds=folds,
+        features=features,
         verbose=verbose,
         **reading,
     )

@@ -12,9 +12,13 @@ from numpy.typing import NDArray
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.inference.prediction import Scorer, check_long, named_marks, range_of
+from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.tables.columns import fold, listed
 from evtcefr.tasks.task import Long, Task
 from evtcefr.texts.columns import TextColumns
+
+TRAIT = "trait_"
+"""What stands between the prefix and a trait's name."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class LabelSettings:
         return TextColumns(self.text_column, self.stem_column)
 
 
-def added_fields(task: Task, prefix: str | None = None, *, calibrated: bool = False) -> list[pa.Field]:
+def added_fields(
+    task: Task, prefix: str | None = None, *, calibrated: bool = False, traits: Iterable[str] = ()
+) -> list[pa.Field]:
     """The columns that labeling adds, in order."""
     types = {
         "label": pa.string(),
@@ -49,8 +55,20 @@ def added_fields(task: Task, prefix: str | None = None, *, calibrated: bool = Fa
         **({"score": pa.float32()} if task.ordinal else {}),
         "flags": pa.string(),
         **({"range" if task.ordinal else "set": pa.string()} if calibrated else {}),
+        **{TRAIT + name: pa.float32() for name in traits},
     }
     return [pa.field(f"{(prefix or task.name).rstrip('_')}_{name}", kind) for name, kind in types.items()]
+
+
+def fields_of(info: ModelInfo, prefix: str | None = None) -> list[pa.Field]:
+    """The columns that this model adds."""
+    return added_fields(info.task, prefix, calibrated=info.calibration is not None, traits=info.trait_names)
+
+
+def traits_among(names: Iterable[str], prefix: str) -> list[str]:
+    """The traits for which a labelled table has columns, whichever model made them."""
+    start = f"{prefix.rstrip('_')}_{TRAIT}".casefold()
+    return [name.casefold().removeprefix(start) for name in names if name.casefold().startswith(start)]
 
 
 def free_prefix(task: Task, taken: Iterable[str], wanted: str | None = None) -> str:
@@ -87,16 +105,16 @@ def label_batch(predictor: Scorer, table: pa.Table, settings: LabelSettings) -> 
     if decided.sets is not None:
         sets = named_marks(task.labels, decided.sets, range_of if task.ordinal else ";".join)
         columns.append(pc.if_else(unclassified, None, sets))
-    fields = added_fields(task, settings.prefix, calibrated=decided.sets is not None)
-    for field, column in zip(fields, columns, strict=True):
+    columns += [pa.array(values, pa.float32(), mask=unclassified) for values in scores.traits.T]
+    for field, column in zip(fields_of(predictor.info, settings.prefix), columns, strict=True):
         table = table.append_column(field, column)
     return table
 
 
-def stored_numbers(column: pa.ChunkedArray, *, most: float = 1) -> NDArray[np.float64]:
-    """An added column of numbers, read back in 32 bits as it was made. NaN if not from 0 to `most`."""
+def stored_numbers(column: pa.ChunkedArray, *, least: float = 0, most: float = 1) -> NDArray[np.float64]:
+    """An added column of numbers, read back in 32 bits as it was made. NaN if not within these limits."""
     if not pa.types.is_floating(column.type):
         text = pc.replace_substring(pc.utf8_trim_whitespace(column.cast(pa.string())), ",", ".")
-        column = pc.if_else(pc.match_substring_regex(text, r"^\d*\.?\d+([eE][-+]?\d+)?$"), text, None)
+        column = pc.if_else(pc.match_substring_regex(text, r"^-?\d*\.?\d+([eE][-+]?\d+)?$"), text, None)
     values = column.cast(pa.float32()).to_numpy().astype(np.float64)
-    return np.where((values >= 0) & (values <= most), values, np.nan)
+    return np.where((values >= least) & (values <= most), values, np.nan)

@@ -78,6 +78,7 @@ class Prediction:
         explanation: For EVT, why the item got its label, if that was asked for.
         standing: The label in words, such as "Utility value" or "high B1".
         close_call: Whether the two best labels' scores lie within 0.1 of each other.
+        traits: From a model that has traits, such as cefr, the score of each on its rubric's scale.
     """
 
     label: str | None
@@ -90,6 +91,7 @@ class Prediction:
     explanation: Explanation | None = None
     standing: str | None = None
     close_call: bool = False
+    traits: dict[str, float] | None = None
 
 
 class Predictions(list[Prediction]):
@@ -132,6 +134,11 @@ class Scores:
     """(n,) each text's, joined by semicolons."""
     tokens: NDArray[np.int64]
     """(n,) how many tokens of each text the encoder read, special ones included."""
+    traits: NDArray[np.float32]
+    """(n, the model's traits)"""
+
+    def take(self, rows: NDArray[np.integer]) -> "Scores":
+        return Scores(self.probabilities[rows], self.flags.take(rows), self.tokens[rows], self.traits[rows])
 
     @property
     def classified(self) -> NDArray[np.bool_]:
@@ -154,6 +161,7 @@ class Scores:
     def predictions(self, info: ModelInfo, threshold: float | None) -> list[Prediction]:
         task = info.task
         decided = self.decide(info, threshold)
+        names = info.trait_names
         nothing = [None] * len(self.flags)
         rows = zip(
             decided.labels.tolist(),
@@ -165,6 +173,7 @@ class Scores:
             task.are_close_calls(
                 self.probabilities, info.threshold if threshold is None else threshold
             ).tolist(),
+            [dict(zip(names, row, strict=True)) for row in self.traits.tolist()] if names else nothing,
             strict=True,
         )
         return [
@@ -178,10 +187,11 @@ class Scores:
                 range_of(members) if members and task.ordinal else None,
                 standing=task.standing(task.labels[label], score),
                 close_call=is_close,
+                traits=traits,
             )
             if known
             else Prediction(None, None, {}, flags)
-            for known, (label, confidence, row, flags, score, members, is_close) in zip(
+            for known, (label, confidence, row, flags, score, members, is_close, traits) in zip(
                 self.classified, rows, strict=True
             )
         ]

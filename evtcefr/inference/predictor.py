@@ -19,7 +19,7 @@ from evtcefr.errors import RunError, UserError
 from evtcefr.front_end import option
 from evtcefr.inference import explanations
 from evtcefr.inference.budget import BATCH_TOKENS, TokenBudget
-from evtcefr.inference.columns import LabelSettings, added_fields, check_free, label_batch
+from evtcefr.inference.columns import LabelSettings, check_free, fields_of, label_batch
 from evtcefr.inference.devices import resolve_device
 from evtcefr.inference.int8 import quantize
 from evtcefr.inference.int8_check import Int8Check
@@ -164,7 +164,7 @@ class Predictor:
         task.check_threshold(threshold)
         columns = self._columns(table, text_column=text_column, stem_column=stem_column, no_stem=no_stem)
         settings = LabelSettings(columns.text, columns.stem, threshold, long, prefix)
-        added = added_fields(task, prefix, calibrated=self.info.calibration is not None)
+        added = fields_of(self.info, prefix)
         check_free(table.column_names, added, prefix or task.name, f"The {FRAME_NAME}")
         return with_columns(frame, label_batch(self, table, settings).select([each.name for each in added]))
 
@@ -179,21 +179,34 @@ class Predictor:
         whole = (long or self.info.task.long) == "windows"
         distinct = self.info.task.wordings(_as_strings(texts)).dictionary_encode()
         wordings, place_of_row = distinct.dictionary, distinct.indices.to_numpy()
-        probabilities = np.full((len(wordings), len(self.info.task.outputs)), np.nan, dtype=np.float32)
+        network, outputs = self._network, len(self.info.task.outputs)
+        probabilities = np.full((len(wordings), outputs), np.nan, dtype=np.float32)
+        traits = np.full((len(wordings), len(network.traits)), np.nan, dtype=np.float32)
         tokens, flags = np.zeros(len(wordings), dtype=np.int64), _reasons_to_skip(wordings)
         for chunk in _chunks(wordings, np.flatnonzero(~np.any(list(flags.values()), axis=0))):
             these = wordings.take(chunk)
             windows = self._tokenizer(these, whole=whole)
-            probabilities[chunk] = found = self._probabilities(self._network, windows)
+            readings = self._by_text(network.readings, windows)
+            logits, own_traits, raised = readings.split(
+                [outputs, len(network.traits), len(network.checks)], 1
+            )
+            probabilities[chunk] = found = network.probabilities(logits).numpy()
+            traits[chunk] = own_traits.numpy()
             tokens[chunk] = np.bincount(windows.text, lengths_of(windows.ids))
             self._check_int8(these, found, whole)
             is_read = np.bincount(windows.text, windows.weight) > 0
             flags["empty"][chunk] = ~is_read
             cut = {"windowed" if whole else "truncated": windows.overlong}
-            for name, marks in (cut | self.info.task.doubts(these)).items():
+            checked = dict(
+                zip(network.checks, raised.numpy().T > 0, strict=True)
+            )  # in any of a text's windows
+            for name, marks in (cut | checked | self.info.task.doubts(these)).items():
                 flags.setdefault(name, np.zeros(len(wordings), bool))[chunk] = marks & is_read
         names = named_marks(list(flags), np.column_stack(list(flags.values())), ";".join)
-        return Scores(probabilities[place_of_row], names.take(place_of_row), tokens[place_of_row])
+        traits.clip(
+            [each.lowest for each in network.traits], [each.highest for each in network.traits], traits
+        )
+        return Scores(probabilities, names, tokens, traits).take(place_of_row)
 
     def features(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """(n, F): what the output layer makes each text's logits from; NaN for a text that has none.

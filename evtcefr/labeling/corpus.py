@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evtcefr.inference.columns import LabelSettings, added_fields, check_free
+from evtcefr.inference.columns import LabelSettings, check_free, fields_of
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.reading import LAYOUT
 from evtcefr.storage.manifests import InputSummary
@@ -103,7 +103,7 @@ def check_corpus(texts: Texts, info: ModelInfo, asked: LabelSettings, *, traced:
     trace = []
     if traced:
         trace = [pa.field(f"{prefix}_source_file", pa.string()), pa.field(f"{prefix}_source_row", pa.int64())]
-    added = added_fields(info.task, prefix, calibrated=info.calibration is not None)
+    added = fields_of(info, prefix)
     check_free(texts.names, [*added, *trace], prefix, texts.name)
     return Corpus(texts.given, texts.files, texts.rows.schema, trace, settings)
 

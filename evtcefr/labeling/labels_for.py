@@ -189,7 +189,9 @@ def _with_changed_rows_labelled(stored: Stored, manifest: Manifest, model: Local
 
 def _replaced(column: pa.ChunkedArray, where: np.ndarray, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(cells.type):
-        column = pa.chunked_array([pa.array(stored_numbers(column, most=np.inf), from_pandas=True)])
+        column = pa.chunked_array(
+            [pa.array(stored_numbers(column, least=-np.inf, most=np.inf), from_pandas=True)]
+        )
     whole = column.cast(cells.type).combine_chunks()
     return pa.chunked_array([pc.replace_with_mask(whole, pa.array(where), cells.combine_chunks())])
 

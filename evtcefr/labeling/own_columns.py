@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evtcefr.inference.columns import added_fields
+from evtcefr.inference.columns import added_fields, traits_among
 from evtcefr.tables.columns import fold
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
@@ -22,7 +22,9 @@ def own_columns(
         field.name
         for task in TASKS.values()
         for prefix in {task.name, *prefixes}
-        for field in added_fields(task, prefix, calibrated=True)
+        for field in added_fields(
+            task, prefix, calibrated=True, traits=traits_among(rows.schema.names, prefix)
+        )
     }
     plain = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
     names, folded = (

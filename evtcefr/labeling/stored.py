@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.front_end import either, option
-from evtcefr.inference.columns import added_fields, stored_numbers
+from evtcefr.inference.columns import added_fields, stored_numbers, traits_among
 from evtcefr.labeling.row_record import RowRecord, text_digests
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.notes import note
@@ -65,7 +65,8 @@ def only_set_of_labels(
 
 def results_in(rows: Rows, task: Task, prefix: str) -> Results:
     """Those that `rows` still has, in any letter case."""
-    wanted = [field.name.removeprefix("x_") for field in added_fields(task, "x", calibrated=True)]
+    fields = added_fields(task, "x", calibrated=True, traits=traits_among(rows.schema.names, prefix))
+    wanted = [field.name.removeprefix("x_") for field in fields]
     spelled = {fold(name): name for name in rows.schema.names}
     found = {name: spelled.get(fold(prefix + name)) for name in wanted}
     table = rows.select(found.values())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import LabelSettings, added_fields, stored_numbers
+from evtcefr.inference.columns import LabelSettings, added_fields, fields_of, stored_numbers
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.local_model import LocalModel
 from evtcefr.labeling.row_record import RowRecord, text_digests
@@ -50,7 +50,7 @@ def label_to_file(corpus: Corpus, model: LocalModel, out: Location, output: Outp
                 bar.advance(len(table))
                 yield from joined(table)
 
-    added = added_fields(info.task, settings.prefix, calibrated=info.calibration is not None)
+    added = fields_of(info, settings.prefix)
     schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
     write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out, output)
     if corpus.summary() != summary:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import Manifest, ModelSummary
 from evtcefr.storage.node_cache import local_copy
 from evtcefr.tasks import TASKS
+from evtcefr.tasks.traits import Trait
 
 _HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
 _SIGNS_OF_A_MODEL = (SETTINGS_FILE, "model", "run.json", "config.json", *WEIGHT_FILES)
@@ -81,9 +83,27 @@ class ModelInfo(ModelSettings):
             self._encoder(),
         )
 
-    def _encoder(self) -> dict[str, Any] | None:
+    @property
+    def traits(self) -> tuple[Trait, ...]:
+        """What it scores beside the label."""
+        try:
+            return tuple(Trait(**each) for each in self._config.get("traits", ()))
+        except TypeError as error:
+            raise UserError(
+                f"{self.folder / 'config.json'} is damaged. Copy the model folder again."
+            ) from error
+
+    @property
+    def trait_names(self) -> list[str]:
+        return [trait.name for trait in self.traits]
+
+    @cached_property
+    def _config(self) -> dict[str, Any]:
         file = self.folder / "config.json"
-        config = file.read_json() if file.exists() else {}
+        return file.read_json() if file.exists() else {}
+
+    def _encoder(self) -> dict[str, Any] | None:
+        config = self._config
         found = {"type": config.get("model_type"), "layers": config.get("num_hidden_layers")}
         if not all(found.values()):
             return None

@@ -16,6 +16,8 @@ FLAGS = {
     "too_long": "This is too long to be read.",
     "short": "This is too short to be rated.",
     "not_english": "This does not look like English, so it has no result.",
+    "padding": "Part of this reads like stock phrases, a task's wording, a list of words or nonsense, which "
+    "can raise the level.",
     "windowed": "This is long, and was read in parts.",
     "truncated": "Only the beginning was read.",
 }

@@ -7,6 +7,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
+import numpy as np
 import ray
 
 from evtcefr.cluster.ray_internals import keep_replica_on_loopback
@@ -14,7 +15,6 @@ from evtcefr.errors import EvtCefrError, UserError
 from evtcefr.inference.devices import ONLY_DECLARED, workers_device
 from evtcefr.inference.explanations import explained
 from evtcefr.inference.int8_check import Int8Check
-from evtcefr.inference.prediction import Scores
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.serving.batching import CALLS_PER_REPLICA, Answer, Question
 from evtcefr.serving.metrics import BatchMetrics
@@ -88,8 +88,7 @@ class ModelReplica:
             tokens += int(scores.tokens.sum())
             summary, end = asdict(self._predictor.int8_check.noted_in(self._summary)), 0
             for index, question in alike.items():
-                rows = slice(end, end := end + len(question.texts))
-                own = Scores(scores.probabilities[rows], scores.flags[rows], scores.tokens[rows])
+                own = scores.take(np.arange(end, end := end + len(question.texts)))
                 found = own.predictions(self._info, question.threshold)
                 if question.explain:
                     found = explained(self._predictor, question.texts, found, question.threshold)

@@ -20,6 +20,7 @@ MISSING = -1
 _LABEL_NAMES = (("labels", "gold", "goldlabel", "truelabel", "humancoder"), ("class", "category"))
 # A list of one label, as JSON and pandas write it into a CSV cell.
 _LIST_OF_ONE = re.compile(r"""\[(?:["']([^"']{0,60})["'])?\]""")
+_NUMBER = r"^[-+]?(?:\d{1,12}(?:[.,]\d+)?|[.,]\d+)$"
 
 
 def find_label_column(
@@ -93,6 +94,15 @@ def parse_labels(
         f"The {task.name.upper()} labels are {', '.join(task.labels)}{numbers}. "
         "Correct those cells, or name another column."
     )
+
+
+def numbers_in(column: pa.ChunkedArray) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Each cell's number or NaN, and the rows that hold something else than a number or nothing."""
+    cells = pc.utf8_trim_whitespace(pc.fill_null(column.cast(pa.string()), ""))
+    is_a_number = pc.match_substring_regex(cells, _NUMBER)
+    is_known = pc.or_(is_a_number, pc.is_in(pc.utf8_lower(cells), pa.array(list(MEANS_MISSING))))
+    numbers = pc.replace_substring(pc.if_else(is_a_number, cells, "nan"), ",", ".").cast(pa.float64())
+    return numbers.to_numpy(), np.flatnonzero(~is_known.to_numpy())
 
 
 def _index(task: Task, spelling: str, level_base: int | None) -> int | None:

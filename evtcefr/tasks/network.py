@@ -16,6 +16,7 @@ from evtcefr.encoders.pretrained import read_config
 from evtcefr.encoders.tokens import Passages
 from evtcefr.errors import UserError
 from evtcefr.tasks.targets import Targets
+from evtcefr.tasks.traits import Trait
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel
@@ -46,6 +47,10 @@ class Network(nn.Module, ABC):
 
     passages: Passages | None = None
     """How a text is tidied and divided before it is tokenised. None reads it as it is."""
+    traits: tuple[Trait, ...] = ()
+    """What it scores beside the label."""
+    checks: tuple[str, ...] = ()
+    """The flags that it can raise."""
     packed: PackedEncoder | None = None
     """The padding-free forward pass, for an encoder that has one."""
     autocast: torch.dtype | None = None
@@ -128,6 +133,13 @@ class Network(nn.Module, ABC):
 
     def logits(self, batch: Batch) -> Tensor:
         return self(batch, self.embed(batch))
+
+    def readings(self, batch: Batch) -> Tensor:
+        """(B, outputs + traits + checks): the logits, the traits' scores, and 1 for each raised flag."""
+        return self.logits(batch)
+
+    def keep_only_labels(self) -> None:
+        """Drop the traits and checks, which hold only while the encoder stays as it is."""
 
     def features(self, batch: Batch, outputs: int) -> Tensor:
         """(B, F): what the `output_layer` is given."""

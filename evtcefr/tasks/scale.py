@@ -37,15 +37,24 @@ class Scale:
     is_refitted: bool = False
     """Whether the slopes are new, and not just a multiple of the model's own."""
 
+    @property
+    def variance(self) -> float:
+        return max(float(np.mean(self.errors**2)), _LEAST_VARIANCE)
+
     def scores(self, features: Floats) -> Floats:
         return features @ self.slopes + self.intercept
 
     def layer(self, outputs: int) -> tuple[Floats, Floats]:
         """Weights and biases under which level k has a probability ∝ exp(−(score − k)² / 2σ²)."""
-        variance = max(float(np.mean(self.errors**2)), _LEAST_VARIANCE)
-        k = np.arange(outputs)
+        k, variance = np.arange(outputs), self.variance
         # The square of the score is the same for all levels, and so drops out of the softmax.
         return np.outer(k, self.slopes) / variance, (k * self.intercept - k**2 / 2) / variance
+
+    def probabilities(self, scores: Floats, outputs: int) -> Floats:
+        """(n, outputs): what the `layer` gives texts with these scores."""
+        from scipy.special import softmax
+
+        return softmax(-((scores[:, None] - np.arange(outputs)) ** 2) / (2 * self.variance), axis=1)
 
     def write_into(self, layer: "nn.Linear") -> None:
         weight, bias = self.layer(layer.out_features)
@@ -80,25 +89,28 @@ def fit_scale(features: Floats, levels: Levels, slopes: Floats) -> Scale:
     return replace(refitted, is_refitted=True) if is_better else moved
 
 
-def stretched(
-    features: Floats, levels: Levels, slopes: Floats, left_out: Floats, *, spread: float = 1
-) -> Scale:
-    """The score with these `slopes`, at the raters' mean and at `spread` times their standard deviation.
+def stretched(features: Floats, levels: Levels, slopes: Floats, left_out: Floats) -> Scale:
+    """The score with these `slopes`, at the raters' mean and standard deviation.
 
     `left_out` are the rated texts' scores from fits that did not see them, which vary as new texts' will.
     """
-    stretch = spread * levels.std() / left_out.std() if np.ptp(left_out) > 1e-9 else 0.0
+    stretch = levels.std() / left_out.std() if np.ptp(left_out) > 1e-9 else 0.0
     errors = levels.mean() + stretch * (left_out - left_out.mean()) - levels
     return Scale(stretch * slopes, levels.mean() - stretch * features.mean(axis=0) @ slopes, errors)
 
 
 def ridge(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """Slopes and leave-one-out predictions, at the penalty that makes those best. The intercept is free."""
+    """Slopes and leave-one-out predictions, at the penalty that makes those best. The intercept is free.
+
+    `targets` (n, T) share one penalty, and give slopes (T, F).
+    """
     from sklearn.linear_model import RidgeCV
 
     total = len(features) * features.var(axis=0).sum()
     if not total:
-        return np.zeros(features.shape[1]), np.full(len(targets), targets.mean())
+        return np.zeros((*targets.shape[1:], features.shape[1])), np.zeros_like(targets) + targets.mean(
+            axis=0
+        )
     penalties = _PENALTIES * total
     # scikit-learn's default for more rows than features would pay a large matrix product for each penalty.
     mode = "svd" if len(features) > features.shape[1] else "eigen"
@@ -106,4 +118,4 @@ def ridge(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
     fitted = RidgeCV(penalties, scoring="neg_mean_squared_error", gcv_mode=mode, store_cv_results=True).fit(
         features, targets
     )
-    return fitted.coef_, fitted.cv_results_[:, np.argmax(penalties == fitted.alpha_)]
+    return fitted.coef_, fitted.cv_results_[..., np.argmax(penalties == fitted.alpha_)]

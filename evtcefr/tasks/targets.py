@@ -37,6 +37,13 @@ class Targets:
         return cls(torch.tensor(is_output[labels], dtype=torch.float32, device=device))
 
     @classmethod
+    def of_levels(
+        cls, outputs: int, levels: NDArray[np.floating], device: torch.device | str = "cpu"
+    ) -> Self:
+        """A mean of raters' levels, such as 2.25, is shared between the two levels around it."""
+        return cls.of_probabilities((1 - abs(levels[:, None] - np.arange(outputs))).clip(0), device)
+
+    @classmethod
     def of_probabilities(
         cls, probabilities: NDArray[np.floating], device: torch.device | str = "cpu"
     ) -> Self:

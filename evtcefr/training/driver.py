@@ -3,7 +3,7 @@
 import importlib.util
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -28,11 +28,13 @@ from evtcefr.tasks import task_named
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import WORDING_VERSION
 from evtcefr.texts.texts import Texts
+from evtcefr.training.data.corpora import joined
 from evtcefr.training.data.examples import Examples, choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
 from evtcefr.training.job import Job
-from evtcefr.training.recipe import Recipe, load_recipe, without_retired_settings
+from evtcefr.training.recipe import Recipe, RidgeRecipe, load_recipe, without_retired_settings
+from evtcefr.training.ridge.corpus import read_corpora
 from evtcefr.training.run_folder import RunData, RunFolder, RunRecord
 
 if TYPE_CHECKING:
@@ -49,7 +51,8 @@ class TrainedModel:
 
     Attributes:
         model: The model folder, for `load`.
-        evaluation: That of the held-out split. None if a resumed run had finished already.
+        evaluation: That of the held-out rows. None if a resumed run had finished already, or if the data
+            has a rubric's scores and no levels.
     """
 
     model: str
@@ -61,7 +64,7 @@ def train(
     recipe: PathLike,
     *,
     out: PathLike,
-    data: Readable | None = None,
+    data: Readable | Sequence[Readable] | None = (),
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
@@ -70,17 +73,20 @@ def train(
     max_steps: int | None = None,
     keep_checkpoints: bool = False,
     split_column: str | None = None,
+    rater_columns: str | Sequence[str] = (),
+    folds: int | None = None,
+    features: PathLike | None = None,
     verbose: bool = False,
     **reading: Any,
 ) -> TrainedModel:
-    """Fine-tune a model on Ray Train, and evaluate it on held-out rows.
+    """Train a model on Ray Train, and evaluate it on held-out rows.
 
     >>> evtcefr.train("evt-lora", data="coded.csv", settings={"encoder": "evt"}, out="runs/mine").model
 
     Args:
         recipe: A bundled recipe's name, or a YAML file.
         out: The run's folder, local or on s3://.
-        data: Labelled texts. By default the bundled starter data.
+        data: Labelled texts, or a list of several corpora. By default the bundled starter data.
         settings: Changes to the recipe, such as ``{"epochs": 3, "loss.margin": 0}``.
         workers: How many to train on. By default as many GPUs as a batch keeps busy, or else one worker.
         device: "auto" takes GPUs if the cluster has or can add any.
@@ -89,6 +95,10 @@ def train(
         max_steps: Make a trial, which stops after this step and can be resumed.
         keep_checkpoints: Keep the last checkpoint and the best epochs when the run has finished.
         split_column: A column that says train, validation or test. By default one named split.
+        rater_columns: For CEFR, several raters' columns, whose mean is learnt.
+        folds: For a ridge recipe, cross-validate in this many folds of whole groups. By default in five or,
+            where several corpora have levels, by leaving out each corpus.
+        features: For a ridge recipe, the folder that keeps the encoder's features. By default in the run.
         verbose: Show Ray's and DeepSpeed's messages.
         **reading: As for `evaluate`. Each learner, prompt or instrument of `group_column` stays in one split.
 
@@ -115,40 +125,86 @@ def train(
     run, resolved = RunFolder(locate(out)), load_recipe(recipe, settings)
     task = task_named(resolved.task)
     options, _ = options_for("train", reading)
-    texts = Texts(starter_data(task) if data is None else data, options, task)
-    inputs = [file.location for file in texts.files]
-    if overwrite and resolved.teacher:
+    _check_suits(resolved, folds=folds, features=features, max_steps=max_steps)
+    if data is None or (isinstance(data, tuple) and not data):
+        data = starter_data(task)
+    given = data if isinstance(data, list | tuple) else [data]
+    if not given:
+        raise UserError(f"{option('data')} names no corpus.")
+    sources = [Texts(cast(Readable, each), options, task) for each in given]
+    raters = [rater_columns] if isinstance(rater_columns, str) else list(rater_columns)
+    inputs = [file.location for texts in sources for file in texts.files]
+    if overwrite and isinstance(resolved, Recipe) and resolved.teacher:
         inputs.append(describe_model(resolved.teacher).folder)
     if overwrite and (parent := trained_model(resolved.encoder)) is not None:
         inputs.append(parent.folder)
     with run.output(inputs).held() as output:
         run.check_free(resume=resume, overwrite=overwrite)
         earlier = run.record() if resume else None
+        if isinstance(resolved, RidgeRecipe):
+            corpora = read_corpora(sources, resolved, split_column=split_column, rater_columns=raters)
+            _describe(corpora.examples)
+            if earlier is not None and _has_finished(run, earlier, resolved, corpora.fingerprint):
+                return TrainedModel(str(run.model), None)
+            from evtcefr.training.ridge.run import Resources, RidgeRun
+
+            resources = Resources(
+                run.features if features is None else locate(features), workers, device, verbose
+            )
+            return TrainedModel(str(run.model), RidgeRun(resolved, corpora, run, folds)(resources, output))
+
         # A run goes on with its texts as it first read them.
         wording = WORDING_VERSION if earlier is None else earlier.data.wording
         if wording < 3:
-            texts = texts.as_release_0_1_read_them(with_stems=False)
-        table = read_labelled(
-            texts,
-            wording=task.wording_of_version_1 if wording == 1 else task.wording,
-            split_column=split_column,
-            needs_labels=not resolved.teacher,
+            sources = [texts.as_release_0_1_read_them(with_stems=False) for texts in sources]
+        table = joined(
+            [
+                read_labelled(
+                    texts,
+                    wording=task.wording_of_version_1 if wording == 1 else task.wording,
+                    split_column=split_column,
+                    needs_labels=not resolved.teacher,
+                    rater_columns=raters,
+                )
+                for texts in sources
+            ]
         )
         examples = choose_examples(table, resolved)
         _describe(examples)
 
-        if earlier is not None:
-            earlier = replace(earlier, recipe=without_retired_settings(earlier.recipe))
-            run.check_same(earlier, resolved, examples.fingerprint)
-            if earlier.status == "finished":
-                log.info("This run has finished already.")
-                return TrainedModel(str(run.model), None)
+        if earlier is not None and _has_finished(run, earlier, resolved, examples.fingerprint):
+            return TrainedModel(str(run.model), None)
         job = Job(resolved, run, max_steps)
         is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
         data_record = RunData(table.name, examples.fingerprint, examples.counts(), wording)
         return _run(
             job, examples, data_record, is_prepared, workers, device, keep_checkpoints, verbose, output
         )
+
+
+def _check_suits(
+    recipe: Recipe | RidgeRecipe, *, folds: int | None, features: PathLike | None, max_steps: int | None
+) -> None:
+    if isinstance(recipe, RidgeRecipe) and max_steps is not None:
+        raise UserError(f"A ridge recipe takes no steps. Leave out {option('max_steps')}.")
+    for name, value in (("folds", folds), ("features", features)):
+        if isinstance(recipe, Recipe) and value is not None:
+            raise UserError(
+                f"{option(name)} is for a ridge recipe, such as cefr-ratings. This one fine-tunes the "
+                "encoder, and is evaluated on one held-out split."
+            )
+    if folds is not None and folds < 2:
+        raise UserError(f"{option('folds')} must be at least 2.")
+    if features is not None:
+        refuse_relative(features)
+
+
+def _has_finished(run: RunFolder, earlier: RunRecord, recipe: Recipe | RidgeRecipe, fingerprint: str) -> bool:
+    """Whether a run that is resumed has nothing left to do. It must be the same run."""
+    run.check_same(replace(earlier, recipe=without_retired_settings(earlier.recipe)), recipe, fingerprint)
+    if earlier.status == "finished":
+        log.info("This run has finished already.")
+    return earlier.status == "finished"
 
 
 def _run(
@@ -287,5 +343,6 @@ def _assess(
         group_column=data.group_column,
         users_label_column=label_column,
         split_name=SPLITS[split],
+        seen=read_seen(info),
         out=run.root / "evaluation",
     )

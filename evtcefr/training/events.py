@@ -43,10 +43,17 @@ class Teaching:
 
 
 @dataclass(frozen=True)
+class Read:
+    """A worker has stored the features of this many more texts."""
+
+    texts: int
+
+
+@dataclass(frozen=True)
 class Finished:
     state: State
     probabilities: NDArray[np.float32]
     """The saved model's, for the held-out texts."""
 
 
-Event = Teaching | Started | Stepped | Epoch | Finished | EvtCefrError
+Event = Teaching | Read | Started | Stepped | Epoch | Finished | EvtCefrError

@@ -17,6 +17,7 @@ from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.model_store.settings import Provenance
+from evtcefr.notes import warn
 from evtcefr.reports.wording import count
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.network import Network
@@ -51,6 +52,12 @@ class StartingPoint:
             licence=", and ".join(licences) or None,
         )
         self._network, self._tokenizer = _initial_network(recipe, task, parent)
+        if self._network.traits or self._network.checks:
+            warn(
+                f"Fine-tuning keeps only the levels of {recipe.encoder}. The recipe cefr-ratings keeps its "
+                "traits and its flag for padding too."
+            )
+            self._network.keep_only_labels()
         if recipe.layers is not None:
             self._network.keep_layers(recipe.layers)
         if self._network.passages is not None:

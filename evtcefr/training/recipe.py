@@ -4,15 +4,18 @@ import dataclasses
 import difflib
 import os
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import (
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     TypeAdapter,
     ValidationError,
@@ -21,6 +24,7 @@ from pydantic.dataclasses import dataclass
 
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
+from evtcefr.reading import Precision
 from evtcefr.storage.locations import PathLike, locate
 from evtcefr.tasks import TASKS, task_named
 
@@ -42,11 +46,23 @@ MECHANICS = (
 _RETIRED = ("regression_head", "repeated_rows")
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+# On the command line, a list is written with commas.
+_LIST = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value or [])
 T = TypeVar("T")
 
 
+class _Stored:
+    def as_dict(self: Any) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+
+    def as_yaml(self) -> str:
+        return yaml.safe_dump(self.as_dict(), sort_keys=False, allow_unicode=True)
+
+
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(allow_inf_nan=False))
-class Recipe:
+class Recipe(_Stored):
+    """Fine-tuning, by gradient descent."""
+
     task: str
     encoder: str
     max_tokens: Annotated[int, Field(ge=8)]
@@ -96,11 +112,41 @@ class Recipe:
     def loss_function(self) -> "Loss":
         return _checked(task_named(self.task).network_type().loss_type, self.loss, prefix="loss.")
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
 
-    def as_yaml(self) -> str:
-        return yaml.safe_dump(self.as_dict(), sort_keys=False, allow_unicode=True)
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(allow_inf_nan=False, extra="forbid"))
+class CorpusSettings:
+    weight: PositiveFloat = 1.0
+    rater_columns: Annotated[list[str], _LIST] = dataclasses.field(default_factory=list)
+    a1_and_c2: Annotated[list[float], _LIST] = dataclasses.field(default_factory=list)
+    max_rows: PositiveInt | None = None
+
+    def __post_init__(self) -> None:
+        if self.a1_and_c2 and not len(self.a1_and_c2) == len(set(self.a1_and_c2)) == 2:
+            raise ValueError("a1_and_c2 takes the two scores that mean A1 and C2")
+
+
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(allow_inf_nan=False))
+class RidgeRecipe(_Stored):
+    """A frozen encoder, under a head that is fitted in closed form."""
+
+    method: Literal["ridge"]
+    task: Literal["cefr"]
+    encoder: str
+    max_tokens: Annotated[int, Field(ge=8)] = 512
+    layers: PositiveInt | None = None
+    pooled_layers: PositiveInt = 3
+    precision: Precision = "auto"
+
+    corpora: dict[str, CorpusSettings] = dataclasses.field(default_factory=dict)
+    traits: Annotated[list[str], _LIST] = dataclasses.field(default_factory=list)
+    licence: str | None = None
+
+    vocabulary_weight: NonNegativeFloat = 0.4
+    spread: PositiveFloat = 1.0
+    coverage: Annotated[float, Field(ge=0.5, le=0.95)] = 0.8
+    decoys: NonNegativeInt = 0
+    padding_limit: PositiveFloat = 0.65
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 42
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -108,12 +154,14 @@ def bundled_recipes() -> dict[str, Path]:
     return {file.stem: file for file in sorted(files, key=lambda file: file.stem)}
 
 
-def load_recipe(name: PathLike, settings: Mapping[str, Any] | None = None) -> Recipe:
+def load_recipe(name: PathLike, settings: Mapping[str, Any] | None = None) -> Recipe | RidgeRecipe:
     """A bundled recipe or a YAML file, with `settings` such as ``{"loss.margin": 0}`` laid over it."""
     values = _read(os.fspath(name), inherited_by=())
     for key, value in (settings or {}).items():
-        section, _, inner = key.partition(".")
-        values = _merge(values, {section: {inner: value} if inner else value})
+        section, *inner = key.split(".")
+        values = _merge(values, {section: reduce(lambda held, name: {name: held}, reversed(inner), value)})
+    if "method" in values:
+        return _checked(RidgeRecipe, values)
     recipe = _checked(Recipe, values)
     loss: Any = recipe.loss_function()
     return dataclasses.replace(recipe, task=task_named(recipe.task).name, loss=dataclasses.asdict(loss))
@@ -172,7 +220,7 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     merged = {**base, **changes}
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = {**base[key], **value}
+            merged[key] = _merge(base[key], value)
     return merged
 
 

@@ -15,12 +15,12 @@ from evtcefr.storage.locations import Location
 from evtcefr.storage.output import Output, check_apart, refuse_folders
 from evtcefr.storage.records import as_json, from_json, optional
 from evtcefr.training.events import Worker
-from evtcefr.training.recipe import MECHANICS, Recipe
+from evtcefr.training.recipe import MECHANICS, Recipe, RidgeRecipe
 from evtcefr.training.state import Epoch
 
 FORMAT_VERSION = 1
 
-_FILES = (GROUPS_FILE, "recipe.yaml", "splits.csv", "run.json")
+_FILES = (GROUPS_FILE, "recipe.yaml", "splits.csv", "out_of_fold.csv", "run.json")
 _ENTRIES = ("model", "evaluation", "checkpoints", "work", "tensorboard", *_FILES)
 
 
@@ -64,6 +64,15 @@ class RunFolder:
         return self.root / "checkpoints"
 
     @property
+    def features(self) -> Location:
+        """A frozen encoder's. They outlast the run, for the next one in this folder."""
+        return self.root / "features"
+
+    @property
+    def out_of_fold(self) -> Location:
+        return self.root / "out_of_fold.csv"
+
+    @property
     def work(self) -> Location:
         """What driver and workers hand each other. It is deleted when the run has finished."""
         return self.root / "work"
@@ -79,6 +88,10 @@ class RunFolder:
     @property
     def held_out_texts(self) -> Location:
         return self.work / "held_out.json"
+
+    @property
+    def texts_to_read(self) -> Location:
+        return self.work / "texts.parquet"
 
     @property
     def teacher(self) -> Location:
@@ -136,7 +149,7 @@ class RunFolder:
                 f"with {option('overwrite', True)}, or name another folder with {option('out')}."
             )
 
-    def check_same(self, record: RunRecord, recipe: Recipe, data_fingerprint: str) -> None:
+    def check_same(self, record: RunRecord, recipe: Recipe | RidgeRecipe, data_fingerprint: str) -> None:
         """Refuse to resume `record` as something else."""
         remedy = (
             f"start a new run with another {option('out')}, or replace this one with "
@@ -144,11 +157,11 @@ class RunFolder:
         )
         now = recipe.as_dict()
         # A setting that is newer than the run had its default there.
-        defaults = {field.name: field.default for field in fields(Recipe) if field.default is not MISSING}
+        defaults = {field.name: field.default for field in fields(recipe) if field.default is not MISSING}
         changes = [
-            f"{key} was {value} and is now {now[key]}"
+            f"{key} was {value} and is now {now.get(key)}"
             for key, value in (defaults | record.recipe).items()
-            if key not in MECHANICS and value != now[key]
+            if key not in MECHANICS and value != now.get(key)
         ]
         if changes:
             raise UserError(f"{self.root} has another recipe: {'; '.join(changes)}. Restore it, {remedy}")

@@ -10,7 +10,7 @@ from evtcefr.analysis.evaluate.outputs import assess, holding
 from evtcefr.analysis.evaluate.result import Assessment
 from evtcefr.inference.columns import added_fields, free_prefix
 from evtcefr.model_store.model_info import ModelInfo
-from evtcefr.model_store.seen import read_seen
+from evtcefr.model_store.seen import Seen
 from evtcefr.reading import Reading
 from evtcefr.storage.locations import Location
 from evtcefr.texts.texts import Texts
@@ -25,12 +25,14 @@ def assess_held_out(
     label_column: str,
     group_column: str | None,
     split_name: str,
+    seen: Seen | None,
     out: Location,
     users_label_column: str | None = None,
 ) -> Assessment:
     """`evaluate` for rows whose `probabilities` (n, outputs) are at hand, so that no model is run.
 
-    `split_name` is "test" or "validation". A row of NaN is an unclassified text.
+    `split_name` is "test", "validation" or "out-of-fold", and `seen` what the fits behind the probabilities
+    had seen. A row of NaN is an unclassified text.
     """
     task = info.task
     fields = added_fields(task, free_prefix(task, table.column_names))
@@ -53,6 +55,6 @@ def assess_held_out(
         users_label_column=users_label_column,
         split=split_name,
     )
-    origin = Origin(info.summary(), {"threshold": info.threshold}, read_seen(info))
+    origin = Origin(info.summary(), {"threshold": info.threshold}, seen)
     with holding(out, (), overwrite=True) as output:  # the run is training's own
         return assess(texts.rows, comparison, origin, out, output)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evtcefr.analysis.evaluate.cautions import concluded, leakage, trained_on
 from evtcefr.analysis.evaluate.comparison import Comparison
@@ -16,27 +15,15 @@ from evtcefr.front_end import option
 from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.ranks import Scored, correlations, gaps_by_subgroup
-from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks.labels import MISSING, parse_labels
+from evtcefr.tasks.labels import MISSING, numbers_in, parse_labels
 from evtcefr.tasks.task import Task
 from evtcefr.versions import library_versions
-
-_NUMBER = r"^[-+]?(?:\d{1,12}(?:[.,]\d+)?|[.,]\d+)$"
-
-
-def _numbers(column: pa.ChunkedArray) -> tuple[Floats, Integers]:
-    """Each cell's number or NaN, and the rows that hold something else than a number or nothing."""
-    cells = pc.utf8_trim_whitespace(pc.fill_null(column.cast(pa.string()), ""))
-    is_a_number = pc.match_substring_regex(cells, _NUMBER)
-    is_known = pc.or_(is_a_number, pc.is_in(pc.utf8_lower(cells), pa.array(list(MEANS_MISSING))))
-    numbers = pc.replace_substring(pc.if_else(is_a_number, cells, "nan"), ",", ".").cast(pa.float64())
-    return numbers.to_numpy(), np.flatnonzero(~is_known.to_numpy())
 
 
 def holds_scores(task: Task, column: pa.ChunkedArray) -> bool:
     """Whether most cells are numbers, and some cannot be the numbers of levels."""
-    numbers, others = _numbers(column)
+    numbers, others = numbers_in(column)
     numbers = numbers[~np.isnan(numbers)]
     return len(numbers) > len(others) and not np.isin(numbers, range(len(task.labels) + 1)).all()
 
@@ -47,7 +34,7 @@ def read_scores(rows: Rows, comparison: Comparison) -> tuple[pa.Table, Floats]:
         rows.select([comparison.label_column, comparison.group_column, *comparison.by]),
         comparison.label_column,
     )
-    scores, others = _numbers(table[name])
+    scores, others = numbers_in(table[name])
     if len(others):
         cell = str(table[name][int(others[0])])[:24]
         raise UserError(
@@ -68,11 +55,11 @@ def _predicted(rows: Rows, comparison: Comparison) -> tuple[Floats, Integers]:
     name = comparison.predicted_column
     beside = f"{name.removesuffix('_label')}_score" if name.endswith("_label") else None
     table = rows.select([name, beside if beside in rows.schema.names else None])
-    scores, others = _numbers(table[name])
+    scores, others = numbers_in(table[name])
     if not len(others):
         return scores, np.full(len(scores), MISSING)
     levels = parse_labels(comparison.task, table[name], column=name)
-    scores = _numbers(table[beside])[0] if beside in table.column_names else scores
+    scores = numbers_in(table[beside])[0] if beside in table.column_names else scores
     return np.where(levels == MISSING, np.nan, np.where(np.isnan(scores), levels, scores)), levels
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import LabelSettings, added_fields
+from evtcefr.inference.columns import LabelSettings, fields_of
 from evtcefr.inference.int8_check import Int8Check
 from evtcefr.labeling.local_model import LocalModel
 from evtcefr.model_store.model_info import ModelInfo
@@ -20,7 +20,7 @@ class PostedModel(LocalModel):
     def __init__(self, info: ModelInfo, texts: Sequence[str | None], reply_file: Path) -> None:
         super().__init__(info)
         self._row_of = {text: row for row, text in enumerate(texts)}
-        fields = added_fields(info.task, calibrated=info.calibration is not None)
+        fields = fields_of(info)
         try:
             reply = json.loads(reply_file.read_bytes())
             if reply["model"]["fingerprint"] != info.fingerprint:
@@ -43,14 +43,14 @@ class PostedModel(LocalModel):
         cells.append(";".join(result["flags"]))
         if self.info.calibration is not None:
             cells.append(result.get("range") or ";".join(result.get("set") or ()) or None)
-        return cells
+        return [*cells, *map((result.get("traits") or {}).get, self.info.trait_names)]
 
     @property
     def step_bytes(self) -> int:
         return 1 << 20
 
     def label(self, tables: Iterable[pa.Table], settings: LabelSettings) -> Iterator[pa.Table]:
-        fields = added_fields(self.info.task, settings.prefix, calibrated=self.info.calibration is not None)
+        fields = fields_of(self.info, settings.prefix)
         for table in tables:
             texts = settings.columns.texts_in(table, self.info.task.wording)
             rows = pa.array([self._row_of[text] for text in texts], pa.int64())

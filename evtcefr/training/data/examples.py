@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,11 @@ class Examples:
     decoys: Sequence[tuple[str, int]] = ()
     """Further training texts, each with its label, that the task made from training rows."""
 
+    def leave_out(self, rows: NDArray[np.bool_] | NDArray[np.int64], reason: str) -> None:
+        """A row that is left out already keeps its first reason."""
+        self.reasons[rows] = np.where(self.splits[rows] == LEFT_OUT, self.reasons[rows], reason)
+        self.splits[rows] = LEFT_OUT
+
     def rows(self, split: int) -> NDArray[np.int64]:
         return np.flatnonzero(self.splits == split)
 
@@ -42,13 +47,20 @@ class Examples:
         own = [(self.data.texts[row], int(self.data.labels[row])) for row in self.rows(split)]
         return [*own, *self.decoys] if split == TRAIN else own
 
+    def levels(self, split: int) -> list[float]:
+        """The ratings of the `texts_and_labels`, which may lie between two labels."""
+        own = self.data.ratings[self.rows(split)].tolist()
+        return [*own, *(label for _, label in self.decoys)] if split == TRAIN else own
+
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any used row's text, label, split or place in the order."""
-        digest = hashlib.sha256()
+        """Changes with any used row's text, rating, split or place in the order."""
+        digest, ratings = hashlib.sha256(), self.data.ratings
         for row in np.flatnonzero(self.splits != LEFT_OUT):
             text = self.data.texts[row].encode()
             digest.update(b"%d %d %d %b" % (self.splits[row], self.data.labels[row], len(text), text))
+            if np.isfinite(ratings[row]) and ratings[row] != self.data.labels[row]:
+                digest.update(b" %r" % float(ratings[row]))
         return digest.hexdigest()[:16]
 
     def counts(self) -> dict[str, dict[str, int]]:
@@ -83,26 +95,38 @@ class Examples:
         return Seen.of((self.data.texts[row] for row in rows), groups)
 
 
+def usable_examples(data: LabelledTable) -> Examples:
+    """The rows that have a text and a rating, in the splits that the data gives, or else all for training."""
+    text_keys = hashes(data.texts)
+    examples = _screened(data, text_keys, np.isnan(data.ratings))
+    if data.group_column is not None and not data.groups_may_straddle:
+        _refuse_straddling_groups(data, hashes(data.table[data.group_column]), examples.splits)
+    return examples
+
+
+def _screened(
+    data: LabelledTable, text_keys: NDArray[np.uint64], needs_a_label: NDArray[np.bool_]
+) -> Examples:
+    splits = np.full(len(data.texts), TRAIN) if data.given_splits is None else data.given_splits.copy()
+    examples = Examples(data, splits, np.full(len(splits), None, dtype=object))
+    examples.leave_out(text_keys == 0, "no text")
+    examples.leave_out(needs_a_label, NO_LABEL)
+    examples.leave_out(np.array([len(text) > MAX_CHARACTERS for text in data.texts], bool), "too long")
+    for held_out in (TEST, VALIDATION):
+        copies = np.isin(text_keys, text_keys[splits == held_out]) & (splits < held_out)
+        examples.leave_out(copies, f"same text as a {SPLITS[held_out]} row")
+    return examples
+
+
 def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
     """Filter, cap and split. Rows that the data's own split column holds out are never filtered or capped."""
-    rng = np.random.default_rng(recipe.seed)
-    splits = np.full(len(data.texts), TRAIN) if data.given_splits is None else data.given_splits.copy()
-    reasons = np.full(len(splits), None, dtype=object)
-
-    def leave_out(rows: NDArray[np.bool_] | NDArray[np.int64], reason: str) -> None:
-        reasons[rows] = np.where(splits[rows] == LEFT_OUT, reasons[rows], reason)
-        splits[rows] = LEFT_OUT
-
-    text_keys = hashes(data.texts)
-    leave_out(text_keys == 0, "no text")
+    rng, text_keys = np.random.default_rng(recipe.seed), hashes(data.texts)
     # A teacher labels the rest. But where people have labelled rows, only those are held out.
     is_unlabelled = data.labels == MISSING
     only_trains = is_unlabelled & (not is_unlabelled.all())
-    leave_out(only_trains & (splits != TRAIN) if recipe.teacher else is_unlabelled, NO_LABEL)
-    leave_out(np.array([len(text) > MAX_CHARACTERS for text in data.texts]), "too long")
-    for held_out in (TEST, VALIDATION):
-        copies = np.isin(text_keys, text_keys[splits == held_out]) & (splits < held_out)
-        leave_out(copies, f"same text as a {SPLITS[held_out]} row")
+    is_held_out = False if data.given_splits is None else data.given_splits != TRAIN
+    examples = _screened(data, text_keys, only_trains & is_held_out if recipe.teacher else is_unlabelled)
+    splits, leave_out = examples.splits, examples.leave_out
     if recipe.drop_fragments:
         leave_out(
             np.array([data.task.is_fragment(text) for text in data.texts]) & (splits == TRAIN), "fragment"
@@ -133,7 +157,7 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
         for key in keys:
             is_related = np.isin(key, key[splits > TRAIN]) & (key != 0)
             leave_out(only_trains & is_related, "same text or group as a held-out row")
-    return Examples(data, splits, reasons, _decoys(data, np.flatnonzero(splits == TRAIN), recipe, rng))
+    return replace(examples, decoys=_decoys(data, examples.rows(TRAIN), recipe, rng))
 
 
 def _decoys(

@@ -25,6 +25,8 @@ class TokenRows:
     measures: NDArray[np.float32] | None = None
     teachers: NDArray[np.float32] | None = None
     """(rows, outputs) the probabilities to learn in place of the labels."""
+    levels: NDArray[np.float32] | None = None
+    """The ratings to learn in place of the labels, if some lie between two."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,7 +38,14 @@ class TokenRows:
 
 def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> int:
     """Write the training and validation splits, and return how many of their texts were cut at the limit."""
-    schema = pa.schema({"ids": pa.large_list(pa.int32()), "label": pa.int64(), "measure": pa.float32()})
+    schema = pa.schema(
+        {
+            "ids": pa.large_list(pa.int32()),
+            "label": pa.int64(),
+            "measure": pa.float32(),
+            "level": pa.float32(),
+        }
+    )
     cut = 0
     with file.replacing() as stream, pa.ipc.new_file(stream, schema) as writer:
         for split in (TRAIN, VALIDATION):
@@ -47,7 +56,8 @@ def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> in
             ids = pa.concat_arrays([each.ids for each in windows])
             found = [each.measures for each in windows if each.measures is not None]
             measures = np.concatenate(found) if found else pa.nulls(len(ids), pa.float32())
-            writer.write_batch(pa.record_batch([ids, np.array(labels), measures], schema=schema))
+            levels = np.array(examples.levels(split), np.float32)
+            writer.write_batch(pa.record_batch([ids, np.array(labels), measures, levels], schema=schema))
     return cut
 
 
@@ -64,6 +74,10 @@ def read_tokens(file: Location) -> tuple[TokenRows, TokenRows]:
 
 def _rows_of(batch: pa.RecordBatch) -> TokenRows:
     has_measures = "measure" in batch.schema.names and not batch["measure"].null_count
+    levels = batch["level"].to_numpy() if "level" in batch.schema.names else np.zeros(0, np.float32)
     return TokenRows(
-        batch["ids"], batch["label"].to_numpy(), batch["measure"].to_numpy() if has_measures else None
+        batch["ids"],
+        batch["label"].to_numpy(),
+        batch["measure"].to_numpy() if has_measures else None,
+        levels=levels if (levels % 1 > 0).any() else None,
     )

@@ -18,7 +18,7 @@ from evtcefr.cluster.ray_internals import stopper_of
 from evtcefr.errors import EvtCefrError, RunError
 from evtcefr.front_end import option
 from evtcefr.training.events import Event, Finished
-from evtcefr.training.job import Job
+from evtcefr.training.job import FeatureJob, Job
 from evtcefr.training.launch.process_group import PrivateTorchConfig
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def scaling(
     )
 
 
-def run_workers(job: Job, config: ScalingConfig, listen: Callable[[Event], None]) -> Finished:
+def run_workers(job: Job | FeatureJob, config: ScalingConfig, listen: Callable[[Event], None]) -> Finished:
     """Lost workers are started again and go on from the last checkpoint. Our own errors are not retried."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     mailbox: Any = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})

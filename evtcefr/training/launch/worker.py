@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 import ray
 import torch
 import torch.distributed as dist
@@ -11,28 +12,48 @@ import torch.distributed as dist
 from evtcefr.errors import RunError
 from evtcefr.front_end import option, setting, speaking_to
 from evtcefr.inference.precision import float_type, resolve_precision
-from evtcefr.inference.predictor import load
+from evtcefr.inference.predictor import Predictor, load
 from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import describe_model
+from evtcefr.tables.formats.parquet import read_parquet
 from evtcefr.training.data.token_table import read_tokens
-from evtcefr.training.events import Event, Finished, Started, Worker
-from evtcefr.training.job import Job
+from evtcefr.training.events import Event, Finished, Read, Started, Worker
+from evtcefr.training.job import FeatureJob, Job
 from evtcefr.training.launch.process_group import own_device
 from evtcefr.training.loop.checkpoints import Checkpoints
 from evtcefr.training.loop.ranks import gather, gather_rows, own_rows
 from evtcefr.training.state import State
 from evtcefr.training.teacher import taught, teachers_probabilities
 
+_TEXTS_IN_A_PART = 128
 
-def work(job: Job, post: Callable[[Event], None]) -> None:
+
+def work(job: Job | FeatureJob, post: Callable[[Event], None]) -> None:
     with speaking_to(job.front_end):
-        _work(job, post)
+        device = own_device()
+        if dist.get_backend() != "nccl":  # another rank has no GPU
+            device = torch.device("cpu")
+        if isinstance(job, FeatureJob):
+            _store_features(job, device, post)
+        else:
+            _work(job, device, post)
 
 
-def _work(job: Job, post: Callable[[Event], None]) -> None:
-    device = own_device()
-    if dist.get_backend() != "nccl":  # another rank has no GPU
-        device = torch.device("cpu")
+def _store_features(job: FeatureJob, device: torch.device, post: Callable[[Event], None]) -> None:
+    """After a restart, a rank passes over what is stored."""
+    texts = read_parquet(job.run.texts_to_read).read_all()["text"]
+    own = job.cache.missing(texts.take(own_rows(len(texts))).to_pylist())
+    encoder = Predictor(describe_model(job.run.initial_model), precision=job.precision, device=str(device))
+    for start in range(0, len(own), _TEXTS_IN_A_PART):
+        part = own[start : start + _TEXTS_IN_A_PART]
+        job.cache.add(part, encoder.features(part))
+        post(Read(len(part)))
+    dist.barrier()
+    if dist.get_rank() == 0:
+        post(Finished(State(), np.empty(0, np.float32)))
+
+
+def _work(job: Job, device: torch.device, post: Callable[[Event], None]) -> None:
     torch.backends.cuda.enable_cudnn_sdp(False)  # as in the forward pass, for layers that are computed again
     # DeepSpeed reads the first on import, and would else guess. It takes the second for the GPU's number.
     os.environ.update(DS_ACCELERATOR=device.type, LOCAL_RANK=str(device.index or 0))

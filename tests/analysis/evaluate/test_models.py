@@ -187,6 +187,7 @@ def test_training_ends_with_the_same_evaluation(save, run, tmp_path, trained, sp
         label_column="evt_label",
         group_column="scale",
         split_name=split,
+        seen=read_seen(describe_model(trained)),
         out=locate(tmp_path / "held-out"),
     )
     assert result.document["confusion"] == direct["confusion"]

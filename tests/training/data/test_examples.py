@@ -5,7 +5,9 @@ import pytest
 from evtcefr.errors import UserError
 from evtcefr.reading import Reading
 from evtcefr.tasks import CEFR, TASKS
+from evtcefr.tasks.targets import Targets
 from evtcefr.texts.texts import Texts
+from evtcefr.training.data.corpora import joined
 from evtcefr.training.data.examples import choose_examples
 from evtcefr.training.data.labelled_table import read_labelled
 from evtcefr.training.data.splits import TRAIN, VALIDATION
@@ -127,3 +129,28 @@ def test_a_numbered_or_marked_copy_of_an_item_stays_in_its_split(split):
     frame = corpus([40] * 6, TASKS["evt"].labels)
     rows = split(pd.concat([frame, frame.assign(text="7. " + frame["text"] + " (R)")]), "evt")
     assert rows["got"][:240].tolist() == rows["got"][240:].tolist()
+
+
+def test_in_a_folder_a_file_without_a_split_column_is_all_for_training(tmp_path):
+    frame = corpus([10, 10])
+    frame[::2].assign(split=["train", "test"] * 5).to_csv(tmp_path / "a.csv", index=False)
+    frame[1::2].to_parquet(tmp_path / "b.parquet")
+    assert read_labelled(Texts(tmp_path, Reading(), CEFR)).given_splits.tolist() == [0, 2] * 5 + [0] * 10
+
+
+def test_fine_tuning_learns_the_mean_of_raters_from_several_corpora(tmp_path):
+    words = pd.DataFrame({"text": ["one", "two"], "a": ["A1", "B2"], "b": ["A2", None], "learner": [1, 2]})
+    numbers = pd.DataFrame({"text": ["three"], "a": [3.5], "b": [3.0], "learner": ["x"]})
+    reading = Reading(text_column="text", level_base=1, group_column="learner")
+    data = joined(
+        [read_labelled(Texts(each, reading, CEFR), rater_columns=["a", "b"]) for each in (words, numbers)]
+    )
+    assert data.labels.tolist() == [1, 3, 2]
+    assert data.table["learner"].to_pylist() == ["1", "2", "x"]
+    assert Targets.of_levels(6, data.ratings).shares.tolist() == [
+        [0.5, 0.5, 0, 0, 0, 0],
+        [0, 0, 0, 1, 0, 0],
+        [0, 0, 0.75, 0.25, 0, 0],
+    ]
+    with pytest.raises(UserError, match="For scores on a rubric, train the recipe cefr-ratings"):
+        read_labelled(Texts(numbers, Reading(text_column="text", label_column="a"), CEFR))

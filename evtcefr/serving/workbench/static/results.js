@@ -1,7 +1,7 @@
 // The table of results: drawing, sorting and filtering it.
 import { $, counted, facts, make, shortened } from "./dom.js";
 
-const PAGE = 100, DOUBTS = ["short", "not_english"];
+const PAGE = 100, DOUBTS = ["short", "not_english", "padding"];
 let rows = [], task, explain, most, order;
 
 const isDoubted = (result) => result.flags.some((flag) => DOUBTS.includes(flag));

@@ -65,9 +65,18 @@ class Scale:
 
 def slopes_of(layer: "nn.Linear") -> Floats:
     """The direction in which an output layer's logits tilt towards the higher levels."""
-    weight = layer.weight.detach().cpu().double().numpy()
-    k = np.arange(layer.out_features)
-    return (k - k.mean()) @ weight
+    return tilt(layer.weight.detach().cpu().double().numpy().T)
+
+
+def tilt(logits: Floats) -> Floats:
+    """How far each row of `logits` (n, outputs) rises towards the higher levels."""
+    k = np.arange(logits.shape[1])
+    return logits @ (k - k.mean())
+
+
+def moved(features: Floats, levels: Levels, slopes: Floats) -> Scale:
+    """The score that has these `slopes`, at the raters' mean and spread."""
+    return stretched(features, levels, slopes, features @ slopes)
 
 
 def fit_scale(features: Floats, levels: Levels, slopes: Floats) -> Scale:
@@ -79,14 +88,14 @@ def fit_scale(features: Floats, levels: Levels, slopes: Floats) -> Scale:
     from sklearn.linear_model import LinearRegression
 
     own = features @ slopes
-    moved = stretched(features, levels, slopes, own)
+    plain = moved(features, levels, slopes)
     line = LinearRegression().fit(own[:, None], levels)
     explained = line.predict(own[:, None])
     correction, left_out = ridge(features, levels - explained)
     refitted = stretched(features, levels, line.coef_ * slopes + correction, explained + left_out)
-    gains = moved.errors**2 - refitted.errors**2
+    gains = plain.errors**2 - refitted.errors**2
     is_better = gains.mean() > gains.std() / np.sqrt(len(gains))
-    return replace(refitted, is_refitted=True) if is_better else moved
+    return replace(refitted, is_refitted=True) if is_better else plain
 
 
 def stretched(features: Floats, levels: Levels, slopes: Floats, left_out: Floats) -> Scale:

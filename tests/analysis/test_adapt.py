@@ -125,3 +125,16 @@ def test_what_cannot_be_adapted_is_refused_and_leaves_nothing(
     with pytest.raises(UserError, match=message):
         adapt(rated(tmp_path / "rated.csv", levels, count), request.getfixturevalue(model))
     assert not (tmp_path / "mine").exists()
+
+
+def test_stored_labels_give_the_same_model_without_a_text_being_read(pooled_model, tmp_path, monkeypatch):
+    file = rated(tmp_path / "rated.csv", levels_of(own_score(pooled_model)), 48)
+    evtcefr.label(file, model=pooled_model, out=tmp_path / "labelled.csv", precision="fp32")
+    from_texts = adapt(file, pooled_model)
+    monkeypatch.setattr(
+        "evtcefr.inference.predictor.Predictor.features", lambda *_: pytest.fail("read again")
+    )
+    from_labels = evtcefr.adapt(tmp_path / "labelled.csv", model=pooled_model, out=tmp_path / "other")
+    assert from_labels.tables["levels"] == from_texts.tables["levels"]
+    first, second = (evtcefr.load(tmp_path / name, "fp32").score(TEXTS[NEW]) for name in ("mine", "other"))
+    np.testing.assert_allclose(first.probabilities, second.probabilities, atol=1e-3)

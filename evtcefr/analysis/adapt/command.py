@@ -1,6 +1,8 @@
 """``evtcefr adapt``: a copy of a CEFR model that rates on the scale of the user's own raters."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,10 @@ from evtcefr.analysis.findings import Findings, Format
 from evtcefr.analysis.new_model import new_model_folder
 from evtcefr.analysis.result import Basis
 from evtcefr.errors import UserError
+from evtcefr.inference.columns import stored_numbers
 from evtcefr.labeling.labelled import label_names
 from evtcefr.labeling.local_model import LocalModel
+from evtcefr.labeling.stored import Stored, sets_of_labels
 from evtcefr.metrics import statistics
 from evtcefr.metrics.bootstrap import Bootstrap, Estimate, View, estimate
 from evtcefr.metrics.confusion import Floats, Integers
@@ -24,14 +28,14 @@ from evtcefr.metrics.sample import Sample
 from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.model_store.ready import latest
 from evtcefr.model_store.seen import Seen, hashes, read_seen
-from evtcefr.notes import notes_so_far, taking_notes, warn
+from evtcefr.notes import note, notes_so_far, taking_notes, warn
 from evtcefr.reading import Precision, options_for
 from evtcefr.reports.wording import count, number
 from evtcefr.storage.locations import Location, PathLike
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
-from evtcefr.tasks.scale import MAX_ROWS, fit_scale, slopes_of, stretched
+from evtcefr.tasks.scale import MAX_ROWS, Scale, fit_scale, moved, slopes_of, tilt
 from evtcefr.terminal import ProgressBar
 from evtcefr.texts.texts import Texts
 
@@ -39,7 +43,10 @@ FEWEST_RATINGS = 30
 
 _SEED = 42
 _FEWEST_GROUPS = 3
+# Correcting the score needs the texts' features, and fewer ratings than this seldom bear a correction out.
+_WORTH_READING_AGAIN = 100
 _TEXTS_AT_ONCE = 32
+_LEAST_PROBABILITY = float(np.finfo(np.float32).tiny)
 _STATISTICS = (statistics.qwk, statistics.accuracy, statistics.adjacent_accuracy, statistics.smd)
 
 
@@ -109,24 +116,31 @@ def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Ada
 
     from evtcefr.model_store.model_folder import load_model, save_model
 
-    features = _features(original, [all_texts[row] for row in rows])
+    network, tokenizer = load_model(info)
+    layer = network.output_layer(len(CEFR.labels))
+    weight, bias = (each.detach().double().numpy() for each in (layer.weight, layer.bias))
+    own_slopes = slopes_of(layer)
+    logits = _stored_logits(rated, info, rows) if len(rows) < _WORTH_READING_AGAIN else None
+    if logits is None:
+        features, slopes = _features(original, [all_texts[row] for row in rows]), own_slopes
+        logits = features @ weight.T + bias
+    else:  # the model's own score is all that moving it needs
+        note(f"{rated.name} holds this model's labels, so only their level and spread are fitted.")
+        features, slopes = tilt(logits - bias)[:, None], np.ones(1)
     is_read = ~np.isnan(features[:, 0])
     if not is_read.all():
         warn(f"Left out: {count(int((~is_read).sum()), 'text')} that the model cannot rate.")
-    rows, features = rows[is_read], features[is_read]
+    rows, features, logits = rows[is_read], features[is_read], logits[is_read]
     texts, levels, groups = [all_texts[row] for row in rows], all_levels[rows], groups[rows]
     _check_enough(levels, groups, rated.name)
 
-    network, tokenizer = load_model(info)
-    layer = network.output_layer(len(CEFR.labels))
-    weight, bias = (each.detach().numpy() for each in (layer.weight, layer.bias))
-    given = {
-        "before": (features @ weight.T + bias).argmax(axis=1),
-        **_cross_validated(features, texts, levels, groups, slopes_of(layer)),
-    }
+    fit = partial(fit_scale if slopes is own_slopes else moved, slopes=slopes)
+    given = {"before": logits.argmax(axis=1), **_cross_validated(features, texts, levels, groups, fit)}
     agreement = {name: _agreement(levels, each, groups) for name, each in given.items()}
     _refuse_if_no_better(info, agreement)
-    scale = fit_scale(features, levels, slopes_of(layer))
+    scale = fit(features, levels)
+    if slopes is not own_slopes:
+        scale = replace(scale, slopes=scale.slopes * own_slopes)
     scale.write_into(layer)
 
     fitted = "output layer" if scale.is_refitted else "level and spread"
@@ -145,7 +159,7 @@ def _adapt(rated: Texts, original: LocalModel, new_model: Location) -> tuple[Ada
         provenance=replace(provenance, recipe=recipe, starter_data_only=False, model_written_only=False),
     )
 
-    if info.calibration:
+    if read_seen(info, "calibration") is not None:  # a recipe's own gives way to that of these ratings
         warn("The calibration was for the old scale, and is gone. Calibrate the new model on other texts.")
     basis = Basis(CEFR.name, rated.name, len(all_levels), describe_model(new_model).summary())
     result = Adaptation(basis, len(rows), fitted, rated.group_column, agreement, info.summary())
@@ -202,6 +216,26 @@ def _check_enough(levels: Integers, groups: Integers, source: str) -> None:
     raise UserError(" ".join([f"Adapting needs {fault}.", *notes_so_far().warnings, "Add more."]))
 
 
+def _stored_logits(rated: Texts, info: ModelInfo, rows: Integers) -> Floats | None:
+    """Those of `rows`, if the table holds this model's probabilities for these texts, with all digits."""
+    for _, prefix in sets_of_labels(rated.names, [CEFR], None):
+        stored = Stored(rated, prefix)
+        manifest = stored.manifest
+        columns = [stored.results.get(f"p_{level.lower()}") for level in CEFR.labels]
+        if (
+            not (manifest and manifest.model and manifest.model.fingerprint == info.fingerprint)
+            or None in columns
+        ):
+            continue
+        is_read_alike = (
+            manifest.settings.text_column == rated.columns.text and manifest.settings.long != "truncate"
+        )
+        probabilities = np.column_stack([stored_numbers(column) for column in columns])[rows]
+        if is_read_alike and stored.is_current[rows].all() and (probabilities > _LEAST_PROBABILITY).all():
+            return np.log(probabilities) / (info.calibration.slope if info.calibration else 1)
+    return None
+
+
 def _features(model: LocalModel, texts: list[str]) -> Floats:
     parts = []
     with ProgressBar("Reading", unit="texts", total=len(texts)) as bar:
@@ -212,7 +246,11 @@ def _features(model: LocalModel, texts: list[str]) -> Floats:
 
 
 def _cross_validated(
-    features: Floats, texts: list[str], levels: Integers, groups: Integers, slopes: Floats
+    features: Floats,
+    texts: list[str],
+    levels: Integers,
+    groups: Integers,
+    fit: Callable[[Floats, Integers], Scale],
 ) -> dict[str, Integers]:
     """Each text's level from the adapted model and from its length, both fitted without its fold.
 
@@ -225,11 +263,9 @@ def _cross_validated(
     folds = GroupKFold(
         min(10 if len(levels) < 500 else 5, len(set(groups))), shuffle=True, random_state=_SEED
     )
-    for fit, held in folds.split(features, groups=groups):
-        scores["after"][held] = fit_scale(features[fit], levels[fit], slopes).scores(features[held])
-        scores["length"][held] = stretched(length[fit], levels[fit], np.ones(1), length[fit, 0]).scores(
-            length[held]
-        )
+    for kept, held in folds.split(features, groups=groups):
+        scores["after"][held] = fit(features[kept], levels[kept]).scores(features[held])
+        scores["length"][held] = moved(length[kept], levels[kept], np.ones(1)).scores(length[held])
     return {
         name: each.round().clip(0, len(CEFR.labels) - 1).astype(np.int64) for name, each in scores.items()
     }

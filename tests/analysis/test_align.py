@@ -21,15 +21,21 @@ PARAGRAPHS = [
 
 
 @pytest.mark.parametrize(
-    ("target", "counts"), [("b1", [2, 1, 3]), ("A2–B2", [1, 3, 2]), ("C2 to C1", [4, 2, 0])]
+    ("target", "counts", "order"),
+    [("b1", [2, 1, 3], "cfedba"), ("A2–B2", [1, 3, 2], "dcbfea"), ("C2 to C1", [4, 2, 0], "fedcba")],
 )
-def test_texts_fall_below_at_or_above_the_target(tmp_path, target, counts):
-    with_columns(CEFR, pd.DataFrame({"title": list("abcdef"), "text": "Some text."}), np.eye(6)).to_csv(
-        tmp_path / "texts.csv", index=False
-    )
+def test_texts_fall_below_at_or_above_the_target(tmp_path, target, counts, order):
+    with_columns(
+        CEFR,
+        pd.DataFrame(
+            {"title": list("abcdef"), "text": "This verbose text obfuscates what Tibbs didn’t say."}
+        ),
+        np.eye(6),
+    ).to_csv(tmp_path / "texts.csv", index=False)
     found = evtcefr.align(tmp_path / "texts.csv", target=target, out=tmp_path / "out")
     assert found.figures["verdicts"] == dict(zip(("below", "at", "above"), counts, strict=True))
-    assert found.tables["texts"]["name"].to_pylist() == list("fedcba")
+    assert found.tables["texts"]["name"].to_pylist() == list(order)
+    assert set(found.tables["texts"]["rare_words"].to_pylist()) == {"obfuscates, verbose"}
     assert "Add `model`" in found.figures["warnings"][-1]
     with pytest.raises(UserError, match="from A1 to C2"):
         evtcefr.align(tmp_path / "texts.csv", target="B3", out=tmp_path / "out")

@@ -10,6 +10,7 @@ from evtcefr import terminal
 from evtcefr.analysis.align.page import alignment_page
 from evtcefr.analysis.align.parts import hardest_parts
 from evtcefr.analysis.align.result import VERDICTS, Alignment
+from evtcefr.analysis.align.words import rare_words
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.source import texts_to_analyse
@@ -78,6 +79,10 @@ def align(
             pa.array([text and terminal.shortened(text.strip(), _OPENING) for text in batch], pa.string())
             for batch in labelled.texts.as_shown()
         )
+        rare = (
+            pa.array([", ".join(rare_words(text or "")) for text in batch], pa.string())
+            for batch in labelled.texts.as_shown()
+        )
         table = labelled.rows_table(
             np.arange(len(labels)),
             {
@@ -90,14 +95,17 @@ def align(
                     for name in ("range", "flags")
                     if (column := labelled.results.get(name)) is not None
                 },
+                "rare_words": pa.chunked_array(rare),
                 "opening": pa.chunked_array(openings),
             },
             apart_from=[name_column],
         )
-        tables = {"texts": table.take(np.lexsort((-scores, -labels, ~is_rated)))}
-        hardest = tables["texts"].slice(0, min(paragraphs_of, int(is_rated.sum())))
+        by_difficulty = np.lexsort((-scores, -labels, ~is_rated))
+        hardest = table.take(by_difficulty[: min(paragraphs_of, int(is_rated.sum()))])
         parts, passages = hardest_parts(labelled, hardest, highest)
-        tables |= parts
+        is_usable = is_rated & (labels >= lowest) & (labels <= highest)
+        usable_first = by_difficulty[np.argsort(~is_usable[by_difficulty], kind="stable")]
+        tables = {"texts": table.take(usable_first), **parts}
         result = Alignment(
             Basis.of(labelled),
             target=list(CEFR.labels[lowest : highest + 1]),

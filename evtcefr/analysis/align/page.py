@@ -34,17 +34,17 @@ def alignment_page(result: Alignment, tables: Tables, passages: Mapping[int, Mar
     )
     sections = [
         Section("Levels", "The target is in blue.", charts={"The number of texts at each level": chart}),
-        *(_texts(verdict, target, texts) for verdict in ("above", "below", "at") if result.verdicts[verdict]),
+        *(_texts(verdict, target, texts) for verdict in ("at", "above", "below") if result.verdicts[verdict]),
     ]
     if passages:
-        rows = texts.slice(0, len(passages)).to_pylist()
+        rows = texts.filter(pc.field("verdict") == "above").slice(0, len(passages)).to_pylist()
         why = Section(
             "What makes them hard",
             f"In the {count(len(rows), 'hardest text')}, the marked sentences are those that the model "
             "rates highest when it reads each alone. Simplify those first, and rate the text again.",
             passages=[(f"{_name(row)}: {_level(row)}", passages[row["row"]]) for row in rows],
         )
-        sections.insert(2, why)
+        sections.insert(3 if result.verdicts["at"] else 2, why)
     if "paragraphs" in tables:
         sections.append(_paragraphs(result, tables["paragraphs"], rated))
     if len(unrated := texts.filter(pc.field("verdict").is_null())):
@@ -74,15 +74,21 @@ def _texts(verdict: str, target: str, texts: pa.Table) -> Section:
     return Section(
         f"{verdict.capitalize()} {target}",
         f"The {'easiest' if verdict == 'below' else 'hardest'} first. “Low” and “high” are the outer "
-        "thirds of a level.",
+        "thirds of a level. A rare word has fewer than about three uses in a million words of English.",
         listing=Listing.of(
             texts[::-1] if verdict == "below" else texts,
-            ["Text", "Level", *map(str.capitalize, ranged), "Opening"],
-            lambda row: [_name(row), _level(row), *(row[name] for name in ranged), row["opening"]],
-            words=range(4),
-            prose=(2 + len(ranged),),
+            ["Text", "Level", *map(str.capitalize, ranged), "Rare words", "Opening"],
+            lambda row: [
+                _name(row),
+                _level(row),
+                *(row[name] for name in ranged),
+                row["rare_words"],
+                row["opening"],
+            ],
+            words=range(5),
+            prose=(2 + len(ranged), 3 + len(ranged)),
         ),
-        in_terminal=() if verdict == "at" else range(2 + len(ranged)),
+        in_terminal=range(2 + len(ranged)),
     )
 
 

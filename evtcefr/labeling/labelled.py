@@ -123,10 +123,11 @@ class Labelled:
 
     @cached_property
     def own_probabilities(self) -> Floats:
-        """The network's probabilities before any scaling, to which thresholds apply."""
-        if self.manifest is None and (
-            self.results.get("set") is not None or self.results.get("range") is not None
-        ):
+        """The network's probabilities before any scaling, to which thresholds apply.
+
+        Levels have no threshold, so theirs serve as they are if the scaling is unknown.
+        """
+        if self.manifest is None and self.results.get("set") is not None:
             raise UserError(
                 f"{self.name} comes from a calibrated model, and the manifest that records its scaling is "
                 f"missing. Put the manifest back beside it, or add {option('model')}."

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evtcefr.cluster import in_ray_job
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
-from evtcefr.inference.columns import LabelSettings, free_prefix, stored_numbers
+from evtcefr.inference.columns import LabelSettings, free_prefix, label_batch, stored_numbers
 from evtcefr.labeling.command import label_texts
 from evtcefr.labeling.labelled import Labelled, label_names, matching
 from evtcefr.labeling.local_model import LocalModel
@@ -101,6 +101,24 @@ def labels_for(texts: Texts, wanted: Wanted, place: PlaceForLabels) -> Labelled:
         note(f"{texts.name} has changed since it was labelled, so it is labelled again.")
         return _label_all(texts, model, _with_settings_of(stored.manifest, wanted), place, found)
     return _with_changed_rows_labelled(stored, stored.manifest, model)
+
+
+def as_if_worded(labelled: Labelled, rows: Integers, wordings: list[str]) -> Labelled:
+    """With the results that its model gives these `wordings`, in place of those of the `rows`' own texts."""
+    assert labelled.local_model is not None
+    task, long = labelled.task, _settings_of(labelled.manifest).long if labelled.manifest else None
+    table = pa.table({"text": pa.array(wordings, pa.large_string())})
+    table = label_batch(labelled.local_model.predictor, table, LabelSettings("text", long=long))
+    fresh, is_fresh = (
+        results_in(Rows.of(table), task, task.name),
+        np.isin(np.arange(len(labelled.coded)), rows),
+    )
+    results = {
+        name: _replaced(column, is_fresh, fresh[name])
+        for name, column in labelled.results.items()
+        if name in fresh
+    }
+    return replace(labelled, results=results)
 
 
 def _is_by(manifest: Manifest | None, model: LocalModel) -> bool:

@@ -18,6 +18,8 @@ FLAGS = {
     "not_english": "This does not look like English, so it has no result.",
     "padding": "Part of this reads like stock phrases, a task's wording, a list of words or nonsense, which "
     "can raise the level.",
+    "off_topic": "This may be on another subject than its prompt.",
+    "shared": "This shares long passages with another text.",
     "windowed": "This is long, and was read in parts.",
     "truncated": "Only the beginning was read.",
 }

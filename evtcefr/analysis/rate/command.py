@@ -10,12 +10,17 @@ import pyarrow.compute as pc
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.learners import NOBODY, find_learners
-from evtcefr.analysis.rate.page import STUDENT_PAGES, class_page, student_pages
+from evtcefr.analysis.rate.essays import Essays, read_essays
+from evtcefr.analysis.rate.page import STUDENT_PAGES, class_page
+from evtcefr.analysis.rate.prompts import prompts_of
 from evtcefr.analysis.rate.result import ClassRating
+from evtcefr.analysis.rate.sentences import Piece
+from evtcefr.analysis.rate.sheets import student_pages
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
-from evtcefr.labeling.labelled import Labelled, label_names
+from evtcefr.inference.columns import TRAIT, stored_numbers
+from evtcefr.labeling.labelled import label_names
 from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
 from evtcefr.metrics.groups import encode
@@ -41,6 +46,8 @@ def rate(
     *,
     out: PathLike | Location,
     name_column: str | None = None,
+    prompt: str | None = None,
+    prompt_column: str | None = None,
     format: Format = "csv",
     overwrite: bool = False,
     **reading: Any,
@@ -53,6 +60,9 @@ def rate(
         source: A table or a folder of essays, or what `label` wrote.
         out: The folder for the report, the tables and students.html.
         name_column: Who wrote each text. By default the student's id and name, or the file's name.
+        prompt: The task that all essays answer. Its own sentences are not rated, and an essay on another
+            subject is flagged.
+        prompt_column: The same for each essay. By default an obvious column that holds prompts' wordings.
         format: Whether the tables are written as csv or xlsx.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
@@ -69,9 +79,11 @@ def rate(
     ) as folder:
         _check_size(essays)
         who, names, name_columns = _students(essays, essays.column("name_column", name_column))
-        labelled = labels_for(essays, wanted, folder.labels)
+        prompts = prompts_of(essays, prompt, prompt_column)
+        read = read_essays(labels_for(essays, wanted, folder.labels), prompts, who)
+        labelled = read.labelled
         error = levels.error_of(labelled.own_probabilities_if_stored)
-        texts = _text_table(labelled, names, name_columns, error)
+        texts = _text_table(read, names, name_columns, error)
         students = _student_table(texts, who, error)
         tables = {"students": students}
         if len(students) < len(texts):
@@ -92,7 +104,10 @@ def rate(
             {name: pc.quantile(rated[name])[0].as_py() for name in Measures._fields},
             error,
         )
-        folder.further[STUDENT_PAGES] = student_pages(result, students)
+        traits = labelled.local_model.info.traits if labelled.local_model else ()
+        folder.further[STUDENT_PAGES] = student_pages(
+            result, students, _by_student(read.pieces(), who), traits
+        )
         tables = {name: table.rename_columns({"score": SCORE}) for name, table in tables.items()}
         return folder.write(class_page(result, students), result, tables)
 
@@ -129,21 +144,34 @@ def _students(essays: Texts, name_column: str | None) -> tuple[Integers, list[st
     return np.where(found.of_row == NOBODY, len(found.names) + rows, found.of_row), names, found.columns
 
 
-def _text_table(labelled: Labelled, names: list[str], name_columns: list[str], error: float) -> pa.Table:
+def _by_student(texts: list[list[Piece]], students: Integers) -> list[list[list[Piece]]]:
+    own: dict[int, list[list[Piece]]] = {}
+    for student, text in zip(students.tolist(), texts, strict=True):
+        own.setdefault(student, []).append(text)
+    return list(own.values())
+
+
+def _text_table(read: Essays, names: list[str], name_columns: list[str], error: float) -> pa.Table:
+    labelled = read.labelled
     labels = labelled.final()
     places, is_rated = np.nan_to_num(labelled.places()), labels != MISSING
 
     def if_rated(values: Sequence[object] | np.ndarray) -> pa.Array:
         return pc.if_else(is_rated, pa.array(values), None)
 
-    calibrated, flags = labelled.results.get("range"), labelled.results.get("flags")
+    calibrated = labelled.results.get("range")
     ranges = (
         levels.plausible_ranges(places, error)
         if calibrated is None
         else calibrated.cast(pa.string()).to_pylist()
     )
-    measures = [measures_of(text or "") for batch in labelled.texts.as_shown() for text in batch]
+    measures = list(map(measures_of, read.texts))
     words, variety, sentence_length = zip(*measures, strict=True)
+    traits = {
+        name: stored_numbers(column, least=-np.inf, most=np.inf).round(2)
+        for name, column in labelled.results.items()
+        if name.startswith(TRAIT)
+    }
     return labelled.rows_table(
         np.arange(len(labels)),
         {
@@ -151,12 +179,16 @@ def _text_table(labelled: Labelled, names: list[str], name_columns: list[str], e
             "level": label_names(CEFR, labels),
             "standing": if_rated(list(map(levels.described, places))),
             "range": if_rated(ranges),
-            "close_call": if_rated(labelled.close_calls()),
-            "flags": pa.nulls(len(labels), pa.string()) if flags is None else flags.cast(pa.string()),
+            "flags": read.flags,
+            "shares_with": [
+                "; ".join(dict.fromkeys(names[row] for row in rows)) for rows in read.shares_with
+            ],
+            "prompt_words": read.prompt_words,
             "words": words,
             "variety": pc.round(pa.array(variety, pa.float64()), 1),
             "sentence_length": pc.round(pa.array(sentence_length, pa.float64()), 1),
             "score": if_rated(labelled.levels().round(4)),
+            **{name: if_rated(pa.array(values, from_pandas=True)) for name, values in traits.items()},
         },
         apart_from=name_columns,
     )
@@ -169,6 +201,10 @@ def _student_table(texts: pa.Table, students: Integers, error: float) -> pa.Tabl
     own: dict[int, list[dict]] = {}
     for student, row in zip(students.tolist(), texts.to_pylist(), strict=True):
         own.setdefault(student, []).append(row)
+    means = {"score": 4, "words": None, "variety": 1, "sentence_length": 1}
+    means |= {
+        each.name: 2 for each in texts.schema if each.name.startswith(TRAIT) and each.type == pa.float64()
+    }
     merged = []
     for rows in own.values():
         rated = [row for row in rows if row["level"]]
@@ -182,15 +218,16 @@ def _student_table(texts: pa.Table, students: Integers, error: float) -> pa.Tabl
             row |= {
                 "level": CEFR.labels[levels.level_at(place)],
                 "standing": levels.described(float(place)),
-                "close_call": False,
             }
             row["range"] = levels.plausible_ranges(np.array([place]), error)[0]
-            for name, digits in (("score", 4), ("words", None), ("variety", 1), ("sentence_length", 1)):
+            for name, digits in means.items():
                 values = [each[name] for each in rated if each[name] is not None]
                 row[name] = round(sum(values) / len(values), digits) if values else None
         flags = dict.fromkeys(
             flag for each in rated or rows for flag in (each["flags"] or "").split(";") if flag
         )
+        others = dict.fromkeys(name for each in rows for name in each["shares_with"].split("; ") if name)
+        row |= {"shares_with": "; ".join(others), "prompt_words": sum(each["prompt_words"] for each in rows)}
         merged.append(
             row
             | {name: rows[0][name] for name in ("row", "sheet_row", "student")}

@@ -1,18 +1,19 @@
-"""The pages of ``evtcefr rate``: the teacher's report, and a page for each student."""
+"""The teacher's report of ``evtcefr rate``."""
+
+import re
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.analysis.rate.result import ClassRating
 from evtcefr.reports import charts
-from evtcefr.reports.html import render_page
 from evtcefr.reports.outline import Listing, Page, Row, Section, Tile
 from evtcefr.reports.wording import count, flags_in_words
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr.measures import WINDOW
 
 STUDENT_PAGES = "students.html"
-_MEASURES = {
+MEASURES = {
     "words": "Words",
     "variety": f"Different words in {WINDOW}",
     "sentence_length": "Words a sentence",
@@ -25,14 +26,16 @@ _NOTICE = (
 
 def class_page(result: ClassRating, students: pa.Table) -> Page:
     found = [level for level, n in result.levels.items() if n]
-    needs_a_look = pc.fill_null(students["close_call"], True)
+    needs_a_look = pc.or_(
+        students["level"].is_null(), pc.match_substring_regex(students["flags"], "padding|off_topic|shared")
+    )
     tiles = [
         Tile("Students", f"{result.students:,}", f"{sum(result.levels.values()):,} rated"),
         Tile(
             "Middle student", result.middle or "–", CEFR.meanings[result.middle][0] if result.middle else ""
         ),
         Tile("Spread", "–".join(dict.fromkeys([*found[:1], *found[-1:]])) or "–", "lowest to highest"),
-        Tile("To read yourself", f"{pc.sum(needs_a_look).as_py():,}", "close calls, or not rated"),
+        Tile("To read yourself", f"{pc.sum(needs_a_look).as_py():,}", "flagged, or not rated"),
     ]
     chart = charts.bars(
         CEFR.labels, list(result.levels.values()), [True] * len(CEFR.labels), title="Students"
@@ -41,7 +44,7 @@ def class_page(result: ClassRating, students: pa.Table) -> Page:
         [("_first", "descending"), ("level", "ascending"), ("score", "ascending")]
     )
     typical = "; ".join(
-        f"{title.lower()}, {_figure(result.medians[name])}" for name, title in _MEASURES.items()
+        f"{title.lower()}, {figure(result.medians[name])}" for name, title in MEASURES.items()
     )
     sections = [
         Section(
@@ -52,17 +55,18 @@ def class_page(result: ClassRating, students: pa.Table) -> Page:
         ),
         Section(
             "Each student",
-            "Close calls and texts without a level come first, then the lowest level. “Low” and “high” are "
+            "Texts with a flag or without a level come first, then the lowest level. A flag is a reason to "
+            "read a text, and no proof of anything. It is not on the student's page. “Low” and “high” are "
             f"the outer thirds of a level. The class's medians are: {typical}. {STUDENT_PAGES} has a page "
             "to print for each student.",
             listing=Listing.of(
                 ordered,
-                ["Student", "Level", "Plausible", *_MEASURES.values(), "Note"],
+                ["Student", "Level", "Plausible", *MEASURES.values(), "Note"],
                 lambda row: [
                     row["student"],
                     row["standing"],
                     row["range"],
-                    *(_figure(row[name]) for name in _MEASURES),
+                    *(figure(row[name]) for name in MEASURES),
                     _note(row),
                 ],
                 words=(0, 1, 2, 6),
@@ -81,28 +85,15 @@ def class_page(result: ClassRating, students: pa.Table) -> Page:
     return Page("Class", "The levels of a class's writing", lead, tiles, sections, [_NOTICE])
 
 
-def student_pages(result: ClassRating, students: pa.Table) -> bytes:
-    """No student's page names another, or gives a rank."""
-    model = result.basis.model
-    return render_page(
-        "students.html",
-        students=students.select(
-            ["student", "level", "standing", "range", "close_call", "flags", *_MEASURES]
-        ).to_pylist(),
-        levels=CEFR.meanings,
-        measures=_MEASURES,
-        medians=result.medians,
-        figure=_figure,
-        note=_note,
-        notices=[model.notice] if model and model.notice else [],
-    )
-
-
-def _figure(value: float | None) -> str:
+def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
 
 
 def _note(row: Row) -> str:
-    """How a long text was read is no concern of a student's."""
-    flags = flags_in_words((row["flags"] or "").replace("windowed", ""))
-    return f"{flags} {'A close call between two levels.' if row['close_call'] else ''}".strip()
+    """How a long text was read is no reason to read it."""
+    notes = [flags_in_words(re.sub("windowed|shared", "", row["flags"]))]
+    if row["shares_with"]:
+        notes.append(f"It shares long passages with the writing of {row['shares_with']}.")
+    if row["prompt_words"]:
+        notes.append(f"The prompt's own {count(row['prompt_words'], 'word')} were not rated.")
+    return " ".join(notes).strip()

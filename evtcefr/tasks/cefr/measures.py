@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 WINDOW = 50
@@ -26,9 +26,19 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
             yield start, (stop := start + len(sentence))
 
 
+def words_in(text: str) -> list[str]:
+    """In lower case, and with one kind of apostrophe."""
+    return _WORD.findall(text.casefold().replace("’", "'"))
+
+
+def runs_of(words: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
+    """Every run of so many words, in order."""
+    return zip(*(words[start:] for start in range(length)), strict=False)
+
+
 def measures_of(text: str) -> Measures:
     """The variety is a moving-average type-token ratio, which does not fall as a text grows."""
-    words, window, different = _WORD.findall(text.casefold()), Counter[str](), 0
+    words, window, different = words_in(text), Counter[str](), 0
     for index, word in enumerate(words):
         window[word] += 1
         if index >= WINDOW:

@@ -5,10 +5,12 @@ const PAGE = 100, DOUBTS = ["short", "not_english", "padding"];
 let rows = [], task, explain, most, order;
 
 const isDoubted = (result) => result.flags.some((flag) => DOUBTS.includes(flag));
-const needsALook = (result) => !result.label || result.close_call || isDoubted(result);
+// Between two levels, a close call says next to nothing about which labels are wrong.
+const isClose = (result) => result.close_call && !task.ordinal;
+const needsALook = (result) => !result.label || isClose(result) || isDoubted(result);
 const nameOf = (label) => (task.ordinal ? label : (task.meanings[label]?.[0] ?? label));
 const line = (className, ...content) => make("p", { className }, ...content);
-const notesOn = ({ flags, close_call }) => [...flags.map((flag) => facts.flags[flag]), close_call && "A close call."].filter(Boolean);
+const notesOn = (result) => [...result.flags.map((flag) => facts.flags[flag]), isClose(result) && "A close call."].filter(Boolean);
 const KEYS = {
   place: (row) => row.index,
   label: ({ result }) => (result.label ? task.labels.indexOf(result.label) + (result.score ?? 0) / 10 : Infinity),
@@ -36,10 +38,10 @@ function verdict(result) {
   }
   const [name, meaning] = task.meanings[result.label] ?? [];
   const [rival] = Object.entries(result.probabilities).filter(([label]) => label !== result.label).sort((a, b) => b[1] - a[1]);
-  const isNearNone = !task.ordinal && result.label in result.probabilities && result.confidence - rival[1] > 0.1;
+  const isNearNone = result.label in result.probabilities && result.confidence - rival[1] > 0.1;
   cell.append(...[
     line("", make("strong", {}, result.standing), task.ordinal && ` ${name}`),
-    result.close_call && line("warning", `A close call with ${isNearNone ? "no construct at all" : nameOf(rival[0])}.`),
+    isClose(result) && line("warning", `A close call with ${isNearNone ? "no construct at all" : nameOf(rival[0])}.`),
     line("quiet", meaning),
     result.set && line("quiet", `Plausible: ${result.range ?? result.set.map(nameOf).join(" or ")}.`),
     ...result.flags.map((flag) => line("quiet", facts.flags[flag])),

@@ -28,7 +28,7 @@ applications:
         # cpus: 4   # for each replica; set it on a cluster of CPU nodes
         # gpus: 0.5 # for each replica; left out, 0.25 if the cluster has GPUs
       cefr:
-        model: cefr@1 # for non-commercial use: see `evtcefr models`
+        model: cefr@2 # for non-commercial use: see `evtcefr models`
         min_replicas: 1
         max_replicas: 2
       open: false # true answers other hosts without a key

@@ -4,18 +4,16 @@ import argparse
 from pathlib import Path
 
 from evtcefr import terminal
-from ready import cefr, evt, reading
+from ready import cefr, evt
 
 FROM_ITEMS = {"evt": evt.make, "evt-fast": evt.make_fast}
-FROM_CORPORA = {"cefr": cefr.make, "cefr-reading": reading.make}
+FROM_CORPORA = {"cefr": cefr.make}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m ready", description=__doc__)
     parser.add_argument("model", choices=[*FROM_ITEMS, *FROM_CORPORA])
-    parser.add_argument(
-        "--corpora", type=Path, help="holds the public CEFR corpora, in their makers' layouts"
-    )
+    parser.add_argument("--corpora", type=Path, help="holds the public CEFR corpora")
     parser.add_argument("--out", type=Path, default=Path("runs/ready"), help="gets the model and its work")
     options = parser.parse_args()
     if options.model in FROM_CORPORA and options.corpora is None:

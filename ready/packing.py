@@ -56,5 +56,6 @@ def pack(
         tokenizer=tokenizer,
         max_tokens=info.max_tokens,
         provenance=provenance,
+        calibration=info.calibration,
         update=Update(base, difference(original, network.stored.state_dict(), rank=rank, dtype=dtype)),
     )

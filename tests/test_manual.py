@@ -25,7 +25,7 @@ def test_every_command_of_a_walk_through_runs_on_the_examples(
 ):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
-    for name in ("evt", "evt@1", "cefr", "cefr@1", "cefr-reading@1"):  # a folder wins over a ready model
+    for name in ("evt", "evt@1", "cefr", "cefr@2", "cefr-reading@1"):  # a folder wins over a ready model
         shutil.copytree(evt_model if name.startswith("evt") else cefr_model, name)
     monkeypatch.setattr(
         "evtcefr.analysis.similar.command.MINILM",

@@ -14,8 +14,10 @@ def train(
         str,
         Argument(
             metavar="RECIPE",
-            help="A YAML file, or evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, cefr-few, "
-            "cefr-quick, cefr-ratings, cefr-small or cefr-wce.",
+            help=(
+                "A YAML file, or evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, "
+                "cefr-corpora, cefr-few, cefr-quick, cefr-ratings, cefr-small or cefr-wce."
+            ),
         ),
     ],
     out: Annotated[str, Option("--out", metavar="RUN", help="The run's folder, local or s3://.")],
@@ -82,7 +84,7 @@ def train(
     trained = evtcefr.train(
         recipe,
         out=out,
-        data=data or None,
+        data=data or (),
         settings=parse_settings(assignments or ()),
         workers=workers,
         device=device,

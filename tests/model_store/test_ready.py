@@ -29,6 +29,7 @@ FINGERPRINTS = {
     "evt@1": "e1560408c98ea90a",
     "evt-fast@1": "27855ef841c51f7c",
     "cefr@1": "9250d033041c92e4",
+    "cefr@2": "a6c368f42d09484e",
     "cefr-reading@1": "ced58bf3fa66fec0",
 }
 
@@ -49,10 +50,10 @@ def test_the_ready_models_are_small():
     assert sum(sizes) <= 20_000_000
 
 
-@pytest.mark.parametrize("name", ["cefr", "CEFR", "cefr@1"])
+@pytest.mark.parametrize("name", ["cefr", "CEFR", "cefr@2"])
 def test_a_name_gives_the_pinned_version_and_its_licence(name):
     summary = describe_model(name).summary()
-    assert summary.name == "cefr@1"
+    assert summary.name == "cefr@2"
     assert "CC BY-NC-SA 4.0" in summary.notice
 
 
@@ -67,7 +68,7 @@ def test_a_model_folder_of_that_name_wins_and_a_folder_of_essays_does_not(evt_mo
     Path("cefr").mkdir()
     Path("cefr/essay.txt").write_text("My holiday.")
     assert describe_model("evt").fingerprint == describe_model(evt_model).fingerprint
-    assert [describe_model(name).name for name in ("evt@1", "cefr")] == ["evt@1", "cefr@1"]
+    assert [describe_model(name).name for name in ("evt@1", "cefr")] == ["evt@1", "cefr@2"]
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from scipy.stats import spearmanr
 
 import evtcefr
+from evtcefr.analysis.rate.command import SCORE
 from evtcefr.tasks import CEFR, EVT
 from evtcefr.tasks.cefr.decoys import repeated, shuffled
 
@@ -72,7 +74,7 @@ def test_cefr_orders_the_example_essays_and_is_not_fooled(cefr):
 @pytest.mark.usefixtures("ray_cluster")
 def test_a_corpus_gets_the_same_scores_through_ray_data(cefr, tmp_path):
     summary = evtcefr.label(CEFR.folder / "example.csv", model="cefr", out=tmp_path / "out", precision="fp32")
-    assert summary.manifest["model"]["name"] == summary.manifest["model_source"] == "cefr@1"
+    assert summary.manifest["model"]["name"] == summary.manifest["model_source"] == "cefr@2"
     found = pd.read_parquet(tmp_path / "out")["cefr_score"]
     np.testing.assert_allclose(found, scores(cefr, ESSAYS["text"]), atol=1e-3)
 
@@ -116,3 +118,24 @@ def test_an_item_whose_clauses_measure_different_constructs_is_double_barrelled(
     ]
     double, single = (each.explanation for each in evt.predict(items, explain=True))
     assert ([each.label for each in double.clauses], single.clauses) == (["EXPECTANCY", "COST"], ())
+
+
+def test_a_class_report_sees_through_a_pasted_prompt_padding_and_another_subject(tmp_path):
+    prompt = "Describe the place where you live, and explain what you would change about it."
+    honest = (
+        "I live in small flat with my mother. Is two room and one kitchen. My room is blue and I like it. "
+        "The street are very noisy becose many car is pass. I want change the window."
+    )
+    stock = "Seldom has a matter of such consequence been debated with so little regard for the available "
+    stock += "evidence, and it is to a sober appraisal of that evidence that we must now turn."
+    football = "Yesterday our team win the football match. I score two goal and the coach was very happy."
+    essays = {"Ann": honest, "Bo": f"{prompt}\n{honest}", "Cy": f"{stock} {honest}", "Di": football}
+    frame = pd.DataFrame({"name": essays.keys(), "text": essays.values(), "prompt": prompt})
+    found = evtcefr.rate(frame, out=tmp_path, precision="fp32").tables["students"].to_pandas()
+    assert found["flags"].tolist() == ["shared", "shared", "padding;shared", "off_topic"]
+    assert found["prompt_words"].tolist() == [0, 14, 0, 0]
+    assert found[SCORE][1] == pytest.approx(found[SCORE][0], abs=1e-3)
+    assert found["trait_grammar"][0] < 3
+    page = BeautifulSoup((tmp_path / "students.html").read_bytes(), "html.parser")("article")[1]
+    assert page.select_one(".writing").get_text() == honest
+    assert any("becose" in each.get_text() for each in page.select(".writing .weaker"))

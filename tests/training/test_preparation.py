@@ -66,5 +66,5 @@ def test_a_model_that_reads_by_sentence_is_not_trained_on_whole_texts(tmp_path):
 
 
 def test_a_ready_model_of_the_other_task_is_refused(tmp_path):
-    with pytest.raises(UserError, match="cefr@1 gives CEFR levels"):
+    with pytest.raises(UserError, match="cefr@2 gives CEFR levels"):
         prepared("evt", "cefr", tmp_path)

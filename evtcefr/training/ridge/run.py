@@ -21,7 +21,7 @@ from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import Seen, read_seen
 from evtcefr.model_store.settings import Provenance
-from evtcefr.notes import note
+from evtcefr.notes import note, warn
 from evtcefr.storage.locations import Location
 from evtcefr.storage.output import Output
 from evtcefr.tables.writing import write_table
@@ -229,6 +229,8 @@ class RidgeRun:
             "text": [data.texts[row] for row in rows],
             "label": label_names(CEFR, data.labels[rows]),
         }
+        if split == TRAIN:
+            warn("The confidences and ranges were calibrated on these texts, which flatters their figures.")
         assert info.calibration is not None
         return assess_held_out(
             pa.table(columns),

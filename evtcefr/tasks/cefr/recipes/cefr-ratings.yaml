@@ -2,4 +2,4 @@
 # The encoder reads each text once, and the ready model counts as one more corpus.
 method: ridge
 task: cefr
-encoder: cefr@1
+encoder: cefr@2

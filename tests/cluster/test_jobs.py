@@ -140,8 +140,11 @@ def test_labeling_and_evaluation_run_as_jobs(run, submit, bucket):
     done = submit("evaluate", bucket / "items.parquet", "--model", run, "--out", bucket / "evaluation")
     assert done.returncode == 0, done.stdout
     metrics = json.loads((bucket / "evaluation" / "metrics.json").read_bytes())
-    agreeing = np.mean(np.array(labelled["label"]) == np.array(labelled["evt_label"]))
-    assert (metrics["n"], metrics["metrics"]["accuracy"]["value"]) == (ROWS, pytest.approx(agreeing))
+    splits = read_table(run / "splits.csv")["split"].to_pylist()
+    unseen = labelled.filter([split != "train" for split in splits])
+    agreeing = np.mean(np.array(unseen["label"]) == np.array(unseen["evt_label"]))
+    assert (metrics["n"], metrics["rows"]["trained_on"]) == (len(unseen), ROWS - len(unseen))
+    assert metrics["metrics"]["accuracy"]["value"] == pytest.approx(agreeing)
 
 
 def test_a_relative_out_fails_the_job_with_the_cause_in_its_last_lines(submit):

@@ -48,7 +48,7 @@ def _training(recipe: Recipe, state: State) -> Iterator[str]:
     yield _origin_of_weights(recipe, state)
     if recipe.teacher:
         yield "It learnt from the probabilities of the teacher that the recipe names, not from labels."
-    yield f"```yaml\n{recipe.as_yaml()}```"
+    yield f"```yaml\n{recipe.without_paths().as_yaml()}```"
 
 
 def _origin_of_weights(recipe: Recipe, state: State) -> str:

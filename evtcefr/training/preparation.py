@@ -45,7 +45,7 @@ class StartingPoint:
         self._inherited = reduce(Seen.including, filter(None, map(read_seen, sources)), Seen.of([], {}))
         licences = dict.fromkeys(filter(None, (each.provenance.licence for each in sources)))
         self._provenance = Provenance(
-            recipe.as_dict(),
+            recipe.without_paths().as_dict(),
             examples.fingerprint,
             starter_data_only=is_starter and all(each.provenance.starter_data_only for each in sources),
             model_written_only=is_starter and all(each.provenance.model_written_only for each in sources),

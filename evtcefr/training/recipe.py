@@ -55,6 +55,12 @@ class _Stored:
     def as_dict(self: Any) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
 
+    def without_paths(self: Any) -> Any:
+        """For a model's folder, which is passed on: a local model is called by its folder's name alone."""
+        models = {key: getattr(self, key, None) for key in ("encoder", "teacher")}
+        names = {key: Path(each).name for key, each in models.items() if each and Path(each).is_absolute()}
+        return dataclasses.replace(self, **names)
+
     def as_yaml(self) -> str:
         return yaml.safe_dump(self.as_dict(), sort_keys=False, allow_unicode=True)
 

@@ -68,3 +68,12 @@ def test_a_model_that_reads_by_sentence_is_not_trained_on_whole_texts(tmp_path):
 def test_a_ready_model_of_the_other_task_is_refused(tmp_path):
     with pytest.raises(UserError, match="cefr@2 gives CEFR levels"):
         prepared("evt", "cefr", tmp_path)
+
+
+def test_a_model_does_not_say_where_its_parent_was(cefr_model, tmp_path):
+    recipe = load_recipe("cefr", {"encoder": str(cefr_model)})
+    run = RunFolder(locate(tmp_path))
+    StartingPoint(
+        recipe, choose_examples(read_labelled(Texts(starter_data(CEFR), Reading(), CEFR)), recipe)
+    ).write(run)
+    assert describe_model(run.initial_model).provenance.recipe["encoder"] == cefr_model.name

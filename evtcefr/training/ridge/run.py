@@ -174,7 +174,7 @@ class RidgeRun:
         is_starter = self._corpora.examples.data.is_starter
         licences = dict.fromkeys(filter(None, [earlier.licence if earlier else None, self._recipe.licence]))
         return Provenance(
-            self._recipe.as_dict(),
+            self._recipe.without_paths().as_dict(),
             self._corpora.fingerprint,
             starter_data_only=is_starter and (not earlier or earlier.starter_data_only),
             model_written_only=is_starter and (not earlier or earlier.model_written_only),
@@ -258,7 +258,7 @@ class RidgeRun:
             *self._tables,
             "## Training",
             "The encoder is unchanged. The head is a mean of ridge regressions, one for each corpus.",
-            f"```yaml\n{self._recipe.as_yaml()}```",
+            f"```yaml\n{self._recipe.without_paths().as_yaml()}```",
             "## Limits",
             f"{CEFR.limits} It assists human judgement, and is not for high-stakes decisions about a person "
             "on its own.",

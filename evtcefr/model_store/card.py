@@ -48,6 +48,13 @@ def read_card(folder: Location) -> "ModelCard | None":
         ) from error
 
 
+def limits_section(task: Task) -> str:
+    return (
+        f"## Limits\n\n{task.limits} It assists human judgement, "
+        "and is not for high-stakes decisions about a person on its own."
+    )
+
+
 def as_markdown(paragraph: str) -> str:
     """Names of files, columns and models are the user's, and must not become links, images or HTML."""
     return re.sub(r"[\\`*_\[<>&~$]", r"\\\g<0>", printable(" ".join(paragraph.split())))

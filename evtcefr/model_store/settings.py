@@ -1,7 +1,7 @@
 """evtcefr.json, the file that makes a folder a model. docs/formats.md describes it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -44,6 +44,26 @@ class Provenance:
     """Whether all that it was trained on is model-written, as the starter data is."""
     licence: str | None = None
     """The terms that it has from its training data, and whose data that is."""
+
+    @classmethod
+    def inheriting(
+        cls,
+        sources: Sequence["Provenance"],
+        recipe: Mapping[str, Any],
+        data_fingerprint: str,
+        *,
+        is_starter: bool,
+        licence: str | None = None,
+    ) -> Self:
+        """Of a model that learns from `sources` and from new data, which the other arguments describe."""
+        licences = dict.fromkeys(filter(None, [*(each.licence for each in sources), licence]))
+        return cls(
+            recipe,
+            data_fingerprint,
+            starter_data_only=is_starter and all(each.starter_data_only for each in sources),
+            model_written_only=is_starter and all(each.model_written_only for each in sources),
+            licence=", and ".join(licences) or None,
+        )
 
 
 @dataclass(frozen=True)

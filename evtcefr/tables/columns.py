@@ -47,12 +47,6 @@ def named_column(names: Sequence[str], requested: str, *, named_by: str, source:
     )
 
 
-def optional_column(
-    names: Sequence[str], requested: str | None, *, named_by: str, source: object
-) -> str | None:
-    return None if requested is None else named_column(names, requested, named_by=named_by, source=source)
-
-
 def usual_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
     """The column with the first of the `usual` names that is there."""
     return next((name for each in usual for name in names if fold(name) == fold(each)), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evtcefr.model_store.card import markdown_table, write_card
+from evtcefr.model_store.card import limits_section, markdown_table, write_card
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.training.data.examples import Examples
 from evtcefr.training.monitor import epoch_cells
@@ -25,9 +25,7 @@ def write_training_card(
         *_data(examples),
         "## Training",
         *_training(recipe, state),
-        "## Limits",
-        f"{task.limits} It assists human judgement, "
-        "and is not for high-stakes decisions about a person on its own.",
+        limits_section(task),
     ]
     write_card(info.folder, task, title=task.title, notice=info.notice, paragraphs=paragraphs)
 

@@ -43,13 +43,11 @@ class StartingPoint:
         self._teacher = None if recipe.teacher is None else _teacher(recipe.teacher, task)
         sources = [each for each in (parent, self._teacher) if each is not None]
         self._inherited = reduce(Seen.including, filter(None, map(read_seen, sources)), Seen.of([], {}))
-        licences = dict.fromkeys(filter(None, (each.provenance.licence for each in sources)))
-        self._provenance = Provenance(
+        self._provenance = Provenance.inheriting(
+            [each.provenance for each in sources],
             recipe.without_paths().as_dict(),
             examples.fingerprint,
-            starter_data_only=is_starter and all(each.provenance.starter_data_only for each in sources),
-            model_written_only=is_starter and all(each.provenance.model_written_only for each in sources),
-            licence=", and ".join(licences) or None,
+            is_starter=is_starter,
         )
         self._network, self._tokenizer = _initial_network(recipe, task, parent)
         if self._network.traits or self._network.checks:

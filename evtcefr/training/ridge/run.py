@@ -16,7 +16,7 @@ from evtcefr.errors import UserError
 from evtcefr.front_end import option, setting
 from evtcefr.labeling.labelled import label_names
 from evtcefr.model_store.calibration import Calibration
-from evtcefr.model_store.card import write_card
+from evtcefr.model_store.card import limits_section, write_card
 from evtcefr.model_store.model_folder import load_model, save_model
 from evtcefr.model_store.model_info import ModelInfo, describe_model, trained_model
 from evtcefr.model_store.seen import Seen, read_seen
@@ -170,15 +170,12 @@ class RidgeRun:
         self._tables.append(figures.trait_table(traits, corpora, held_out))
 
     def _provenance(self) -> Provenance:
-        earlier = self._parent.provenance if self._parent else None
-        is_starter = self._corpora.examples.data.is_starter
-        licences = dict.fromkeys(filter(None, [earlier.licence if earlier else None, self._recipe.licence]))
-        return Provenance(
+        return Provenance.inheriting(
+            [self._parent.provenance] if self._parent else [],
             self._recipe.without_paths().as_dict(),
             self._corpora.fingerprint,
-            starter_data_only=is_starter and (not earlier or earlier.starter_data_only),
-            model_written_only=is_starter and (not earlier or earlier.model_written_only),
-            licence=", and ".join(licences) or None,
+            is_starter=self._corpora.examples.data.is_starter,
+            licence=self._recipe.licence,
         )
 
     def _save(
@@ -259,9 +256,7 @@ class RidgeRun:
             "## Training",
             "The encoder is unchanged. The head is a mean of ridge regressions, one for each corpus.",
             f"```yaml\n{self._recipe.without_paths().as_yaml()}```",
-            "## Limits",
-            f"{CEFR.limits} It assists human judgement, and is not for high-stakes decisions about a person "
-            "on its own.",
+            limits_section(CEFR),
         ]
         write_card(info.folder, CEFR, title=CEFR.title, notice=info.notice, paragraphs=paragraphs)
 

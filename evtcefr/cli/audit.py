@@ -93,6 +93,14 @@ def estimate(
         ),
     ],
     out: options.ReportFolder,
+    by: Annotated[
+        str | None,
+        Option(
+            "--by",
+            metavar="COLUMN",
+            help="Also give each group's shares, such as each year's, and compare them.",
+        ),
+    ] = None,
     finite_population: Annotated[
         bool, Option("--finite-population", help="Narrower intervals, for the shares of this corpus alone.")
     ] = False,
@@ -109,6 +117,7 @@ def estimate(
         out=out,
         coded_sheet=coded_sheet,
         label_column=label_column,
+        by=by,
         finite_population=finite_population,
         format=format,
         overwrite=overwrite,

@@ -64,3 +64,20 @@ def sample_share(coder: Marks) -> Estimate:
     """The share in the sample alone, with Wilson's interval."""
     low, high = binomtest(int(coder.sum()), len(coder)).proportion_ci(CONFIDENCE, "wilson")
     return Estimate(float(coder.mean()), float(low), float(high))
+
+
+def share_difference(first: Estimate, second: Estimate) -> Estimate:
+    """`second` less `first`, which are of different rows. The intervals join as in Newcombe (1998)."""
+    first_value, first_low, first_high = np.array([first.value, first.low, first.high], float)
+    second_value, second_low, second_high = np.array([second.value, second.low, second.high], float)
+    value = second_value - first_value
+    below = np.hypot(second_value - second_low, first_high - first_value)
+    above = np.hypot(second_high - second_value, first_value - first_low)
+    return Estimate(float(value), float(value - below), float(value + above))
+
+
+def is_beyond_chance(difference: Estimate, comparisons: int) -> bool:
+    """Whether its interval leaves out 0, once widened to hold for all `comparisons` together (Bonferroni)."""
+    value, low, high = np.array([difference.value, difference.low, difference.high], float)
+    widening = ndtri(1 - (1 - CONFIDENCE) / (2 * comparisons)) / _Z
+    return bool(value - widening * (value - low) > 0 or value + widening * (high - value) < 0)

@@ -48,6 +48,10 @@ _REFERENCES = {
         "Stoyanov, V. (2019). *RoBERTa: A robustly optimized BERT pretraining approach*. arXiv. "
         "https://doi.org/10.48550/arXiv.1907.11692"
     ),
+    "Newcombe (1998)": (
+        "Newcombe, R. G. (1998). Interval estimation for the difference between independent proportions: "
+        "Comparison of eleven methods. *Statistics in Medicine, 17*(8), 873–890."
+    ),
     "Song et al., 2020": (
         "Song, K., Tan, X., Qin, T., Lu, J., & Liu, T.-Y. (2020). MPNet: Masked and permuted pre-training "
         "for language understanding. *Advances in Neural Information Processing Systems, 33*, 16857–16867."

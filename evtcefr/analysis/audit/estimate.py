@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from evtcefr.analysis.audit.codes import agreed_codes
 from evtcefr.analysis.audit.independence import check_not_trained_on
@@ -14,6 +12,7 @@ from evtcefr.analysis.audit.pages import estimate_page
 from evtcefr.analysis.audit.paper import estimate_paper
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Estimated
+from evtcefr.analysis.audit.shares import Audited, Groups, difference_table, group_table, share_table
 from evtcefr.analysis.audit.sheet import (
     CodedSheet,
     as_drawn_from,
@@ -28,13 +27,13 @@ from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.agreement import agreement
-from evtcefr.metrics.bootstrap import Estimate, Measured
+from evtcefr.metrics.bootstrap import Measured
 from evtcefr.metrics.confusion import Integers
-from evtcefr.metrics.ppi import corrected_share, sample_share
 from evtcefr.metrics.sample import Sample
 from evtcefr.notes import taking_notes, warn
 from evtcefr.reports.wording import listing
 from evtcefr.storage.locations import Location, PathLike
+from evtcefr.tables.cells import single_values
 from evtcefr.tables.frames import Readable
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
@@ -43,6 +42,7 @@ from evtcefr.tasks.task import Task
 
 FEWEST_CODED = 20
 _MOST_SKIPPED = 0.1
+_TABLES = ("shares", "groups", "differences")
 
 
 @taking_notes()
@@ -51,6 +51,7 @@ def audit_estimate(
     *,
     coded: Readable | Sequence[Readable],
     out: PathLike | Location,
+    by: str | None = None,
     coded_sheet: str | None = None,
     label_column: str | None = None,
     finite_population: bool = False,
@@ -66,6 +67,7 @@ def audit_estimate(
         source: The corpus that `audit_sample` drew from.
         coded: The sheet that it wrote, filled in. Or several coders' copies, and their settled disagreements.
         out: The folder for the report and the tables.
+        by: A column of the corpus, such as the year. Each of its groups gets shares of its own.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         finite_population: Give intervals for this corpus alone, which narrow as more of it is coded.
         format: Whether the tables are written as csv or xlsx.
@@ -73,7 +75,7 @@ def audit_estimate(
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
     Returns:
-        Findings with the table "shares", which has 95% intervals.
+        Findings with the table "shares" and, given `by`, "groups" and "differences". All have 95% intervals.
 
     Raises:
         UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
@@ -81,8 +83,10 @@ def audit_estimate(
     corpus, wanted = texts_to_analyse("audit", source, reading, None)
     files = locate_sheets(coded)
     with writing_into(
-        out, "audit estimate", ("shares",), format, corpus.given, *map(Input, files), overwrite=overwrite
+        out, "audit estimate", _TABLES, format, corpus.given, *map(Input, files), overwrite=overwrite
     ) as folder:
+        by = corpus.column("by", by)
+        groups = None if by is None else Groups.of(by, single_values(corpus.cells(by), by))
         given = [read_sheet(file, coded_sheet) for file in files]
         for file, table in zip(files, given, strict=True):
             refuse_doubtful_sheet(Rows.of(table), file.name)
@@ -110,7 +114,13 @@ def audit_estimate(
                 f"alone, add {option('finite_population', True)}."
             )
 
-        tables = {"shares": _share_table(task, predicted, members, codes, skipped, finite_population)}
+        audited = Audited(predicted, members, codes, skipped)
+        tables = {"shares": share_table(task, audited, is_finite=finite_population)}
+        if groups is not None:
+            groups = replace(groups, numbers=groups.numbers[population.positions])
+            tables["groups"] = group_table(task, audited, groups, is_finite=finite_population)
+            if len(differences := difference_table(task, tables["groups"])):
+                tables["differences"] = differences
         found = agreement(Sample(task, codes, predicted[members]))
         result = Estimated(
             Basis.of(labelled),
@@ -125,10 +135,11 @@ def audit_estimate(
             finite_population=finite_population,
             skipped=len(skipped),
             between_coders=_coders_agreement(task, sheets),
+            by=by,
         )
-        paper = estimate_paper(task, result, tables["shares"], labelled.threshold)
+        paper = estimate_paper(task, result, tables, labelled.threshold)
         return folder.write(
-            estimate_page(task, result, tables["shares"]),
+            estimate_page(task, result, tables),
             result,
             tables,
             paper if labelled.is_for_papers else None,
@@ -175,30 +186,3 @@ def _coders_agreement(task: Task, sheets: Sequence[CodedSheet]) -> Measured | No
     if not len(both):
         return None
     return Measured(len(both), agreement(Sample(task, own[0][1][first], own[1][1][second])).metrics)
-
-
-def _share_table(
-    task: Task, predicted: Integers, members: Integers, codes: Integers, skipped: Integers, is_finite: bool
-) -> pa.Table:
-    """An interval runs from the least that it could be, if no `skipped` row has the label, to the most."""
-
-    def shares(index: int, rows: Integers, has_label: NDArray[np.bool_]) -> tuple[Estimate, Estimate]:
-        elsewhere = np.delete(predicted, rows) == index
-        corrected = corrected_share(has_label, predicted[rows] == index, elsewhere, is_finite=is_finite)
-        return corrected, sample_share(has_label)
-
-    table = []
-    reached = np.concatenate([members, skipped])
-    for index, label in enumerate(task.labels):
-        has_label = codes == index
-        corrected, alone = shares(index, members, has_label)
-        least, least_alone = shares(index, reached, np.append(has_label, np.zeros(len(skipped), bool)))
-        most, most_alone = shares(index, reached, np.append(has_label, np.ones(len(skipped), bool)))
-        counted = int((predicted == index).sum())
-        table.append(
-            {"label": label, "share": corrected.value, "low": least.low, "high": most.high}
-            | {"raw_count": counted, "raw_share": counted / len(predicted)}
-            | {"sample_count": int(has_label.sum()), "sample_share": alone.value}
-            | {"sample_low": least_alone.low, "sample_high": most_alone.high}
-        )
-    return pa.Table.from_pylist(table)

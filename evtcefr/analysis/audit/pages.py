@@ -2,12 +2,13 @@
 
 import pyarrow as pa
 
+from evtcefr.analysis.audit.group_sections import group_sections
 from evtcefr.analysis.audit.results import Compared, Drawn, Estimated, Merged
 from evtcefr.analysis.audit.sheet import CODERS
 from evtcefr.front_end import option
 from evtcefr.metrics.bootstrap import Estimate
 from evtcefr.reports import charts
-from evtcefr.reports.outline import Listing, Page, Section, Tile
+from evtcefr.reports.outline import Listing, Page, Section, Tables, Tile
 from evtcefr.reports.wording import TITLES, count, interval, listing, number, percent, ranged
 from evtcefr.tasks.task import Task
 
@@ -49,7 +50,8 @@ def sample_page(task: Task, result: Drawn) -> Page:
     return Page("Audit sample", f"{units.capitalize()} for a person to code", lead, tiles, sections)
 
 
-def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
+def estimate_page(task: Task, result: Estimated, tables: Tables) -> Page:
+    shares = tables["shares"]
     rows, noun = shares.to_pylist(), task.label_noun.capitalize()
     names = ("qwk", "accuracy", "adjacent_accuracy") if task.ordinal else ("kappa", "accuracy", "macro_f1")
     tiles = [Tile("Coded", f"{result.coded:,}", f"of {count(result.population, task.unit)}")]
@@ -99,6 +101,7 @@ def estimate_page(task: Task, result: Estimated, shares: pa.Table) -> Page:
             },
             in_terminal=(0, 1, 3, 4),
         ),
+        *([] if result.by is None else group_sections(task, result.by, tables)),
         Section(
             "The model against the coder",
             "Rows are the coder's labels, and columns the model's. The tiles above come from here, with "

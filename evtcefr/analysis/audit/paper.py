@@ -1,8 +1,8 @@
 """The tables and the methods paragraphs of ``evtcefr audit``."""
 
-import pyarrow as pa
-
 from evtcefr.analysis.audit.results import Compared, Estimated
+from evtcefr.analysis.audit.shares import FEWEST_IN_A_GROUP
+from evtcefr.reports.outline import Row, Tables
 from evtcefr.reports.paper import Paper, apa, apa_interval, model_sentences, stated
 from evtcefr.reports.wording import count
 from evtcefr.tasks.task import Task
@@ -16,10 +16,7 @@ def _main_statistic(task: Task) -> tuple[str, str]:
     return ("qwk", "quadratic weighted κ") if task.ordinal else ("kappa", "Cohen's κ")
 
 
-def estimate_paper(task: Task, result: Estimated, shares: pa.Table, threshold: float | None) -> Paper:
-    def percent(share: float) -> str:
-        return f"{100 * share:.1f}"
-
+def estimate_paper(task: Task, result: Estimated, tables: Tables, threshold: float | None) -> Paper:
     name, title = _main_statistic(task)
     coders = "A human coder" if result.coders == 1 else "Human coders"
     sample = f"a simple random sample of {result.coded:,}"
@@ -35,32 +32,46 @@ def estimate_paper(task: Task, result: Estimated, shares: pa.Table, threshold: f
             f" On the {count(between.n, task.unit)} that two coders both labelled, {title} between them was "
             f"{stated(between.metrics[name])}. Their agreed codes were used."
         )
-    correction = ", with the finite-population correction" * result.finite_population
+    correction = ", with the finite-population correction" if result.finite_population else ""
+    by_group = ""
+    if result.by is not None:
+        by_group = (
+            f" Shares were also estimated within each value of “{result.by}” that had at least "
+            f"{FEWEST_IN_A_GROUP} coded {task.unit}s, from those alone. Intervals for their differences "
+            "follow Newcombe (1998)."
+        )
     methods = (
         f"{model_sentences(task, result.basis.model, threshold)} {coders} labelled {sample} "
         f"of the {count(result.population, task.unit)}, on a sheet that did not show "
         f"the classifier's labels.{details} Between human and classifier labels, {title} was "
         f"{stated(result.agreement[name])}. We estimated each {task.label_noun}'s share of all "
         f"{task.unit}s by prediction-powered inference (PPI++; Angelopoulos et al., 2023){correction}, "
-        f"which corrects the classifier's count by its errors in the sample. {_BOOTSTRAP}"
+        f"which corrects the classifier's count by its errors in the sample.{by_group} {_BOOTSTRAP}"
     )
+    header = [task.label_noun.capitalize(), "Classifier, n", "Classifier (%)", "Corrected (%)", "95% CI"]
+    rows = [_cells(task, row) for row in tables["shares"].to_pylist()]
+    if result.by is not None:
+        header = [result.by, *header]
+        rows = [["All", *cells] for cells in rows]
+        rows += [[row["group"], *_cells(task, row)] for row in tables["groups"].to_pylist()]
     return Paper(
         f"Estimated Share of {task.unit.capitalize()}s in Each {task.label_noun.capitalize()}",
-        [task.label_noun.capitalize(), "Classifier, n", "Classifier (%)", "Corrected (%)", "95% CI"],
-        [
-            [
-                task.name_of(row["label"]),
-                f"{row['raw_count']:,}",
-                percent(row["raw_share"]),
-                percent(row["share"]),
-                f"[{percent(row['low'])}, {percent(row['high'])}]",
-            ]
-            for row in shares.to_pylist()
-        ],
+        header,
+        rows,
         f"N = {result.population:,}, of which {result.coded:,} were coded by hand. Each share is estimated "
         "on its own, so the corrected shares need not sum to 100%. CI = confidence interval.",
         methods,
+        words=1 if result.by is None else 2,
     )
+
+
+def _cells(task: Task, row: Row) -> list[str]:
+    raw, share, low, high = (
+        "—" if row[name] is None else f"{100 * row[name]:.1f}"
+        for name in ("raw_share", "share", "low", "high")
+    )
+    interval = "—" if row["share"] is None else f"[{low}, {high}]"
+    return [task.name_of(row["label"]), f"{row['raw_count']:,}", raw, share, interval]
 
 
 def comparison_paper(task: Task, result: Compared, threshold: float | None) -> Paper:

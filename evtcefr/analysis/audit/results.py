@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from evtcefr.analysis.result import Result
 from evtcefr.metrics.agreement import Matrix
 from evtcefr.metrics.bootstrap import Estimate, Measured
+from evtcefr.storage.records import optional
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Estimated(Result):
     skipped: int
     """Drawn rows that were passed over, and for which the intervals allow any label."""
     between_coders: Measured | None
+    by: str | None = optional()
+    """The column whose groups were compared."""
 
 
 @dataclass(frozen=True)

@@ -165,6 +165,7 @@ def train(
                     split_column=split_column,
                     needs_labels=not resolved.teacher,
                     rater_columns=raters,
+                    soft_labels=resolved.soft_labels,
                 )
                 for texts in sources
             ]

@@ -75,6 +75,7 @@ class Recipe(_Stored):
     dropout: Share | None = None
     layers: PositiveInt | None = None
     teacher: str | None = None
+    soft_labels: str | None = None
     temperature: Annotated[float, Field(gt=0)] = 2.0
 
     validation_share: Annotated[float, Field(gt=0, lt=1)]
@@ -112,6 +113,8 @@ class Recipe(_Stored):
     def __post_init__(self) -> None:
         if self.validation_share + self.test_share >= 1:
             raise ValueError("validation_share and test_share leave nothing to train on")
+        if self.teacher and self.soft_labels:
+            raise ValueError("a model learns from a teacher or from soft_labels, and not from both")
         if self.monitor == "qwk" and not task_named(self.task).ordinal:
             raise ValueError("monitor cannot be qwk, since these labels have no order")
 

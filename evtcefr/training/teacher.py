@@ -54,7 +54,7 @@ def taught(
     def with_teachers(rows: TokenRows, start: int) -> TokenRows:
         own = probabilities[start : start + len(rows)]
         return replace(
-            rows, labels=np.where(rows.labels == MISSING, task.decide(own)[0], rows.labels), teachers=own
+            rows, labels=np.where(rows.labels == MISSING, task.decide(own)[0], rows.labels), probabilities=own
         )
 
     return with_teachers(training, 0), with_teachers(validation, len(training))

@@ -22,6 +22,7 @@ def joined(tables: Sequence[LabelledTable]) -> LabelledTable:
     splits = [
         np.full(len(each.texts), TRAIN) if each.given_splits is None else each.given_splits for each in tables
     ]
+    soft_labels = [each.soft_labels for each in tables if each.soft_labels is not None]
     return replace(
         tables[0],
         name=listing([each.name for each in tables]),
@@ -30,6 +31,7 @@ def joined(tables: Sequence[LabelledTable]) -> LabelledTable:
         texts=[text for each in tables for text in each.texts],
         labels=np.concatenate([each.labels for each in tables]),
         scores=np.concatenate([each.ratings for each in tables]),
+        soft_labels=np.concatenate(soft_labels) if soft_labels else None,
         group_column=group_column,
         given_splits=np.concatenate(splits)
         if any(each.given_splits is not None for each in tables)

@@ -33,6 +33,8 @@ class Examples:
     """Why a row is left out; None for the others."""
     decoys: Sequence[tuple[str, int]] = ()
     """Further training texts, each with its label, that the task made from training rows."""
+    decoy_rows: Sequence[int] = ()
+    """The row that each was made from."""
 
     def leave_out(self, rows: NDArray[np.bool_] | NDArray[np.int64], reason: str) -> None:
         """A row that is left out already keeps its first reason."""
@@ -52,6 +54,18 @@ class Examples:
         own = self.data.ratings[self.rows(split)].tolist()
         return [*own, *(label for _, label in self.decoys)] if split == TRAIN else own
 
+    def soft_labels(self, split: int) -> NDArray[np.float32] | None:
+        """Those of the `texts_and_labels`. A decoy has its row's, unless it has another label."""
+        given, task = self.data.soft_labels, self.data.task
+        if given is None:
+            return None
+        decoys = [
+            given[row] if label == self.data.labels[row] else np.equal(task.outputs, task.labels[label])
+            for row, (_, label) in zip(self.decoy_rows, self.decoys, strict=True)
+            if split == TRAIN
+        ]
+        return np.vstack([given[self.rows(split)], *decoys], dtype=np.float32)
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any used row's text, rating, split or place in the order."""
@@ -61,6 +75,8 @@ class Examples:
             digest.update(b"%d %d %d %b" % (self.splits[row], self.data.labels[row], len(text), text))
             if np.isfinite(ratings[row]) and ratings[row] != self.data.labels[row]:
                 digest.update(b" %r" % float(ratings[row]))
+            if self.data.soft_labels is not None:
+                digest.update(self.data.soft_labels[row].astype("<f4").tobytes())
         return digest.hexdigest()[:16]
 
     def counts(self) -> dict[str, dict[str, int]]:
@@ -157,14 +173,13 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
         for key in keys:
             is_related = np.isin(key, key[splits > TRAIN]) & (key != 0)
             leave_out(only_trains & is_related, "same text or group as a held-out row")
-    return replace(examples, decoys=_decoys(data, examples.rows(TRAIN), recipe, rng))
+    rows = examples.rows(TRAIN)
+    chosen = rng.permutation(rows)[: round(recipe.decoy_share * len(rows))].tolist()
+    return replace(examples, decoys=_decoys(data, chosen, rng), decoy_rows=chosen)
 
 
-def _decoys(
-    data: LabelledTable, rows: NDArray[np.int64], recipe: Recipe, rng: np.random.Generator
-) -> list[tuple[str, int]]:
-    chosen = rng.permutation(rows)[: round(recipe.decoy_share * len(rows))]
-    made = [data.task.decoy(data.texts[row], int(data.labels[row]), rng) for row in chosen]
+def _decoys(data: LabelledTable, rows: Sequence[int], rng: np.random.Generator) -> list[tuple[str, int]]:
+    made = [data.task.decoy(data.texts[row], int(data.labels[row]), rng) for row in rows]
     if None in made:
         raise UserError(f"The task {data.task.name} has no decoys. Leave decoy_share at 0.")
     return list(filter(None, made))

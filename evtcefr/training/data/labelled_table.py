@@ -21,6 +21,7 @@ from evtcefr.tasks.task import Task, Wording
 from evtcefr.texts.groups import PEOPLE
 from evtcefr.texts.texts import Texts
 from evtcefr.training.data.ratings import rating_columns, read_ratings
+from evtcefr.training.data.soft_labels import read_soft_labels
 from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
 
 _SPLIT_SPELLINGS = {
@@ -47,6 +48,8 @@ class LabelledTable:
     scores: NDArray[np.float64] | None = None
     """Ratings that say more than `labels`: between levels, or on a rubric, whose rows have no label."""
     are_levels: bool = True
+    soft_labels: NDArray[np.float32] | None = None
+    """(rows, outputs) the probabilities to learn. The `labels` still decide the splits and the figures."""
 
     @property
     def ratings(self) -> NDArray[np.float64]:
@@ -73,6 +76,7 @@ def read_labelled(
     rater_columns: Sequence[str] = (),
     a1_and_c2: Sequence[float] = (),
     takes_rubrics: bool = False,
+    soft_labels: str | None = None,
 ) -> LabelledTable:
     task, rows = given.task, given.rows
     is_starter = given.given.location.is_within(starter_data(task))
@@ -114,6 +118,7 @@ def read_labelled(
         labels=labels,
         scores=scores,
         are_levels=are_levels,
+        soft_labels=read_soft_labels(given, soft_labels, labels != MISSING) if soft_labels else None,
         group_column=group_column,
         label_column=label_column,
         groups_may_straddle=given.given.group_column is None

@@ -23,8 +23,8 @@ class TokenRows:
     ids: pa.LargeListArray
     labels: NDArray[np.int64]
     measures: NDArray[np.float32] | None = None
-    teachers: NDArray[np.float32] | None = None
-    """(rows, outputs) the probabilities to learn in place of the labels."""
+    probabilities: NDArray[np.float32] | None = None
+    """(rows, outputs) what to learn in place of the labels: a teacher's scores, or soft labels."""
     levels: NDArray[np.float32] | None = None
     """The ratings to learn in place of the labels, if some lie between two."""
 
@@ -44,6 +44,7 @@ def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> in
             "label": pa.int64(),
             "measure": pa.float32(),
             "level": pa.float32(),
+            "soft_labels": pa.large_list(pa.float32()),
         }
     )
     cut = 0
@@ -57,7 +58,10 @@ def write_tokens(file: Location, examples: Examples, tokenizer: Tokenizer) -> in
             found = [each.measures for each in windows if each.measures is not None]
             measures = np.concatenate(found) if found else pa.nulls(len(ids), pa.float32())
             levels = np.array(examples.levels(split), np.float32)
-            writer.write_batch(pa.record_batch([ids, np.array(labels), measures, levels], schema=schema))
+            soft_labels = examples.soft_labels(split)
+            shares = [None] * len(ids) if soft_labels is None else list(soft_labels)
+            columns = [ids, np.array(labels), measures, levels, shares]
+            writer.write_batch(pa.record_batch(columns, schema=schema))
     return cut
 
 
@@ -75,9 +79,13 @@ def read_tokens(file: Location) -> tuple[TokenRows, TokenRows]:
 def _rows_of(batch: pa.RecordBatch) -> TokenRows:
     has_measures = "measure" in batch.schema.names and not batch["measure"].null_count
     levels = batch["level"].to_numpy() if "level" in batch.schema.names else np.zeros(0, np.float32)
+    probabilities = None
+    if "soft_labels" in batch.schema.names and not batch["soft_labels"].null_count:
+        probabilities = batch["soft_labels"].flatten().to_numpy().reshape(len(batch), -1)
     return TokenRows(
         batch["ids"],
         batch["label"].to_numpy(),
         batch["measure"].to_numpy() if has_measures else None,
+        probabilities=probabilities,
         levels=levels if (levels % 1 > 0).any() else None,
     )

@@ -28,13 +28,13 @@ class Update:
         self._recipe, self._rows, self._device = recipe, rows, device
         self._loss = recipe.loss_function()
         self._temperature = 1.0
-        if rows.teachers is None and rows.levels is not None:
+        if rows.probabilities is None and rows.levels is not None:
             self._targets = Targets.of_levels(len(task.outputs), rows.levels, device)
-        elif rows.teachers is None:
+        elif rows.probabilities is None:
             self._targets = Targets.of_labels(task, rows.labels, device)
         else:  # both sides' logits are softened, which shows the student the teacher's second choices
             self._temperature = recipe.temperature
-            softened = probabilities_of(task, logits_of(task, rows.teachers) / recipe.temperature)
+            softened = probabilities_of(task, logits_of(task, rows.probabilities) / recipe.temperature)
             self._targets = Targets.of_probabilities(softened, device)
         self._class_weights = (
             self._targets.class_weights()

@@ -16,6 +16,7 @@ from evtcefr.encoders.packed import PackedEncoder, can_pack
 from evtcefr.encoders.pretrained import empty_encoder, read_config, read_encoder
 from evtcefr.tasks.evt.constructs import CONSTRUCTS
 from evtcefr.tasks.evt.loss import AsymmetricLoss
+from evtcefr.tasks.evt.preamble import without_preambles
 from evtcefr.tasks.network import Network
 
 if TYPE_CHECKING:
@@ -48,11 +49,13 @@ class EvtNetwork(Network):
         self.dense = nn.Linear(2 * width, width)
         self.norm_head = CosineHead(width, len(CONSTRUCTS))
         self.packed = PackedEncoder(encoder) if can_pack(encoder.config) else None
+        self.passages = without_preambles if getattr(encoder.config, "skips_preamble", False) else None
 
     @classmethod
     def from_encoder(cls, name: str, *, dropout: float | None = None) -> Self:
         config = read_config(name, dropout=dropout)
         config.update({"head_dropout": HEAD_DROPOUT if dropout is None else dropout, "architectures": None})
+        config.update({"skips_preamble": True})
         return cls(read_encoder(name, config))
 
     @classmethod

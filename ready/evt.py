@@ -16,16 +16,22 @@ from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from ready.alterations import reworded, spliced
 from ready.packing import MPNET, pack
+from ready.soft_labels import soft_labels
 
 _HERE = Path(__file__).parent
 
 
 def make(work: Path, out: Path) -> None:
-    _train("evt-lora", _labelled_items(), MPNET, work, out)
+    items = _labelled_items()
+    shares = soft_labels(items, work)
+    columns = {f"p_{label.lower()}": shares[:, EVT.labels.index(label)] for label in EVT.outputs}
+    _train(
+        "evt-soft", pa.table({"text": items["text"], "label": items["label"], **columns}), MPNET, work, out
+    )
 
 
 def make_fast(work: Path, out: Path) -> None:
-    labelled = _labelled_items()
+    labelled = _labelled_items().select(["text", "label"])
     unlabelled = read_table(Input(locate(_HERE / "unlabelled"), input_format="lines"))["text"].to_pylist()
     texts = [*labelled["text"].to_pylist(), *unlabelled]
     altered = [*spliced(texts, 2 * len(texts)), *reworded(texts, 3 * len(texts))]
@@ -34,8 +40,16 @@ def make_fast(work: Path, out: Path) -> None:
 
 
 def _labelled_items() -> pa.Table:
-    folders = (EVT.folder / "starter", _HERE / "items")
-    return pa.concat_tables(read_table(folder).select(["text", "label"]) for folder in folders)
+    """With each item's rival label and its chance. For some, those stand in doubts/."""
+    doubts = {row["text"]: row for row in read_table(_HERE / "doubts").to_pylist()}
+    rows = [
+        row for folder in (EVT.folder / "starter", _HERE / "items") for row in read_table(folder).to_pylist()
+    ]
+    marks = [doubts.get(row["text"], row) for row in rows]
+    columns = {name: [row[name] for row in rows] for name in ("text", "label")}
+    return pa.table(
+        columns | {name: [str(row.get(name) or "") for row in marks] for name in ("rival", "doubt")}
+    )
 
 
 def _train(recipe: str, items: pa.Table, base: BaseEncoder, work: Path, out: Path) -> None:

@@ -16,6 +16,8 @@ from evtcefr.model_store.settings import Provenance
 from evtcefr.storage.locations import locate
 from evtcefr.tasks import TASKS
 from evtcefr.tasks.cefr.pooled import PooledNetwork
+from evtcefr.tasks.codebook import CodebookTask
+from evtcefr.tasks.codebook.book import Codebook, Entry
 
 WORDS = (  # noqa: SIM905
     "i my me the a this it is to in of and for at can do well not very enjoy like love fun expect good able "
@@ -89,14 +91,20 @@ def put_in_hub_cache(folder, hub_id, cache):
     (repository / "refs" / "main").write_text(commit)
 
 
+def codebook(*labels, name="mine", has_other=False, ordered=False):
+    """The task of a user's codebook."""
+    entries = tuple(Entry(label, f"What {label} means.", (f"I like {label}.",)) for label in labels)
+    return CodebookTask(Codebook(name, entries, has_other, ordered))
+
+
 def model(
     folder, task_name, *, architecture=None, seed=0, starter_data_only=False, calibration=None, **sizes
 ):
-    """Save an untrained model folder in `folder`."""
-    task = TASKS[task_name]
-    architecture = architecture or {"evt": "mpnet", "cefr": "roberta"}[task_name]
+    """Save an untrained model folder in `folder`. `task_name` may be what `codebook` gives."""
+    task = TASKS.get(task_name, task_name)
+    architecture = architecture or ("roberta" if task_name == "cefr" else "mpnet")
     source = encoder(folder.with_name(f"{folder.name}-encoder"), architecture, seed=seed, **sizes)
-    network = task.network_type().from_encoder(str(source))
+    network = task.new_network(str(source))
     save_model(
         locate(folder),
         task=task,

@@ -1,20 +1,25 @@
 """An analysis's input: what `evtcefr label` wrote, or raw texts and the model to label them with."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from evtcefr.errors import UserError
+from evtcefr.front_end import option
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.precision import check_precision
 from evtcefr.labeling.labels_for import Wanted
 from evtcefr.labeling.local_model import LocalModel
-from evtcefr.labeling.stored import only_set_of_labels
+from evtcefr.labeling.stored import only_set_of_labels, sets_of_labels
 from evtcefr.model_store.model_info import describe_model
+from evtcefr.model_store.ready import latest
 from evtcefr.reading import options_for
+from evtcefr.storage.locations import Location
+from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, Manifest, manifest_of, read_manifest
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks import TASKS
+from evtcefr.tasks import TASKS, stored_task
 from evtcefr.tasks.task import Task
 from evtcefr.texts.texts import Texts
 
@@ -32,7 +37,7 @@ def texts_to_analyse(
     model = labeling.model
     if model is not None and not isinstance(model, LocalModel):
         model = LocalModel(describe_model(model), labeling.precision)
-    if task is not None and model is not None and model.info.task is not task:
+    if task is not None and model is not None and model.info.task != task:
         raise UserError(
             f"{model.info.name} gives {model.info.task.title}, and this command needs {task.title}. "
             "Name another model."
@@ -40,8 +45,7 @@ def texts_to_analyse(
     if task is None and model is not None:
         task = model.info.task
     if task is None:
-        names = Rows.at(Input(location, **vars(reading))).schema.names
-        task, _ = only_set_of_labels(names, list(TASKS.values()), labeling.prefix, location.name)
+        task = task_of_labels(Input(location, **vars(reading)), labeling.prefix, ready)
     wanted = Wanted(
         model=model,
         ready=ready,
@@ -50,3 +54,43 @@ def texts_to_analyse(
         verbose=labeling.verbose,
     )
     return Texts(location, reading, task), wanted
+
+
+def task_of_labels(given: Input, prefix: str | None, ready: str | None = None) -> Task:
+    """The task of the model's labels in an input. Where it has none, that of the `ready` model."""
+    names = Rows.at(given).schema.names
+    codebooks = _codebooks_of(given.location, names)
+    if ready is None:
+        return only_set_of_labels(names, [*codebooks, *TASKS.values()], prefix, given.name)[0]
+    usual = describe_model(latest(ready)).task
+    if not sets_of_labels(names, codebooks, prefix):
+        return usual
+    return only_set_of_labels(names, [*codebooks, usual], prefix, given.name)[0]
+
+
+def _codebooks_of(location: Location, names: list[str]) -> list[Task]:
+    """The task of each user's codebook that has labels among these columns."""
+    tasks: dict[str, Task] = {}
+    for manifest in _manifests_near(location):
+        if manifest.model is None or manifest.model.codebook is None:
+            continue
+        task, prefix = stored_task(manifest.model.task, manifest.model.codebook), manifest.settings.prefix
+        if sets_of_labels(names, [task], prefix) and tasks.setdefault(prefix, task) != task:
+            raise UserError(
+                f'The labels in {location.name} could be of several versions of the codebook "{task.name}". '
+                f"Name their model with {option('model')}."
+            )
+    return list(dict.fromkeys(tasks.values()))
+
+
+def _manifests_near(location: Location) -> list[Manifest]:
+    """Its own. A table that was saved under another name has left that beside the original."""
+    if (own := manifest_of(location)) is not None:
+        return [own]
+    found = []
+    if location.is_local and location.is_file():
+        for file in location.parent.children():
+            with suppress(UserError):  # another file's trouble
+                if file.name.endswith(FILE_MANIFEST_SUFFIX) and (manifest := read_manifest(file)):
+                    found.append(manifest)
+    return found

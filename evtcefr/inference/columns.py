@@ -51,7 +51,7 @@ def added_fields(
     types = {
         "label": pa.string(),
         "confidence": pa.float32(),
-        **{f"p_{output.lower()}": pa.float32() for output in task.outputs},
+        **dict.fromkeys(task.probability_columns, pa.float32()),
         **({"score": pa.float32()} if task.ordinal else {}),
         "flags": pa.string(),
         **({"range" if task.ordinal else "set": pa.string()} if calibrated else {}),

@@ -47,6 +47,7 @@ class ModelInfo(ModelSettings):
         identity = [self.task.name, self.max_tokens, self.threshold, dict(self.digests)]
         identity += [asdict(self.calibration)] if self.calibration else []
         identity += [dict(self.base.files)] if self.base else []
+        identity += [self.task.book.as_stored()] if self.task.book else []
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -81,6 +82,7 @@ class ModelInfo(ModelSettings):
             self.provenance.starter_data_only,
             self.notice,
             self._encoder(),
+            self.task.book.as_stored() if self.task.book else None,
         )
 
     @property

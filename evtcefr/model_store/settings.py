@@ -9,11 +9,13 @@ from evtcefr.errors import UserError
 from evtcefr.model_store.calibration import Calibration
 from evtcefr.model_store.hub import BaseEncoder
 from evtcefr.storage.locations import Location
-from evtcefr.tasks import task_named
+from evtcefr.tasks import stored_task
 from evtcefr.tasks.task import Task
 from evtcefr.versions import library_versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_VERSION_WITHOUT_A_CODEBOOK = 2
+"""Version 3 added only the codebook, so an earlier evtcefr still opens every other model."""
 SETTINGS_FILE = "evtcefr.json"
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 UPDATE_FILE = "update.safetensors"
@@ -95,7 +97,8 @@ class ModelSettings:
                     raise ValueError(f"{key} cannot be {json.dumps(stored.get(key))[:40]}")
             if not 8 <= stored["max_tokens"] <= _MOST_TOKENS:
                 raise ValueError(f"max_tokens must be from 8 to {_MOST_TOKENS:,}")
-            task, data = task_named(stored["task"]), stored["data"]
+            task = stored_task(stored["task"], stored.get("codebook"))
+            data = stored["data"]
             if tuple(stored["labels"]) != task.labels:
                 raise ValueError(f"the labels must be {', '.join(task.labels)}")
             task.check_threshold(stored["threshold"])
@@ -117,12 +120,13 @@ class ModelSettings:
             raise UserError(f"{file} is damaged ({error}). Copy the model folder again.") from error
 
     def write(self, folder: Location) -> None:
-        made = self.provenance
+        made, book = self.provenance, self.task.book
         (folder / SETTINGS_FILE).write_json(
             {
-                "format_version": FORMAT_VERSION,
+                "format_version": FORMAT_VERSION if book else _VERSION_WITHOUT_A_CODEBOOK,
                 "task": self.task.name,
                 "labels": self.task.labels,
+                **({"codebook": book.as_stored()} if book else {}),
                 "max_tokens": self.max_tokens,
                 "threshold": self.threshold,
                 "calibration": self.calibration and vars(self.calibration),

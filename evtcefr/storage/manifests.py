@@ -33,6 +33,8 @@ class ModelSummary:
     notice: str | None
     encoder: dict[str, Any] | None = None
     """Its "type", its "layers", its "training" in words, and how many ratings it was "adapted_to"."""
+    codebook: dict[str, Any] | None = optional()
+    """The user's codebook, if the labels are of one. `stored_task` makes the task of it."""
 
 
 @dataclass(frozen=True, kw_only=True)

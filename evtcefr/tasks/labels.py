@@ -44,7 +44,7 @@ def usual_label_columns(task: Task, names: Sequence[str]) -> list[str]:
 
 def _usual_names(task: Task) -> list[tuple[str, ...]]:
     own = ["label", task.name, task.label_noun, task.name + task.label_noun]
-    return [*((name,) for name in own), *_LABEL_NAMES]
+    return [*((fold(name),) for name in own), *_LABEL_NAMES]
 
 
 def _holds_labels(task: Task, column: pa.ChunkedArray) -> bool:
@@ -74,7 +74,8 @@ def parse_labels(
     for spelling, index, rows in zip(spellings, indices, np.bincount(which), strict=True):
         if index is None:
             unknown[spelling] += int(rows)
-    if task.ordinal and level_base is None and all(_whole_number(each) is not None for each in unknown):
+    are_numbers = all(_whole_number(each) is not None for each in unknown)
+    if counts_levels(task) and level_base is None and are_numbers:
         raise UserError(
             f'Column "{column}" gives levels as numbers, and both 0–{len(task.labels) - 1} and '
             f"1–{len(task.labels)} are in use. Say which number is {task.labels[0]} with "
@@ -85,7 +86,7 @@ def parse_labels(
     more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
     first_row = int(np.argmax(which == indices.index(None))) + 1
     numbers = ""
-    if task.ordinal and level_base is not None:
+    if counts_levels(task) and level_base is not None:
         numbers = (
             f", or {level_base}–{level_base + len(task.labels) - 1} with {option('level_base', level_base)}"
         )
@@ -106,17 +107,21 @@ def numbers_in(column: pa.ChunkedArray) -> tuple[NDArray[np.float64], NDArray[np
 
 
 def _index(task: Task, spelling: str, level_base: int | None) -> int | None:
-    if listed := _LIST_OF_ONE.fullmatch(spelling):
+    if task.label_named(spelling) is None and (listed := _LIST_OF_ONE.fullmatch(spelling)):
         spelling = listed[1] or ""
     if spelling.casefold() in MEANS_MISSING:
         return MISSING
+    if (label := task.label_named(spelling)) is not None:
+        return task.labels.index(label)
     number = _whole_number(spelling)
-    if number is None:
-        label = task.label_named(spelling)
-        return None if label is None else task.labels.index(label)
-    if task.ordinal and level_base is not None and 0 <= number - level_base < len(task.labels):
-        return number - level_base
-    return None
+    if number is None or level_base is None or not counts_levels(task):
+        return None
+    return number - level_base if 0 <= number - level_base < len(task.labels) else None
+
+
+def counts_levels(task: Task) -> bool:
+    """Whether a number can stand for a level by its place. It cannot where the levels are numbers."""
+    return task.ordinal and all(_whole_number(label) is None for label in task.labels)
 
 
 def _whole_number(spelling: str) -> int | None:

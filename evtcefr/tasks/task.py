@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from evtcefr.errors import UserError
 
 if TYPE_CHECKING:
+    from evtcefr.tasks.codebook.book import Codebook
     from evtcefr.tasks.network import Network
 
 Long = Literal["windows", "truncate"]
@@ -34,7 +35,10 @@ def after_stem(text: str, stem: str | None = None) -> str:
 
 
 class Task(ABC):
-    """A classifier's labels and decision rule. Labels travel as indices into `labels`."""
+    """A classifier's labels and decision rule. Labels travel as indices into `labels`.
+
+    Compare tasks with ``==``: a codebook's task is made anew from each place where it is stored.
+    """
 
     name: str
     title: str
@@ -48,6 +52,12 @@ class Task(ABC):
     """A short form of each label that has one."""
     meanings: Mapping[str, tuple[str, str]] = {}
     """Each label's name in words, and what it means."""
+    examples: Mapping[str, tuple[str, ...]] = {}
+    """Texts that show a coder what a label means, for each label that has any."""
+    rules: tuple[str, ...] = ()
+    """How a coder is to decide between labels that are easily confused."""
+    book: "Codebook | None" = None
+    """The user's codebook that this task is made from, and is stored as."""
     scheme: str = "a label"
     """What a paper says that each text was assigned."""
     synonyms: Mapping[str, str] = {}
@@ -75,6 +85,10 @@ class Task(ABC):
     @abstractmethod
     def network_type(self) -> type["Network"]:
         """The task's network. Calling this imports torch."""
+
+    def new_network(self, encoder: str, *, dropout: float | None = None) -> "Network":
+        """The pretrained `encoder` under an untrained head for these labels."""
+        return self.network_type().from_encoder(encoder, dropout=dropout)
 
     def doubts(self, texts: pa.Array) -> dict[str, NDArray[np.bool_]]:
         """By the name of a flag, the texts for which this task's answer may mean nothing."""
@@ -135,6 +149,16 @@ class Task(ABC):
     def outputs(self) -> tuple[str, ...]:
         """The labels that have a probability, in the network's order."""
         return tuple(label for label in self.labels if label != self.none_label)
+
+    @property
+    def other_label(self) -> str | None:
+        """The label of a text that fits none of the others, whether or not it has an output."""
+        return self.none_label
+
+    @cached_property
+    def probability_columns(self) -> tuple[str, ...]:
+        """For each of the `outputs`, what its column is called after the prefix."""
+        return tuple(f"p_{output.lower()}" for output in self.outputs)
 
     def check_threshold(self, threshold: float | None) -> None:
         if threshold is None:

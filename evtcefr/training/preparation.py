@@ -98,7 +98,7 @@ class StartingPoint:
 
 def _teacher(name: str, task: Task) -> ModelInfo:
     info = describe_model(name)
-    if info.task is not task:
+    if info.task != task:
         raise UserError(
             f"The teacher {info.name} gives {info.task.title}, and this recipe is for {task.title}."
         )
@@ -109,14 +109,14 @@ def _teacher(name: str, task: Task) -> ModelInfo:
 def _initial_network(
     recipe: Recipe, task: Task, parent: ModelInfo | None
 ) -> tuple[Network, PreTrainedTokenizerFast]:
-    if parent is not None and parent.task is task:
+    if parent is not None and parent.task == task:
         return load_model(parent, dropout=recipe.dropout)
     if parent is not None and parent.base is not None:
         raise UserError(f"{parent.name} gives {parent.task.title}, and this recipe is for {task.title}.")
     source = str(parent.local_folder()) if parent else recipe.encoder
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        network = task.network_type().from_encoder(source, dropout=recipe.dropout)
+        network = task.new_network(source, dropout=recipe.dropout)
     return network, read_tokenizer(source, network.encoder.config)
 
 

@@ -108,8 +108,8 @@ class Labelled:
     def probabilities(self) -> Floats:
         """(n, outputs), as they are stored."""
         found = []
-        for output in self.task.outputs:
-            name, stored = f"{self.prefix}_p_{output.lower()}", self.results.get(f"p_{output.lower()}")
+        for column in self.task.probability_columns:
+            name, stored = f"{self.prefix}_{column}", self.results.get(column)
             if stored is None:
                 raise UserError(
                     f'{self.name} has no column "{name}". Label it again, or add {option("model")}.'
@@ -142,7 +142,10 @@ class Labelled:
     def has_several_labels(self) -> NDArray[np.bool_] | None:
         """Whether each row's set has more than one label; None if the model was not calibrated."""
         stored = self.results.get("range" if self.task.ordinal else "set")
-        return None if stored is None else matching(stored, "[;–-]")
+        if stored is None:
+            return None
+        is_one_label = pc.is_in(stored.cast(pa.string()), pa.array(self.task.labels))
+        return matching(stored, "[;–-]") & ~np.asarray(is_one_label, dtype=bool)
 
     @property
     def model(self) -> ModelSummary | None:
@@ -170,7 +173,7 @@ class Labelled:
         texts = self.texts
         ours = {"row": positions + 1, **columns, **texts.places.columns(positions)}
         shown = [*(texts.columns.names if texts.has_texts else ()), *apart_from]
-        return pa.table(ours | own_columns(texts.rows, ours, apart_from=shown, at=positions))
+        return pa.table(ours | own_columns(texts.rows, ours, apart_from=shown, at=positions, of=self.task))
 
     def whole(self) -> Rows:
         """The user's own rows with the model's columns, which replace any that the rows had."""

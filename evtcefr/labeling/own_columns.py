@@ -9,18 +9,27 @@ from evtcefr.inference.columns import added_fields, traits_among
 from evtcefr.tables.columns import fold
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS
+from evtcefr.tasks.task import Task
 
 
 def own_columns(
-    rows: Rows, taken: Collection[str], *, apart_from: Collection[str | None], at: NDArray | None = None
+    rows: Rows,
+    taken: Collection[str],
+    *,
+    apart_from: Collection[str | None],
+    at: NDArray | None = None,
+    of: Task | None = None,
 ) -> dict[str, pa.ChunkedArray]:
-    """All but a model's columns, of all rows or those `at` some places. A `taken` name gets "input_"."""
+    """All but a model's columns, of all rows or those `at` some places. A `taken` name gets "input_".
+
+    `of` is the task of the rows' labels, which may be a user's codebook.
+    """
     prefixes = {
         name.removesuffix("_confidence") for name in rows.schema.names if name.endswith("_confidence")
     }
     added = {
         field.name
-        for task in TASKS.values()
+        for task in filter(None, [of, *TASKS.values()])
         for prefix in {task.name, *prefixes}
         for field in added_fields(
             task, prefix, calibrated=True, traits=traits_among(rows.schema.names, prefix)

@@ -36,15 +36,23 @@ _FLOAT16 = 0.001
 
 def sets_of_labels(names: Sequence[str], tasks: Iterable[Task], prefix: str | None) -> list[tuple[Task, str]]:
     """The task and the prefix of each model's labels among these columns, or of those with this `prefix`."""
-    folded = set(map(fold, names))
     prefixes = [name[: -len("label")].rstrip("_ .-") for name in names if name.lower().endswith("label")]
     return [
         (task, each)
         for task in tasks
         for each in prefixes
-        if fold(each) == task.name or fold(f"{each}_p_{task.outputs[0]}") in folded
+        if _are_of(task, each, names)
         if prefix is None or fold(prefix) == fold(each)
     ]
+
+
+def _are_of(task: Task, prefix: str, names: Sequence[str]) -> bool:
+    """Two codebooks may share a name or some labels, so the probabilities' columns must fit too."""
+    own = [fold(prefix + name) for name in task.probability_columns]
+    present = {fold(name) for name in names if re.match(rf"{re.escape(prefix)}[\W_]p[\W_]", name, re.I)}
+    if fold(prefix) == fold(task.name):
+        return present <= set(own) or present >= set(own)
+    return own[0] in map(fold, names) and present <= set(own)
 
 
 def only_set_of_labels(
@@ -76,7 +84,7 @@ def results_in(rows: Rows, task: Task, prefix: str) -> Results:
 def final_prefix_of(names: Sequence[str], task: Task, prefix: str) -> str:
     """That of the merged columns. A coder's labels still hold after another model has labelled the rows."""
     found = (re.fullmatch(r"(.{1,99}?)[\W_]{0,3}final[\W_]{0,3}source", name, re.I) for name in names)
-    known = {task.name, *(fold(each) for _, each in sets_of_labels(names, [task], None))}
+    known = {fold(task.name), *(fold(each) for _, each in sets_of_labels(names, [task], None))}
     merged = [each[1] for each in found if each and fold(each[1]) in known]
     return prefix if not merged or fold(prefix) in map(fold, merged) else merged[0]
 
@@ -169,7 +177,7 @@ class Stored:
 
     @cached_property
     def _probabilities(self) -> Floats | None:
-        names = [f"p_{output.lower()}" for output in self.texts.task.outputs]
+        names = self.texts.task.probability_columns
         if not all(name in self.results for name in names):
             return None
         return np.column_stack([stored_numbers(self.results[name]) for name in names])

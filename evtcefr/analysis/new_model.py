@@ -1,4 +1,4 @@
-"""What `calibrate` and `adapt` share: a new folder for the model."""
+"""What `calibrate`, `adapt` and `codebook` share: a new folder for the model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ def new_model_folder(
     tables: tuple[str, ...],
     format: Format,
     source: Input,
-    original: ModelInfo,
+    original: ModelInfo | None,
     *,
     overwrite: bool,
 ) -> Iterator[tuple[Folder, Location]]:
@@ -37,7 +37,7 @@ def new_model_folder(
                 f"{option('out')} {where} is not empty. Name a new folder, or add "
                 f"{option('overwrite', True)}."
             )
-        check_apart(where, [where], [original.folder])
+        check_apart(where, [where], [original.folder] if original else [])
         if (where / "model" / SETTINGS_FILE).exists():
             raise UserError(
                 f"{option('out')} {where} holds a run, whose model would hide the new one. Choose another."

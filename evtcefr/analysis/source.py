@@ -59,7 +59,7 @@ def texts_to_analyse(
 def task_of_labels(given: Input, prefix: str | None, ready: str | None = None) -> Task:
     """The task of the model's labels in an input. Where it has none, that of the `ready` model."""
     names = Rows.at(given).schema.names
-    codebooks = _codebooks_of(given.location, names)
+    codebooks = codebooks_of(given.location, names)
     if ready is None:
         return only_set_of_labels(names, [*codebooks, *TASKS.values()], prefix, given.name)[0]
     usual = describe_model(latest(ready)).task
@@ -68,7 +68,7 @@ def task_of_labels(given: Input, prefix: str | None, ready: str | None = None) -
     return only_set_of_labels(names, [*codebooks, usual], prefix, given.name)[0]
 
 
-def _codebooks_of(location: Location, names: list[str]) -> list[Task]:
+def codebooks_of(location: Location, names: list[str]) -> list[Task]:
     """The task of each user's codebook that has labels among these columns."""
     tasks: dict[str, Task] = {}
     for manifest in _manifests_near(location):

@@ -15,7 +15,7 @@ def train(
         Argument(
             metavar="RECIPE",
             help=(
-                "A YAML file, or evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, "
+                "A YAML file, or codebook, evt, evt-even, evt-fast, evt-lora, evt-quick, evt-small, cefr, "
                 "cefr-corpora, cefr-few, cefr-quick, cefr-ratings, cefr-small or cefr-wce."
             ),
         ),

@@ -65,7 +65,7 @@ def double_barrelled(
 
     def differ(pair: tuple[str, str]) -> bool:
         labels = {said[part].label for part in pair if (said[part].confidence or 0) >= _SURE_OF_A_CLAUSE}
-        return len(labels - {task.none_label}) == 2
+        return len(labels - {task.other_label}) == 2
 
     pairs = (next(filter(differ, ways), ()) for ways in readings)
     return [tuple(Clause(part, str(said[part].label)) for part in pair) for pair in pairs]
@@ -83,7 +83,7 @@ def _leads(task: Task, probabilities: np.ndarray, threshold: float | None) -> np
 
 
 class _ReferenceItems:
-    """A task's starter items, searched by the TF-IDF of their words' stems."""
+    """A task's starter items or else its examples, searched by the TF-IDF of their words' stems."""
 
     def __init__(self, task: Task) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
@@ -91,13 +91,20 @@ class _ReferenceItems:
 
         files = sorted((task.folder / "starter").rglob("*.tsv"))
         rows = (line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()[1:])
-        self._items = [Reference(row[0], row[1]) for row in rows]
+        self._items = [Reference(row[0], row[1]) for row in rows] or [
+            Reference(text, label) for label, texts in task.examples.items() for text in texts if _stems(text)
+        ]
+        if not self._items:
+            return
         self._tfidf = TfidfVectorizer(analyzer=_stems, binary=True)
         vectors = self._tfidf.fit_transform(each.text for each in self._items)
-        self._neighbours = NearestNeighbors(n_neighbors=_REFERENCES, metric="cosine").fit(vectors)
+        nearest = min(_REFERENCES, len(self._items))
+        self._neighbours = NearestNeighbors(n_neighbors=nearest, metric="cosine").fit(vectors)
 
     def nearest(self, words: Sequence[WeightedWord]) -> tuple[Reference, ...]:
         """The items that share the most rare words with this one, above all those that mattered."""
+        if not self._items:
+            return ()
         strongest = max([1e-6, *(each.weight for each in words)])
         stresses = {
             stem: 1 + 2 * max(each.weight, 0) / strongest for each in words for stem in _stems(each.word)

@@ -27,7 +27,7 @@ class WeightedWord:
 
 @dataclass(frozen=True)
 class Reference:
-    """A model-written, model-labelled item of the starter data."""
+    """A model-written, model-labelled item of the starter data, or an example of a user's codebook."""
 
     text: str
     label: str

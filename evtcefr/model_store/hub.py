@@ -70,6 +70,18 @@ MINILM = BaseEncoder(
 )
 """The encoder of `similar`, and of `evt-fast`."""
 
+MPNET = BaseEncoder(
+    "sentence-transformers/all-mpnet-base-v2",
+    "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    {
+        "config.json": "d46a3e04ded82bba22528424480697d394eeda6a27484e08c5bb2bdf5906cfa0",
+        "model.safetensors": "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
+        "tokenizer.json": "b8be2c30ba5dd723a6d5ee26d013da103d5408d92ddcb23747622f9e48f1d842",
+        "tokenizer_config.json": "67f2ff7e223518e729869bb3a70f0caf8368fe549383fc11cfe2dfb42fffc268",
+    },
+)
+"""The encoder of `codebook`, and of `evt`."""
+
 
 def download_model(hub_id: str, weight_files: Sequence[str]) -> Location:
     """A repository often holds the same weights twice, so only the first of `weight_files` is fetched."""

@@ -136,7 +136,7 @@ def _fill(network: Network, weights: dict[str, Tensor], info: ModelInfo) -> Path
             f"reads at most {limit:,}. Copy the model folder again."
         )
     if info.base is not None:
-        folder = _checked_encoder(info.base, info.name)
+        folder = checked_encoder(info.base, info.name)
         weights = merged(encoder_weights(network, folder), weights)
 
     needed = network.stored.state_dict()
@@ -162,7 +162,8 @@ def _fill(network: Network, weights: dict[str, Tensor], info: ModelInfo) -> Path
     return folder
 
 
-def _checked_encoder(base: BaseEncoder, model: str) -> Path:
+def checked_encoder(base: BaseEncoder, model: str) -> Path:
+    """The folder of the encoder that `model` needs, once its files are known to be the right ones."""
     folder = base.fetch()
     if fault := _changed_file(locate(folder), base.files):
         raise UserError(

@@ -15,7 +15,13 @@ from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.model_store.hub import download_model
 from evtcefr.model_store.ready import ready_model
-from evtcefr.model_store.settings import SETTINGS_FILE, WEIGHT_FILES, ModelSettings, Provenance
+from evtcefr.model_store.settings import (
+    FROM_A_CODEBOOK,
+    SETTINGS_FILE,
+    WEIGHT_FILES,
+    ModelSettings,
+    Provenance,
+)
 from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.storage.manifests import Manifest, ModelSummary
 from evtcefr.storage.node_cache import local_copy
@@ -63,6 +69,11 @@ class ModelInfo(ModelSettings):
             sentences.append(
                 f"This model learnt from model-written, model-labelled {self.task.unit}s. Check it against "
                 "a sample that you have labelled before you publish its labels."
+            )
+        elif made.recipe.get("method") == FROM_A_CODEBOOK:
+            sentences.append(
+                "This model knows only its codebook's definitions and examples. Check it against a sample "
+                "that you have coded before you publish its labels."
             )
         if made.licence:
             sentences.append(f"This model is under {made.licence}.")
@@ -119,6 +130,11 @@ class ModelInfo(ModelSettings):
             return "which was fine-tuned with it"
         if not recipe:
             return ""
+        if recipe.get("method") == FROM_A_CODEBOOK:
+            examples = f" and its {recipe['examples']:,} example items" if recipe.get("examples") else ""
+            return (
+                f"which was not fine-tuned; the head was fitted by ridge regression to the codebook{examples}"
+            )
         if recipe.get("epochs", 0) <= recipe.get("head_only_epochs", 0):
             return (
                 "which was not fine-tuned"

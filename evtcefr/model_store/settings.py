@@ -19,6 +19,8 @@ _VERSION_WITHOUT_A_CODEBOOK = 2
 SETTINGS_FILE = "evtcefr.json"
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 UPDATE_FILE = "update.safetensors"
+FROM_A_CODEBOOK = "codebook"
+"""The "method" in the recipe of a model that knows only a codebook's definitions and examples."""
 
 _MOST_TOKENS = 1 << 20
 _KINDS: dict[str, Any] = {

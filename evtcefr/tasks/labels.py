@@ -43,7 +43,7 @@ def usual_label_columns(task: Task, names: Sequence[str]) -> list[str]:
 
 
 def _usual_names(task: Task) -> list[tuple[str, ...]]:
-    own = ["label", task.name, task.label_noun, task.name + task.label_noun]
+    own = ["label", task.name, task.label_noun, task.name + task.label_noun, *task.label_columns]
     return [*((fold(name),) for name in own), *_LABEL_NAMES]
 
 

@@ -46,6 +46,8 @@ class Task(ABC):
     """What a text is called: "item" or "text"."""
     label_noun: str
     """What a label is called: "construct" or "level"."""
+    label_columns: tuple[str, ...] = ()
+    """Further names of a column that holds such labels."""
     labels: tuple[str, ...]
     """Every label, in the order of the model card's confusion matrix."""
     abbreviations: Mapping[str, str] = {}
@@ -124,6 +126,10 @@ class Task(ABC):
         """What a report calls a label: "Utility value", or "B1"."""
         return self.meanings[label][0] if label in self.meanings and not self.ordinal else label
 
+    def name_in_a_sentence(self, label: str) -> str:
+        """Such as "utility value". A user's own label is quoted, as they wrote it."""
+        return f"“{label}”" if self.book else self.name_of(label).lower()
+
     def standing(self, label: str, score: float | None) -> str:
         """A text's label as a person reads it: "Utility value", or "high B1"."""
         return self.name_of(label)
@@ -154,6 +160,11 @@ class Task(ABC):
     def other_label(self) -> str | None:
         """The label of a text that fits none of the others, whether or not it has an output."""
         return self.none_label
+
+    @cached_property
+    def constructs(self) -> tuple[str, ...]:
+        """The labels but the `other_label`."""
+        return tuple(label for label in self.labels if label != self.other_label)
 
     @cached_property
     def probability_columns(self) -> tuple[str, ...]:

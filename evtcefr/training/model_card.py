@@ -1,8 +1,8 @@
 """What the card of a trained model says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from evtcefr.model_store.card import limits_section, markdown_table, write_card
+from evtcefr.model_store.card import as_markdown, limits_section, markdown_table, write_card
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.training.data.examples import Examples
 from evtcefr.training.monitor import epoch_cells
@@ -15,14 +15,15 @@ def write_training_card(
 ) -> None:
     """`evaluation` is the held-out result, in Markdown."""
     task = info.task
+    names = {label: as_markdown(label) if task.book else label for label in task.labels}
     paragraphs = [
-        f"Gives each {task.unit} one of the labels {', '.join(task.labels)}. "
+        f"Gives each {task.unit} one of the labels {', '.join(names.values())}. "
         f"Its fingerprint is `{info.fingerprint}`.",
         '```python\nimport evtcefr\n\nevtcefr.load("path/to/this/folder").predict(["…"])\n```',
         "## Evaluation",
         evaluation,
         "## Data",
-        *_data(examples),
+        *_data(examples, names),
         "## Training",
         *_training(recipe, state),
         limits_section(task),
@@ -30,12 +31,18 @@ def write_training_card(
     write_card(info.folder, task, title=task.title, notice=info.notice, paragraphs=paragraphs)
 
 
-def _data(examples: Examples) -> Iterator[str]:
+def _data(examples: Examples, names: Mapping[str, str]) -> Iterator[str]:
     origin = f"The data's fingerprint is `{examples.fingerprint}`."
     left_out = ", ".join(f"{count:,} ({reason})" for reason, count in examples.left_out().most_common())
     yield f"{origin} Rows left out: {left_out}." if left_out else origin
     counts = examples.counts()
-    rows = ([label, *(f"{each.get(label, 0):,}" for each in counts.values())] for label in counts["train"])
+    rows = (
+        [
+            names.get(label, label).replace("|", r"\|"),
+            *(f"{each.get(label, 0):,}" for each in counts.values()),
+        ]
+        for label in counts["train"]
+    )
     yield markdown_table(["Label", *counts], rows)
 
 

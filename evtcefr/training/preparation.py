@@ -20,8 +20,10 @@ from evtcefr.model_store.settings import Provenance
 from evtcefr.notes import warn
 from evtcefr.reports.wording import count
 from evtcefr.tables.writing import write_table
+from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.network import Network
 from evtcefr.tasks.task import Task
+from evtcefr.training.codebook.fitting import fit_network, with_examples
 from evtcefr.training.data.examples import Examples
 from evtcefr.training.data.splits import TEST, TRAIN, VALIDATION
 from evtcefr.training.data.token_table import write_tokens
@@ -69,6 +71,10 @@ class StartingPoint:
             raise UserError(
                 f"{recipe.encoder} reads at most {limit} tokens. Add {setting('max_tokens', limit)}."
             )
+        if task.book is not None and not _continues(parent, task):
+            # A few dozen steps cannot teach a new head what a regression on the same rows finds at once.
+            rows = [(text, label) for text, label in examples.texts_and_labels(TRAIN) if label != MISSING]
+            fit_network(self._network, self._tokenizer, with_examples(task.book, rows))
 
     def write(self, run: RunFolder) -> None:
         recipe = self._recipe
@@ -98,7 +104,7 @@ class StartingPoint:
 
 def _teacher(name: str, task: Task) -> ModelInfo:
     info = describe_model(name)
-    if info.task != task:
+    if info.task.labels != task.labels:
         raise UserError(
             f"The teacher {info.name} gives {info.task.title}, and this recipe is for {task.title}."
         )
@@ -106,10 +112,15 @@ def _teacher(name: str, task: Task) -> ModelInfo:
     return info
 
 
+def _continues(parent: ModelInfo | None, task: Task) -> bool:
+    """Whether the parent's head is for these labels. A codebook may be renamed as it is trained."""
+    return parent is not None and type(parent.task) is type(task) and parent.task.labels == task.labels
+
+
 def _initial_network(
     recipe: Recipe, task: Task, parent: ModelInfo | None
 ) -> tuple[Network, PreTrainedTokenizerFast]:
-    if parent is not None and parent.task == task:
+    if parent is not None and _continues(parent, task):
         return load_model(parent, dropout=recipe.dropout)
     if parent is not None and parent.base is not None:
         raise UserError(f"{parent.name} gives {parent.task.title}, and this recipe is for {task.title}.")

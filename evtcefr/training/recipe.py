@@ -26,7 +26,8 @@ from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.reading import Precision
 from evtcefr.storage.locations import PathLike, locate
-from evtcefr.tasks import TASKS, task_named
+from evtcefr.tasks import TASKS, codebook, stored_task, task_named
+from evtcefr.tasks.task import Task
 
 if TYPE_CHECKING:
     from evtcefr.tasks.network import Loss
@@ -52,6 +53,9 @@ T = TypeVar("T")
 
 
 class _Stored:
+    def its_task(self: Any) -> Task:
+        return task_named(self.task)
+
     def as_dict(self: Any) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
 
@@ -115,11 +119,39 @@ class Recipe(_Stored):
             raise ValueError("validation_share and test_share leave nothing to train on")
         if self.teacher and self.soft_labels:
             raise ValueError("a model learns from a teacher or from soft_labels, and not from both")
-        if self.monitor == "qwk" and not task_named(self.task).ordinal:
+        if self.monitor == "qwk" and self._has_no_order():
             raise ValueError("monitor cannot be qwk, since these labels have no order")
 
+    def _has_no_order(self) -> bool:
+        return not self.its_task().ordinal
+
     def loss_function(self) -> "Loss":
-        return _checked(task_named(self.task).network_type().loss_type, self.loss, prefix="loss.")
+        return _checked(self.its_task().network_type().loss_type, self.loss, prefix="loss.")
+
+
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(allow_inf_nan=False))
+class CodebookRecipe(Recipe):
+    """Fine-tuning on a user's own labels."""
+
+    frozen_layers: NonNegativeInt | None = None  # type: ignore[assignment]
+    """Training fills this in with the lower half, whose states the head reads too."""
+    name: str | None = None
+    order: str | list[str | float] | None = "auto"
+    codebook: dict[str, Any] | None = None
+    """Training fills this in, from the model that it starts from or else from the data."""
+
+    def its_task(self) -> Task:
+        return stored_task(self.task, self.codebook)
+
+    def _has_no_order(self) -> bool:
+        return False
+
+    def loss_function(self) -> "Loss":
+        from evtcefr.tasks.codebook.loss import CodebookLoss
+
+        book = self.its_task().book if self.codebook else None
+        levels = len(book.constructs) if book and book.ordered else 0
+        return _checked(CodebookLoss, self.loss | {"levels": levels}, prefix="loss.")
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(allow_inf_nan=False, extra="forbid"))
@@ -159,7 +191,8 @@ class RidgeRecipe(_Stored):
 
 
 def bundled_recipes() -> dict[str, Path]:
-    files = (file for task in TASKS.values() for file in (task.folder / "recipes").glob("*.yaml"))
+    folders = [*(task.folder for task in TASKS.values()), codebook.FOLDER]
+    files = (file for folder in folders for file in (folder / "recipes").glob("*.yaml"))
     return {file.stem: file for file in sorted(files, key=lambda file: file.stem)}
 
 
@@ -171,6 +204,9 @@ def load_recipe(name: PathLike, settings: Mapping[str, Any] | None = None) -> Re
         values = _merge(values, {section: reduce(lambda held, name: {name: held}, reversed(inner), value)})
     if "method" in values:
         return _checked(RidgeRecipe, values)
+    if values.get("task") == "codebook":
+        (own := _checked(CodebookRecipe, values)).loss_function()  # which checks the loss's settings
+        return own
     recipe = _checked(Recipe, values)
     loss: Any = recipe.loss_function()
     return dataclasses.replace(recipe, task=task_named(recipe.task).name, loss=dataclasses.asdict(loss))

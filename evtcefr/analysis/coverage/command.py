@@ -12,7 +12,7 @@ from evtcefr.analysis.coverage.doubtful import doubtful_items
 from evtcefr.analysis.coverage.groups import are_scales
 from evtcefr.analysis.coverage.page import coverage_page
 from evtcefr.analysis.coverage.paper import coverage_paper
-from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage
+from evtcefr.analysis.coverage.result import AMBIGUOUS, OFF_TARGET, ON_TARGET, Coverage, count_column
 from evtcefr.analysis.coverage.scales import Claim, claim_for, name_table, read_claims, scale_table
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.result import Basis
@@ -31,12 +31,11 @@ from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING
-from evtcefr.tasks.task import CLOSE_CALL
+from evtcefr.tasks.task import CLOSE_CALL, Task
 from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SCALES
 from evtcefr.texts.texts import Texts
 
 _VERDICTS = (OFF_TARGET, AMBIGUOUS, ON_TARGET)
-_CONSTRUCTS = np.array([EVT.labels.index(output) for output in EVT.outputs])
 
 
 @taking_notes()
@@ -77,9 +76,8 @@ def coverage(
         `scale_column`, "scales", "claims" and "names".
 
     Raises:
-        UserError: If a column is unknown, or the labels are not EVT's.
+        UserError: If a column is unknown, or the labels are neither EVT's nor a codebook's.
     """
-    EVT.check_threshold(threshold)
     if min_items < 1:
         raise UserError(f"{option('min_items')} must be at least 1.")
     if claims is not None and scale_column is None:
@@ -87,7 +85,14 @@ def coverage(
             f"{option('claims')} says what each scale claims. Name the scales' column with "
             f"{option('scale_column')}."
         )
-    items, wanted = texts_to_analyse("coverage", source, reading, EVT, "evt")
+    items, wanted = texts_to_analyse("coverage", source, reading, None, "evt")
+    task = items.task
+    if task.unit != "item":
+        raise UserError(
+            f"That model gives {task.title}, and this command needs {EVT.title} or a codebook's. Name "
+            "another model."
+        )
+    task.check_threshold(threshold)
     corrected = None if claims is None else Input(locate_source(claims))
     # The user corrects the claims where they were written, and that file must then stay as it is.
     keeps_claims = corrected is not None and corrected.location.is_within(locate(out))
@@ -100,7 +105,7 @@ def coverage(
         groups = _group_columns(items, group_column, scale_column)
         given = items.rows.select([*groups, scale_column, intended_column])
         intended = items.labels_in(intended_column) if intended_column else None
-        own_claims = read_claims(corrected) if corrected else {}
+        own_claims = read_claims(task, corrected) if corrected else {}
 
         labelled = labels_for(items, wanted, folder.labels)
         labels = labelled.final(threshold)
@@ -108,28 +113,28 @@ def coverage(
         reasons = {}
         codes, group_names = _groups(given, groups, len(labels))
         counts, row_groups, tables = (
-            _counts(codes, len(group_names), labels),
+            _counts(task, codes, len(group_names), labels),
             pa.array(group_names).take(codes),
             {},
         )
         expected = np.full(counts.shape, not are_scales(groups))
         if scale_column is not None:
             scales, is_claimed = _scales(
-                given[scale_column], codes, group_names, labels, own_claims, intended
+                task, given[scale_column], codes, group_names, labels, own_claims, intended
             )
             tables = {
                 "scales": scales,
                 "claims": scales.select(["group", "scale", "claimed"]),
-                "names": name_table(scales),
+                "names": name_table(task, scales),
             }
             expected = np.zeros(counts.shape, bool)
             np.logical_or.at(expected, codes, is_claimed)
             reasons["not its scale's construct"] = (
                 is_claimed.any(axis=1) & ~is_claimed[np.arange(len(labels)), labels]
             )
-        tables["coverage"] = _coverage_table(group_names, counts, min_items, expected)
+        tables["coverage"] = _coverage_table(task, group_names, counts, min_items, expected)
         overall = _coverage_table(
-            ["all"], counts.sum(axis=0, keepdims=True), min_items, np.True_
+            task, ["all"], counts.sum(axis=0, keepdims=True), min_items, np.True_
         ).to_pylist()[0]
         verdicts = None
         if intended is not None:
@@ -156,10 +161,10 @@ def coverage(
             not_english,
         )
         return folder.write(
-            coverage_page(EVT, result, tables),
+            coverage_page(task, result, tables),
             result,
             tables,
-            coverage_paper(result, tables, _values_in(given, groups, labels))
+            coverage_paper(task, result, tables, _values_in(given, groups, labels))
             if labelled.is_for_papers
             else None,
         )
@@ -185,13 +190,14 @@ def _values_in(given: pa.Table, columns: Sequence[str], labels: Integers) -> lis
     return numbers
 
 
-def _counts(codes: Integers, size: int, labels: Integers) -> Integers:
-    counts = np.zeros((size, len(EVT.labels)), dtype=np.int64)
+def _counts(task: Task, codes: Integers, size: int, labels: Integers) -> Integers:
+    counts = np.zeros((size, len(task.labels)), dtype=np.int64)
     np.add.at(counts, (codes[labels != MISSING], labels[labels != MISSING]), 1)
     return counts
 
 
 def _scales(
+    task: Task,
     column: pa.ChunkedArray,
     groups: Integers,
     group_names: Sequence[str],
@@ -202,13 +208,13 @@ def _scales(
     """The scales, and (rows, labels): what each item's scale claims. An unnamed scale is its instrument."""
     names, spellings = encode(column)
     pairs, scale_of_row = np.unique(np.column_stack([groups, names]), axis=0, return_inverse=True)
-    counts = _counts(scale_of_row, len(pairs), labels)
+    counts = _counts(task, scale_of_row, len(pairs), labels)
     keys = [(group_names[group], spellings[name] or group_names[group]) for group, name in pairs]
-    meant = np.zeros_like(counts) if intended is None else _counts(scale_of_row, len(pairs), intended)
-    intents = [tuple(compress(EVT.labels, 2 * each > each.max())) for each in meant]
-    claimed = [claim_for(key, claims, intent) for key, intent in zip(keys, intents, strict=True)]
-    is_claimed = np.array([np.isin(EVT.labels, claim) for claim, _ in claimed])
-    return scale_table(keys, claimed, counts), is_claimed[scale_of_row]
+    meant = np.zeros_like(counts) if intended is None else _counts(task, scale_of_row, len(pairs), intended)
+    intents = [tuple(compress(task.labels, 2 * each > each.max())) for each in meant]
+    claimed = [claim_for(task, key, claims, intent) for key, intent in zip(keys, intents, strict=True)]
+    is_claimed = np.array([np.isin(task.labels, claim) for claim, _ in claimed])
+    return scale_table(task, keys, claimed, counts), is_claimed[scale_of_row]
 
 
 def _groups(table: pa.Table, group_columns: Sequence[str], rows: int) -> tuple[Integers, list[str]]:
@@ -224,16 +230,17 @@ def _groups(table: pa.Table, group_columns: Sequence[str], rows: int) -> tuple[I
 
 
 def _coverage_table(
-    names: Sequence[str], counts: Integers, min_items: int, expected: NDArray[np.bool_] | np.bool_
+    task: Task, names: Sequence[str], counts: Integers, min_items: int, expected: NDArray[np.bool_] | np.bool_
 ) -> pa.Table:
     """A construct is missing or thin only where it is `expected`."""
 
     def named(chosen: np.ndarray) -> list[str]:
-        return [";".join(np.array(EVT.outputs)[row]) for row in (chosen & expected)[:, _CONSTRUCTS]]
+        is_construct = np.isin(task.labels, task.constructs)
+        return [";".join(compress(task.labels, row)) for row in chosen & expected & is_construct]
 
     return pa.table(
         {"group": names, "items": counts.sum(axis=1)}
-        | dict(zip(EVT.labels, counts.T, strict=True))
+        | dict(zip(map(count_column, task.labels), counts.T, strict=True))
         | {"missing": named(counts == 0), "thin": named((counts > 0) & (counts < min_items))}
     )
 
@@ -247,27 +254,31 @@ def _item_table(
     column: str | None,
 ) -> pa.Table:
     """The items that have an intended label, worst first."""
-    rows = np.flatnonzero((labels != MISSING) & (intended != MISSING))
+    task, rows = labelled.task, np.flatnonzero((labels != MISSING) & (intended != MISSING))
     if without := int(((labels != MISSING) & (intended == MISSING)).sum()):
         warn(f"There is no intended construct, and so no verdict, for {count(without, 'item')}.")
     labels, intended, own = labels[rows], intended[rows], labelled.own_probabilities[rows]
-    if threshold is None:
+    if task.none_label is None:
+        scores = own
+    elif threshold is not None:
+        # OTHER has no score of its own: it wins where nothing beats the threshold.
+        scores = np.insert(own, task.labels.index(task.none_label), threshold, axis=1)
+    else:
         raise UserError(
             f"The labels of {labelled.name} are not those of the default threshold, and no manifest says "
             f"which was used. Give it with {option('threshold')}."
         )
 
-    # OTHER has no score of its own: it wins where nothing beats the threshold.
-    scores = np.insert(own, EVT.labels.index(str(EVT.none_label)), threshold, axis=1)
-    others = np.where(np.arange(len(EVT.labels)) == intended[:, None], -np.inf, scores)
+    others = np.where(np.arange(len(task.labels)) == intended[:, None], -np.inf, scores)
     rival, intended_score = others.argmax(axis=1), scores[np.arange(len(rows)), intended]
     margin = intended_score - others.max(axis=1)
 
     best_two = np.argsort(-own, axis=1, kind="stable")[:, :2]
     first, second = np.take_along_axis(own, best_two, axis=1).T
-    pair = _CONSTRUCTS[best_two]
+    outputs = np.array([task.labels.index(output) for output in task.outputs])
+    pair = outputs[best_two]
     by_coder = labelled.coded[rows] != MISSING
-    is_close = np.isin(labels, _CONSTRUCTS) & (first - second < CLOSE_CALL) & ~by_coder
+    is_close = np.isin(labels, outputs) & (first - second < CLOSE_CALL) & ~by_coder
     ambiguous = is_close & (pair == intended[:, None]).any(axis=1)
     rival = np.where(ambiguous, np.where(pair[:, 0] == intended, pair[:, 1], pair[:, 0]), rival)
     rival = np.where(by_coder & (labels != intended), labels, rival)
@@ -278,10 +289,10 @@ def _item_table(
         {
             "group": groups.take(rows),
             "text": pa.array(labelled.texts.at(rows), pa.large_string()),
-            "intended": label_names(EVT, intended),
-            "label": label_names(EVT, labels),
+            "intended": label_names(task, intended),
+            "label": label_names(task, labels),
             "verdict": pa.array(_VERDICTS).take(verdict),
-            "rival": label_names(EVT, rival),
+            "rival": label_names(task, rival),
             "margin": margin.round(4),
         },
         apart_from=[column],

@@ -10,7 +10,6 @@ from evtcefr.labeling.labelled import Labelled, label_names
 from evtcefr.metrics.confusion import Integers
 from evtcefr.notes import warn
 from evtcefr.reports.wording import count
-from evtcefr.tasks import EVT
 from evtcefr.tasks.labels import MISSING
 
 DOUBLE_BARRELLED = "double-barrelled"
@@ -25,6 +24,7 @@ def doubtful_items(
     threshold: float | None,
 ) -> tuple[Integers, dict[str, pa.Array]]:
     """Their rows, the gravest first, and their columns. Words and clauses need the model to be at hand."""
+    task = labelled.task
     is_open = (labels != MISSING) & (labelled.coded == MISSING)
     predictor, clauses = None, {}
     if labelled.local_model is not None:
@@ -51,15 +51,15 @@ def doubtful_items(
         "text": texts,
         "reason": ["; ".join(names[marks[row]]) for row in rows],
         "clauses": [
-            " + ".join(f"{each.text} ({EVT.name_of(each.label)})" for each in clauses.get(row, ())) or None
+            " + ".join(f"{each.text} ({task.name_of(each.label)})" for each in clauses.get(row, ())) or None
             for row in rows
         ],
         "key_words": [", ".join(each.key_words) if each else None for each in why],
         "nearest_references": [
-            " | ".join(f"{one.text} ({EVT.name_of(one.label)})" for one in each.references) if each else None
+            " | ".join(f"{one.text} ({task.name_of(one.label)})" for one in each.references) if each else None
             for each in why
         ],
     }
-    return rows, {"label": label_names(EVT, labels[rows])} | {
+    return rows, {"label": label_names(task, labels[rows])} | {
         name: pa.array(each, pa.string()) for name, each in columns.items()
     }

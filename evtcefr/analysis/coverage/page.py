@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow.compute as pc
 
 from evtcefr.analysis.coverage.groups import are_scales
-from evtcefr.analysis.coverage.result import ON_TARGET, Coverage
+from evtcefr.analysis.coverage.result import ON_TARGET, Coverage, count_column
 from evtcefr.analysis.coverage.scales import DIFFERS, MIXED, PURE, measured_in_words
 from evtcefr.front_end import option
 from evtcefr.reports import charts
@@ -22,23 +22,23 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
         Tile(
             "Items",
             f"{overall['items']:,}",
-            f"{overall[str(task.none_label)]:,} with none of the constructs",
+            f"{overall[task.other_label]:,} with none of the constructs" if task.other_label else "",
         ),
         Tile(
             "Constructs covered",
-            f"{len(task.outputs) - len(missing) - len(thin)} of {len(task.outputs)}",
+            f"{len(task.constructs) - len(missing) - len(thin)} of {len(task.constructs)}",
             f"by {count(fewest, 'item')} or more",
         ),
     ]
     gaps = [
-        f"{kind}: {listing([task.name_of(each).lower() for each in labels])}."
+        f"{kind}: {listing([task.name_in_a_sentence(each) for each in labels])}."
         for kind, labels in (("Missing", missing), ("Thin", thin))
         if labels
     ]
     chart = charts.bars(
         list(map(task.name_of, task.labels)),
-        [overall[label] for label in task.labels],
-        [label in task.outputs for label in task.labels],
+        [overall[count_column(label)] for label in task.labels],
+        [label in task.constructs for label in task.labels],
         title="Items",
     )
     sections = [
@@ -63,13 +63,18 @@ def coverage_page(task: Task, result: Coverage, tables: Tables) -> Page:
         ]
         sections.append(_against_intent(task, result, tables))
     meanings = Listing(["Construct", "Meaning"], list(task.meanings.values()), words=(0, 1), prose=(1,))
-    sections.append(
-        Section(
-            "The constructs", "A reversed item counts for the construct that it denies.", listing=meanings
+    if task.book is None:
+        rule = "A reversed item counts for the construct that it denies."
+        used = (
+            "at an unknown threshold"
+            if result.threshold is None
+            else f"at a threshold of {result.threshold:g}"
         )
-    )
-    used = "an unknown threshold" if result.threshold is None else f"a threshold of {result.threshold:g}"
-    lead = f"The constructs of the items in {result.basis.source}, at {used}."
+    else:
+        rule = "As your codebook defines them."
+        used = f"by the codebook “{task.name}”"
+    sections.append(Section("The constructs", rule, listing=meanings))
+    lead = f"The constructs of the items in {result.basis.source}, {used}."
     notice = (
         "These are counts of a model's labels, which may be biased. To report shares, use “evtcefr audit”."
     )
@@ -83,7 +88,7 @@ def _by_group(task: Task, result: Coverage, tables: Tables) -> Section:
         "Missing",
         "Thin",
         "Items",
-        *(task.name_of(label).split()[0] for label in task.labels),
+        *(label if task.book else task.name_of(label).split()[0] for label in task.labels),
     ]
     claimed = " Only constructs that its scales claim can be missing or thin." * ("scales" in tables)
     if are_scales(result.group_columns):
@@ -99,7 +104,7 @@ def _by_group(task: Task, result: Coverage, tables: Tables) -> Section:
                 row["group"],
                 *map(task.names_of, (row["missing"], row["thin"])),
                 f"{row['items']:,}",
-                *(row[label] for label in task.labels),
+                *(row[count_column(label)] for label in task.labels),
             ],
             words=(0, 1, 2),
             shaded=range(4, len(header)),
@@ -126,7 +131,7 @@ def _scales(task: Task, tables: Tables) -> Section:
                 row["scale"],
                 row["group"],
                 task.names_of(row["claimed"]),
-                measured_in_words(row),
+                measured_in_words(task, row),
                 row["verdict"],
                 f"{row['purity']:.0%}",
                 row["items"],
@@ -169,8 +174,8 @@ def _doubtful(task: Task, tables: Tables) -> Section:
     return Section(
         "Items to read",
         "An item is double-barrelled if its clauses measure different constructs. The marked words are "
-        "those without which the label would be weakest. The reference items are model-written, and "
-        "nearest in wording.",
+        "those without which the label would be weakest. The reference items are "
+        f"{'the examples of the codebook' if task.book else 'model-written'}, and nearest in wording.",
         listing=Listing.of(
             tables["doubtful"],
             ["Item", "From", "Construct", "Why it is here", "Nearest reference items"],
@@ -195,8 +200,8 @@ def _against_intent(task: Task, result: Coverage, tables: Tables) -> Section:
         "Against the intended constructs",
         "These items are not on target, the worst first. One is ambiguous if its intended construct and a "
         f"rival score highest and lie within {result.close_call:g} of each other, and else off target if "
-        "it has another label. The margin is the intended label's score less the best other's; the threshold "
-        "stands in for the score of Other.",
+        "it has another label. The margin is the intended label's score less the best other's."
+        + (" The threshold stands in for the score of Other." if task.none_label else ""),
         f"Of {count(len(items), 'item')}: {listing(verdicts)}.",
         Listing.of(
             items.filter(pc.field("verdict") != ON_TARGET),

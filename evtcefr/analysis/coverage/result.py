@@ -7,6 +7,26 @@ from evtcefr.reports.outline import Row
 from evtcefr.storage.records import optional
 
 OFF_TARGET, AMBIGUOUS, ON_TARGET = "off target", "ambiguous", "on target"
+_OWN_COLUMNS = frozenset(
+    {
+        "group",
+        "items",
+        "missing",
+        "thin",
+        "scale",
+        "claimed",
+        "measured",
+        "purity",
+        "as_claimed",
+        "verdict",
+        "claim_from",
+    }
+)
+
+
+def count_column(label: str) -> str:
+    """The column that counts a label's items. A codebook may have a label such as "group"."""
+    return f"{label} (label)" if label.casefold() in _OWN_COLUMNS else label
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
+from evtcefr.analysis.coverage.result import count_column
 from evtcefr.errors import UserError
 from evtcefr.metrics.confusion import Integers
 from evtcefr.reports.outline import Row
@@ -16,6 +17,7 @@ from evtcefr.tables.columns import fold, usual_column
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.opening import read_table
 from evtcefr.tasks import EVT
+from evtcefr.tasks.task import Task
 
 MATCHES, MIXED, DIFFERS, NO_CLAIM = "as claimed", "mixed", "not as claimed", "no claim"
 _VERDICTS = (DIFFERS, MIXED, NO_CLAIM, MATCHES)
@@ -63,6 +65,12 @@ def claim_of(name: str) -> Claim:
     return tuple(dict.fromkeys(claims))
 
 
+def _label_called(task: Task, name: str) -> Claim:
+    """A scale claims a label of a user's codebook only by having its name. Scale 2 is not the label 2."""
+    label = task.label_named(name) if any(map(str.isalpha, name)) else None
+    return (label,) if label else ()
+
+
 def _claim_of_words(words: list[str]) -> Claim:
     for label, pattern in _TERMS.items():
         if re.search(rf"\b(?:{pattern})\b", " ".join(words)):
@@ -79,44 +87,47 @@ def _claim_of_words(words: list[str]) -> Claim:
     return _VALUES if first == "VALUE" else (first,)
 
 
-def read_claims(file: Input) -> dict[tuple[str, str], Claim]:
+def read_claims(task: Task, file: Input) -> dict[tuple[str, str], Claim]:
     """By the folded names of the instrument, which may be empty for all, and of the scale."""
     table, claims = read_table(file), {}
     scale, claimed = (usual_column(table.column_names, [name]) for name in ("scale", "claimed"))
     if scale is None or claimed is None:
         raise UserError(f'{file.name} needs the columns "scale" and "claimed", as the table of claims has.')
+    separators = ";" if any("," in label for label in task.labels) else "[;,]"
     for row in table.to_pylist():
-        spellings = [each.strip() for each in re.split("[;,]", as_text(row[claimed] or "")) if each.strip()]
-        labels = tuple(EVT.label_named(each) or "" for each in spellings)
+        cell = "" if row[claimed] is None else as_text(row[claimed])
+        spellings = [each.strip() for each in re.split(separators, cell) if each.strip()]
+        labels = tuple(task.label_named(each) or "" for each in spellings)
         if "" in labels:
             raise UserError(
                 f'In {file.name}, "{spellings[labels.index("")][:40]}" is no construct. Write one or more of '
-                f"{', '.join(EVT.labels)}, joined by semicolons, or leave the cell empty."
+                f"{', '.join(task.labels)}, joined by semicolons, or leave the cell empty."
             )
         claims[fold(as_text(row.get("group") or "")), fold(as_text(row[scale] or ""))] = labels
     return claims
 
 
 def claim_for(
-    scale: tuple[str, str], given: Mapping[tuple[str, str], Claim], intended: Claim
+    task: Task, scale: tuple[str, str], given: Mapping[tuple[str, str], Claim], intended: Claim
 ) -> tuple[Claim, str]:
     """For an instrument's and a scale's name: the claim, and where it comes from."""
     group, name = scale
-    guess, source = (claim_of(name), FROM_NAME) if claim_of(name) else (intended, FROM_INTENT)
+    named = claim_of(name) if task.book is None else _label_called(task, name)
+    guess, source = (named, FROM_NAME) if named else (intended, FROM_INTENT)
     claim = given.get((fold(group), fold(name)), given.get(("", fold(name)), guess))
     return claim, source if claim == guess else FROM_USER
 
 
 def scale_table(
-    scales: Sequence[tuple[str, str]], claims: Sequence[tuple[Claim, str]], counts: Integers
+    task: Task, scales: Sequence[tuple[str, str]], claims: Sequence[tuple[Claim, str]], counts: Integers
 ) -> pa.Table:
     """A row for each scale, those that need a look first. `counts` is (scales, labels)."""
     rows = []
     for (group, name), (claim, source), own in zip(scales, claims, counts, strict=True):
         if not own.any():
             continue
-        commonest = [label for label, n in zip(EVT.labels, own, strict=True) if n == own.max()]
-        as_claimed = own[np.isin(EVT.labels, claim)].sum() / own.sum()
+        commonest = [label for label, n in zip(task.labels, own, strict=True) if n == own.max()]
+        as_claimed = own[np.isin(task.labels, claim)].sum() / own.sum()
         if not claim:
             verdict = NO_CLAIM
         elif as_claimed >= PURE:
@@ -133,21 +144,23 @@ def scale_table(
                 "purity": round(own.max() / own.sum(), 4),
                 "as_claimed": round(as_claimed, 4) if claim else None,
                 "verdict": verdict,
-                **dict(zip(EVT.labels, own.tolist(), strict=True)),
+                **dict(zip(map(count_column, task.labels), own.tolist(), strict=True)),
                 "claim_from": source if claim else None,
             }
         )
     return pa.Table.from_pylist(sorted(rows, key=lambda row: _VERDICTS.index(row["verdict"])))
 
 
-def measured_in_words(row: Row) -> str:
+def measured_in_words(task: Task, row: Row) -> str:
     if row["measured"]:
-        return EVT.name_of(row["measured"])
-    most = max(row[label] for label in EVT.labels)
-    return "A tie: " + listing([EVT.name_of(label).lower() for label in EVT.labels if row[label] == most])
+        return task.name_of(row["measured"])
+    most = max(row[count_column(label)] for label in task.labels)
+    return "A tie: " + listing(
+        [task.name_in_a_sentence(label) for label in task.labels if row[count_column(label)] == most]
+    )
 
 
-def name_table(scales: pa.Table) -> pa.Table:
+def name_table(task: Task, scales: pa.Table) -> pa.Table:
     """Jingle is one name for different constructs, and jangle different names for one construct.
 
     A scale counts only where most of its items agree, and if it has a name of its own. One that claims
@@ -158,17 +171,19 @@ def name_table(scales: pa.Table) -> pa.Table:
         each for each in scales.to_pylist() if each["purity"] > 0.5 and each["scale"] != each["group"]
     ):
         by_name[fold(row["scale"])].append(row)
-        if set(row["claimed"].split(";")) & set(EVT.outputs):
+        if set(row["claimed"].split(";")) & set(task.constructs):
             by_construct[row["measured"]].append(row)
     found = []
     for same in by_name.values():
         if len({row["measured"] for row in same}) > 1:
-            detail = listing([f"{EVT.name_of(row['measured']).lower()} in {row['group']}" for row in same])
+            detail = listing(
+                [f"{task.name_in_a_sentence(row['measured'])} in {row['group']}" for row in same]
+            )
             found.append(
                 {"kind": "jingle", "shared": same[0]["scale"], "scales": len(same), "detail": detail}
             )
     for construct, same in by_construct.items():
-        if construct != EVT.none_label and len({fold(row["scale"]) for row in same}) > 1:
+        if construct != task.other_label and len({fold(row["scale"]) for row in same}) > 1:
             detail = listing([f"“{row['scale']}” in {row['group']}" for row in same])
             found.append({"kind": "jangle", "shared": construct, "scales": len(same), "detail": detail})
     schema = pa.schema(

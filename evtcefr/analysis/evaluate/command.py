@@ -11,6 +11,7 @@ from evtcefr.analysis.evaluate.outputs import WORK_FOLDER, assess, holding
 from evtcefr.analysis.evaluate.ratings import read_given
 from evtcefr.analysis.evaluate.result import Assessment
 from evtcefr.analysis.evaluate.rubric import holds_scores, read_scores
+from evtcefr.analysis.source import codebooks_of
 from evtcefr.cluster import refuse_relative
 from evtcefr.errors import UserError
 from evtcefr.front_end import either, option
@@ -22,8 +23,10 @@ from evtcefr.model_store.model_info import ModelInfo, describe_model
 from evtcefr.notes import taking_notes, warn
 from evtcefr.reading import Precision, options_for
 from evtcefr.storage.locations import Location, PathLike, locate
-from evtcefr.tables.frames import Readable
+from evtcefr.tables.frames import Readable, locate_source
+from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import input_files
+from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS, task_named
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import Long, Task
@@ -61,7 +64,8 @@ def evaluate(
         source: A file, folder or glob of rows that have a reference label.
         out: The folder for metrics.json, report.html and the predictions.
         model: The model to evaluate. Give this, or else `task` and `predicted_column`.
-        task, predicted_column: "evt" or "cefr", and the column of labels to set against the reference.
+        task, predicted_column: "evt", "cefr" or the name of the codebook whose model labelled `source`; and
+            the column of labels to set against the reference.
         by: Columns whose subgroups are evaluated too.
         rater_columns: Columns of raters' labels, each compared with the others and with the predictions.
         balanced: Evaluate as many rows of each label as the rarest has.
@@ -90,7 +94,10 @@ def evaluate(
         model, predicted_column, for_a_model | {"precision": None if precision == "auto" else precision}
     )
     local = None if model is None else LocalModel(describe_model(model), precision)
-    texts = Texts(source, options, _task(task, local.info if local else None))
+    given = Input(locate_source(source), **vars(options))
+    texts = Texts(
+        given.location, options, _task_of_model(local.info, task) if local else _task_of_columns(given, task)
+    )
     chosen = texts.task
     if scores and not chosen.ordinal:
         raise UserError(
@@ -162,12 +169,18 @@ def _check_mode(model: object, predicted_column: str | None, for_a_model: dict[s
             )
 
 
-def _task(name: str | None, info: ModelInfo | None) -> Task:
-    if info is None:
-        if name is None:
-            raise UserError(f"Say which labels the columns hold, with {either('task', TASKS)}.")
+def _task_of_columns(given: Input, name: str | None) -> Task:
+    """A user's codebook is known from the manifest of the labels that its model gave."""
+    if name is not None and name.lower() in TASKS:
         return task_named(name)
-    if name is not None and task_named(name) is not info.task:
+    codebooks = {task.name: task for task in codebooks_of(given.location, Rows.at(given).schema.names)}
+    if name is None:
+        raise UserError(f"Say which labels the columns hold, with {either('task', [*codebooks, *TASKS])}.")
+    return codebooks.get(name.lower()) or task_named(name)
+
+
+def _task_of_model(info: ModelInfo, name: str | None) -> Task:
+    if name is not None and name.lower() != info.task.name:
         raise UserError(
             f"{info.name} is a model for the task {info.task.name}, not {name}. Leave {option('task')} out."
         )

@@ -16,13 +16,15 @@ from evtcefr.metrics.confusion import Floats, Integers
 from evtcefr.metrics.groups import group_codes
 from evtcefr.metrics.ranks import Scored, correlations, gaps_by_subgroup
 from evtcefr.tables.rows import Rows
-from evtcefr.tasks.labels import MISSING, numbers_in, parse_labels
+from evtcefr.tasks.labels import MISSING, counts_levels, numbers_in, parse_labels
 from evtcefr.tasks.task import Task
 from evtcefr.versions import library_versions
 
 
 def holds_scores(task: Task, column: pa.ChunkedArray) -> bool:
     """Whether most cells are numbers, and some cannot be the numbers of levels."""
+    if not counts_levels(task):
+        return False
     numbers, others = numbers_in(column)
     numbers = numbers[~np.isnan(numbers)]
     return len(numbers) > len(others) and not np.isin(numbers, range(len(task.labels) + 1)).all()

@@ -27,6 +27,7 @@ class CodebookTask(Task):
     """All labels share a softmax, so the one for items that fit none has a probability of its own."""
 
     unit = "item"
+    label_columns = ("construct", "level", "code")
     long = "windows"
     limits = (
         "The model reads English only, and codes items, never people. It knows no more of a label than its "
@@ -103,7 +104,9 @@ class CodebookTask(Task):
     def new_network(self, encoder: str, *, dropout: float | None = None) -> "Network":
         from evtcefr.tasks.codebook.network import CodebookNetwork
 
-        return CodebookNetwork.from_encoder(encoder, dropout=dropout, outputs=len(self.labels))
+        return CodebookNetwork.from_encoder(
+            encoder, dropout=dropout, outputs=len(self.labels), has_other=self.book.has_other
+        )
 
 
 def _as_column(label: str) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -47,12 +48,26 @@ class Examples:
     def texts_and_labels(self, split: int) -> list[tuple[str, int]]:
         """All that the loop reads of a split."""
         own = [(self.data.texts[row], int(self.data.labels[row])) for row in self.rows(split)]
-        return [*own, *self.decoys] if split == TRAIN else own
+        return [*own, *self._further] if split == TRAIN else own
+
+    @cached_property
+    def _further(self) -> list[tuple[str, int]]:
+        """The decoys, and a codebook's examples, without which a label that no row has would be unlearnt."""
+        task = self.data.task
+        examples = [
+            (task.wording(example), label)
+            for label, entry in enumerate(task.book.entries if task.book else ())
+            for example in entry.examples
+        ]
+        if examples:
+            used = hashes(self.data.texts[row] for row in np.flatnonzero(self.splits != LEFT_OUT))
+            examples = list(compress(examples, ~np.isin(hashes(text for text, _ in examples), used)))
+        return [*self.decoys, *examples]
 
     def levels(self, split: int) -> list[float]:
         """The ratings of the `texts_and_labels`, which may lie between two labels."""
         own = self.data.ratings[self.rows(split)].tolist()
-        return [*own, *(label for _, label in self.decoys)] if split == TRAIN else own
+        return [*own, *(label for _, label in self._further)] if split == TRAIN else own
 
     def soft_labels(self, split: int) -> NDArray[np.float32] | None:
         """Those of the `texts_and_labels`. A decoy has its row's, unless it has another label."""
@@ -164,7 +179,8 @@ def choose_examples(data: LabelledTable, recipe: Recipe) -> Examples:
     if data.given_splits is not None:
         shares = {} if VALIDATION in splits else {VALIDATION: recipe.validation_share}
     if shares := {split: share for split, share in shares.items() if share}:
-        if not recipe.teacher:
+        # A coded sample often has one item of a rare label, which then serves for training.
+        if not recipe.teacher and data.task.book is None:
             _refuse_small_labels(data, data.labels[pool], text_keys[pool], len(shares) + 1)
         splits[pool] = stratified_split(
             data.labels[pool], clusters_of([key[pool] for key in keys]), shares, rng
@@ -191,7 +207,8 @@ def _check_labels(data: LabelledTable, labels: NDArray[np.int64]) -> None:
         found = f"only {data.task.labels[labels[0]]}" if present else "no row with both a text and a label"
         raise UserError(f"{data.name} has {found} to train on. A classifier needs at least two labels.")
     if absent := [name for index, name in enumerate(data.task.labels) if index not in present]:
-        warn(f"No training row is labelled {' or '.join(absent)}, so the model cannot learn that.")
+        learns = "learns no more of that" if data.task.book else "cannot learn that"
+        warn(f"No training row is labelled {' or '.join(absent)}, so the model {learns}.")
 
 
 def _refuse_small_labels(
@@ -230,4 +247,5 @@ def _check_held_out(data: LabelledTable, splits: NDArray[np.int64], shares: dict
             )
         if lacking := sorted(trained - set(data.labels[splits == split].tolist())):
             names = " or ".join(data.task.labels[label] for label in lacking)
-            warn(f"Keeping groups whole leaves the {SPLITS[split]} split without {names}.")
+            cause = "Keeping groups whole" if data.group_column else "Having too few rows"
+            warn(f"{cause} leaves the {SPLITS[split]} split without {names}.")

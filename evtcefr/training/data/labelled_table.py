@@ -94,8 +94,9 @@ def read_labelled(
             labels = np.nan_to_num(np.floor(scores + 0.5), nan=MISSING).astype(np.int64)
         elif not takes_rubrics:
             raise UserError(
-                f'Column "{ratings.columns[0]}" of {name} holds numbers. If they are levels, say which is A1 '
-                f"with {either('level_base', (0, 1))}. For scores on a rubric, train the recipe cefr-ratings."
+                f'Column "{ratings.columns[0]}" of {name} holds numbers. If they are levels, say which is '
+                f"{task.labels[0]} with {either('level_base', (0, 1))}. For scores on a rubric, train the "
+                "recipe cefr-ratings."
             )
     elif rater_columns:
         raise UserError(f"These labels have no mean. Name the agreed ones with {option('label_column')}.")

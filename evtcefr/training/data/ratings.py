@@ -10,7 +10,7 @@ from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.notes import note
 from evtcefr.tables.columns import usual_column
-from evtcefr.tasks.labels import MISSING, numbers_in, usual_label_columns
+from evtcefr.tasks.labels import MISSING, counts_levels, numbers_in, usual_label_columns
 from evtcefr.texts.texts import Texts
 
 Floats = NDArray[np.float64]
@@ -46,7 +46,7 @@ def read_ratings(given: Texts, columns: list[str], a1_and_c2: Sequence[float] | 
     found, kinds = [], set()
     for column in columns:
         numbers, others = numbers_in(given.cells(column))
-        if np.isfinite(numbers).sum() <= len(others):
+        if np.isfinite(numbers).sum() <= len(others) or not counts_levels(given.task):
             labels = given.labels_in(column)
             scores, are_levels = np.where(labels == MISSING, np.nan, labels), True
         elif ends is None:

@@ -6,7 +6,6 @@ from math import inf
 import torch.distributed as dist
 
 from evtcefr.metrics.headline import headline_metrics
-from evtcefr.tasks import task_named
 from evtcefr.tasks.network import Network
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.events import Event, Stepped
@@ -73,7 +72,7 @@ def _take_steps(
         ends_epoch = state.step % schedule.steps_per_epoch == 0
         if ends_epoch:
             predicted = predicted_labels(network, recipe, validation)
-            metrics = headline_metrics(task_named(recipe.task), validation.labels, predicted)
+            metrics = headline_metrics(recipe.its_task(), validation.labels, predicted)
             mean_loss, state.loss_sum = state.loss_sum / schedule.steps_per_epoch, 0.0
             state.history.append(
                 Epoch(len(state.history) + 1, state.step, mean_loss, len(predicted), metrics)

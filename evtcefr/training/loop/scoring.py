@@ -5,7 +5,6 @@ import torch
 from numpy.typing import NDArray
 
 from evtcefr.encoders.batch import Batch, longest_first
-from evtcefr.tasks import task_named
 from evtcefr.tasks.network import Network
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.ranks import gather_rows, own_rows
@@ -15,7 +14,7 @@ from evtcefr.training.recipe import Recipe
 @torch.no_grad()
 def predicted_labels(network: Network, recipe: Recipe, rows: TokenRows) -> NDArray[np.int64]:
     network.eval()
-    task = task_named(recipe.task)
+    task = recipe.its_task()
     device = next(network.parameters()).device
     own = own_rows(len(rows))
     probabilities = np.empty((len(own), len(task.outputs)), dtype=np.float32)

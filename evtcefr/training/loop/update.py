@@ -9,7 +9,6 @@ from torch import Tensor
 from evtcefr.encoders.batch import Batch
 from evtcefr.errors import RunError
 from evtcefr.model_store.calibration import logits_of, probabilities_of
-from evtcefr.tasks import task_named
 from evtcefr.tasks.targets import Targets
 from evtcefr.training.data.token_table import TokenRows
 from evtcefr.training.loop.engine import Engine
@@ -23,7 +22,7 @@ _STEPS_BETWEEN_SCALE_DOUBLINGS = 1000
 
 class Update:
     def __init__(self, recipe: Recipe, rows: TokenRows, device: torch.device) -> None:
-        task = task_named(recipe.task)
+        task = recipe.its_task()
         self.schedule = Schedule(recipe, len(rows))
         self._recipe, self._rows, self._device = recipe, rows, device
         self._loss = recipe.loss_function()

@@ -1,0 +1,1 @@
+"""Models of a user's codebook: ``evtcefr codebook``, and where ``evtcefr train codebook`` starts from."""

@@ -144,7 +144,7 @@ class CodebookRecipe(Recipe):
         return stored_task(self.task, self.codebook)
 
     def _has_no_order(self) -> bool:
-        return False
+        return False  # that is known, and checked, only once the data is read
 
     def loss_function(self) -> "Loss":
         from evtcefr.tasks.codebook.loss import CodebookLoss

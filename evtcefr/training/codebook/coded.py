@@ -41,6 +41,8 @@ def with_its_codebook(
         book = _of_parent(parent, parent.task.book, recipe)
     else:
         book = _of_data(cast(Sequence[Readable], sources), reading, recipe)
+    if recipe.monitor == "qwk" and not CodebookTask(book).ordinal:
+        raise UserError("The recipe's monitor cannot be qwk, since not all of these labels have an order.")
     frozen = _layers(recipe, parent) // 2 if recipe.frozen_layers is None else recipe.frozen_layers
     return replace(recipe, codebook=book.as_stored(), frozen_layers=frozen)
 

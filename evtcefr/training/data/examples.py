@@ -48,11 +48,11 @@ class Examples:
     def texts_and_labels(self, split: int) -> list[tuple[str, int]]:
         """All that the loop reads of a split."""
         own = [(self.data.texts[row], int(self.data.labels[row])) for row in self.rows(split)]
-        return [*own, *self._further] if split == TRAIN else own
+        return [*own, *self.decoys, *self._of_the_codebook] if split == TRAIN else own
 
     @cached_property
-    def _further(self) -> list[tuple[str, int]]:
-        """The decoys, and a codebook's examples, without which a label that no row has would be unlearnt."""
+    def _of_the_codebook(self) -> list[tuple[str, int]]:
+        """Its examples train too, or a label that no row has would be unlearnt."""
         task = self.data.task
         examples = [
             (task.wording(example), label)
@@ -62,12 +62,13 @@ class Examples:
         if examples:
             used = hashes(self.data.texts[row] for row in np.flatnonzero(self.splits != LEFT_OUT))
             examples = list(compress(examples, ~np.isin(hashes(text for text, _ in examples), used)))
-        return [*self.decoys, *examples]
+        return examples
 
     def levels(self, split: int) -> list[float]:
         """The ratings of the `texts_and_labels`, which may lie between two labels."""
         own = self.data.ratings[self.rows(split)].tolist()
-        return [*own, *(label for _, label in self._further)] if split == TRAIN else own
+        further = [label for _, label in (*self.decoys, *self._of_the_codebook)]
+        return [*own, *further] if split == TRAIN else own
 
     def soft_labels(self, split: int) -> NDArray[np.float32] | None:
         """Those of the `texts_and_labels`. A decoy has its row's, unless it has another label."""
@@ -79,7 +80,8 @@ class Examples:
             for row, (_, label) in zip(self.decoy_rows, self.decoys, strict=True)
             if split == TRAIN
         ]
-        return np.vstack([given[self.rows(split)], *decoys], dtype=np.float32)
+        examples = [np.eye(len(task.labels))[label] for _, label in self._of_the_codebook if split == TRAIN]
+        return np.vstack([given[self.rows(split)], *decoys, *examples], dtype=np.float32)
 
     @cached_property
     def fingerprint(self) -> str:

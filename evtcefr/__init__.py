@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from evtcefr.labeling.command import label
     from evtcefr.labeling.summary import LabelSummary
     from evtcefr.model_store.ready import ReadyModel, models
+    from evtcefr.training.codebook.command import codebook
     from evtcefr.training.driver import TrainedModel, train
 
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "audit_merge",
     "audit_sample",
     "calibrate",
+    "codebook",
     "coverage",
     "evaluate",
     "items",
@@ -85,6 +87,7 @@ _HOMES = {
     "audit_merge": "evtcefr.analysis.audit.merge",
     "audit_sample": "evtcefr.analysis.audit.sample",
     "calibrate": "evtcefr.analysis.calibrate.command",
+    "codebook": "evtcefr.training.codebook.command",
     "coverage": "evtcefr.analysis.coverage.command",
     "evaluate": "evtcefr.analysis.evaluate.command",
     "items": "evtcefr.analysis.items.command",

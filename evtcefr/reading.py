@@ -106,6 +106,7 @@ _RATINGS = ("label_column", "level_base", "group_column", "no_groups")
 _LABELING = tuple(each.name for each in fields(Labeling))
 OPTIONS_OF = {
     "items": _ESSAYS,
+    "codebook": ("sheet", *LAYOUT),
     "label": _ITEMS,
     "similar": _ITEMS,
     "coverage": (*_ITEMS, *_LABELING),

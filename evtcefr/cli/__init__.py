@@ -17,6 +17,7 @@ from evtcefr.cli.adapt import adapt
 from evtcefr.cli.align import align
 from evtcefr.cli.audit import audit
 from evtcefr.cli.calibrate import calibrate
+from evtcefr.cli.codebook import codebook
 from evtcefr.cli.coverage import coverage
 from evtcefr.cli.evaluate import evaluate
 from evtcefr.cli.items import items
@@ -52,6 +53,7 @@ for command in (
     evaluate,
     adapt,
     calibrate,
+    codebook,
     train,
     serve,
 ):

@@ -24,10 +24,10 @@ from evtcefr.storage.locations import PathLike, locate
 from evtcefr.storage.output import Output
 from evtcefr.tables.frames import Readable
 from evtcefr.tables.writing import write_table
-from evtcefr.tasks import task_named
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import WORDING_VERSION
 from evtcefr.texts.texts import Texts
+from evtcefr.training.codebook.coded import with_its_codebook
 from evtcefr.training.data.corpora import joined
 from evtcefr.training.data.examples import Examples, choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
@@ -123,8 +123,9 @@ def train(
         if value is not None and value < 1:
             raise UserError(f"{option(name)} must be at least 1.")
     run, resolved = RunFolder(locate(out)), load_recipe(recipe, settings)
-    task = task_named(resolved.task)
     options, _ = options_for("train", reading)
+    resolved = with_its_codebook(resolved, data, options)
+    task = resolved.its_task()
     _check_suits(resolved, folds=folds, features=features, max_steps=max_steps)
     if data is None or (isinstance(data, tuple) and not data):
         data = starter_data(task)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.quality.evt_steadiness published_items.csv --model M
 
-The stems in empty_stems.txt are model-written, and none of them is in any training data.
+The stems in empty_stems.txt and long_instructions.txt are model-written, and in no training data.
 """
 
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from benchmarks.quality.shared import command_line, resampled
 PREFIXES = {
     "The usual stem": ["How much do you agree with the following statements?"],
     "Varied stems": Path(__file__).with_name("empty_stems.txt").read_text("utf-8").splitlines(),
+    "Long directions": Path(__file__).with_name("long_instructions.txt").read_text("utf-8").splitlines(),
     "Variable codes": ["ST29Q01", "BSBM16A", "Q12_3", "mot_04", "V103", "SE1", "item7", "[EFF2]", "A3.1"],
 }
 

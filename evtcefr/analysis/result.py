@@ -19,11 +19,14 @@ class Basis:
     model: ModelSummary | None
     coded_rows: int | None = optional()
     """How many labels are a person's."""
+    predicted_column: str | None = optional()
+    """Where the labels stand, if they come from another source than evtcefr."""
 
     @classmethod
     def of(cls, labelled: Labelled) -> Self:
         coded_rows = int((labelled.coded != MISSING).sum())
-        return cls(labelled.task.name, labelled.name, len(labelled.predicted), labelled.model, coded_rows)
+        rows = len(labelled.predicted)
+        return cls(labelled.task.name, labelled.name, rows, labelled.model, coded_rows, labelled.column)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""evtcefr audit sample, estimate and merge"""
+"""evtcefr audit sample, compare, estimate and merge"""
 
 from functools import partial
 from typing import Annotated, Any
@@ -24,6 +24,21 @@ CodesColumn = Annotated[
     str | None, Option("--label-column", metavar="COLUMN", help='The sheet\'s codes, if not in "label".')
 ]
 
+PredictedColumn = Annotated[
+    str | None,
+    Option(
+        "--predicted-column",
+        metavar="COLUMN",
+        help="Audit these labels, from any source, such as a language model.",
+    ),
+]
+Codebook = Annotated[
+    str | None,
+    Option(
+        "--codebook", metavar="BOOK", help="What those labels are: evt, cefr, a codebook's table, or a model."
+    ),
+]
+
 
 @audit.command(cls=OptionsOnce)
 @_spelt_out
@@ -39,6 +54,8 @@ def sample(
         list[str] | None,
         Option("--keep-column", metavar="COLUMN", help="Copy this column into the sheet. Can be repeated."),
     ] = None,
+    predicted_column: PredictedColumn = None,
+    codebook: Codebook = None,
     overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
@@ -50,6 +67,8 @@ def sample(
         seed=seed,
         doubtful=doubtful,
         keep_columns=keep_columns or (),
+        predicted_column=predicted_column,
+        codebook=codebook,
         overwrite=overwrite,
         **reading,
     ).show()
@@ -64,6 +83,8 @@ def compare(
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "xlsx",
+    predicted_column: PredictedColumn = None,
+    codebook: Codebook = None,
     overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
@@ -75,6 +96,8 @@ def compare(
         coded_sheet=coded_sheet,
         label_column=label_column,
         format=format,
+        predicted_column=predicted_column,
+        codebook=codebook,
         overwrite=overwrite,
         **reading,
     ).show()
@@ -107,6 +130,8 @@ def estimate(
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
     format: options.Format = "csv",
+    predicted_column: PredictedColumn = None,
+    codebook: Codebook = None,
     overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
@@ -120,6 +145,8 @@ def estimate(
         by=by,
         finite_population=finite_population,
         format=format,
+        predicted_column=predicted_column,
+        codebook=codebook,
         overwrite=overwrite,
         **reading,
     ).show()
@@ -135,6 +162,8 @@ def merge(
     ],
     coded_sheet: CodedSheet = None,
     label_column: CodesColumn = None,
+    predicted_column: PredictedColumn = None,
+    codebook: Codebook = None,
     overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
@@ -145,6 +174,8 @@ def merge(
         out=out,
         coded_sheet=coded_sheet,
         label_column=label_column,
+        predicted_column=predicted_column,
+        codebook=codebook,
         overwrite=overwrite,
         **reading,
     ).show()

@@ -45,6 +45,8 @@ class Labelled:
     manifest: Manifest | None
     local_model: LocalModel | None
     """The model that made the labels, if it is at hand."""
+    column: str | None = None
+    """The user's own column, if the labels come from another source than evtcefr."""
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class Labelled:
     @cached_property
     def predicted(self) -> Integers:
         """The model's label for each row, or `MISSING`."""
-        labels = parse_labels(self.task, self.results["label"], column=f"{self.prefix}_label")
+        labels = parse_labels(self.task, self.results["label"], column=self.column or f"{self.prefix}_label")
         is_unlabelled = ((labels == MISSING) | self.has_flag(*DOUBTS)) & (self.coded == MISSING)
         reasons = []
         for reason, rows in self._reasons_for_no_label().items():
@@ -177,6 +179,8 @@ class Labelled:
 
     def whole(self) -> Rows:
         """The user's own rows with the model's columns, which replace any that the rows had."""
+        if self.column is not None:
+            return self.texts.rows
         names = {name: f"{self.prefix}_{name}" for name in self.results}
         names = {name: usual_column(self.texts.names, [column]) or column for name, column in names.items()}
         return self.texts.rows.with_columns({names[name]: each for name, each in self.results.items()})

@@ -31,6 +31,7 @@ from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, manifest_of
 from evtcefr.storage.output import Output
+from evtcefr.tables.cells import single_values
 from evtcefr.tables.columns import fold, usual_column
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
@@ -48,6 +49,8 @@ class Wanted:
     model: LocalModel | None = None
     """None takes the labels that are stored, and else those of the `ready` model."""
     ready: str | None = None
+    column: str | None = None
+    """Take the labels in this column, which come from another source, such as a language model."""
     settings: LabelSettings = field(default_factory=LabelSettings)
     precision: str = "auto"
     anew: bool = False
@@ -69,6 +72,8 @@ class PlaceForLabels:
 
 def labels_for(texts: Texts, wanted: Wanted, place: PlaceForLabels) -> Labelled:
     """A label that a person has changed, or that `audit merge` took from a coder, stays theirs."""
+    if wanted.column is not None:
+        return _from_elsewhere(texts, wanted.column)
     if wanted.anew:
         assert wanted.model is not None
         return _label_all(texts, wanted.model, wanted, place, [])
@@ -119,6 +124,12 @@ def as_if_worded(labelled: Labelled, rows: Integers, wordings: list[str]) -> Lab
         if name in fresh
     }
     return replace(labelled, results=results)
+
+
+def _from_elsewhere(texts: Texts, column: str) -> Labelled:
+    prefix, cells = column.removesuffix("_label"), single_values(texts.cells(column), column)
+    coded = _labels_of_people(texts, prefix, [])
+    return Labelled(texts, prefix, {"label": cells}, coded, None, None, column)
 
 
 def _is_by(manifest: Manifest | None, model: LocalModel) -> bool:

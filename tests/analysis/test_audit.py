@@ -44,7 +44,9 @@ def estimated(sheet, source="corpus.parquet", **options):
 def test_the_sheet_has_a_drop_down_and_nothing_of_the_models(frame, cli):
     assert cli("audit", "sample", "corpus.parquet", "--size", 50, "--out", "sheet.xlsx").status == 0
     page, codebook = openpyxl.load_workbook("sheet.xlsx").worksheets
-    assert set(EVT.labels) <= {cell.value for cell in codebook["A"]}
+    assert tuple(cell.value for cell in codebook["A"][1:7]) == EVT.labels
+    assert set(EVT.rules) <= {cell.value for cell in codebook["C"]}
+    assert codebook["D2"].value.splitlines() == list(EVT.examples["ATTAINMENT_VALUE"])
     header, *rows = page.values
     assert header == ("text", "label", "note", "audit_id")
     assert len({row[0] for row in rows}) == 50
@@ -52,7 +54,7 @@ def test_the_sheet_has_a_drop_down_and_nothing_of_the_models(frame, cli):
     page["B2"] = "COST"
     page.parent.save("sheet.xlsx")
     (choices,) = page.data_validations.dataValidation
-    assert (str(choices.sqref), choices.formula1) == ("B2:B51", f'"{",".join(EVT.labels)}"')
+    assert (str(choices.sqref), choices.formula1) == ("B2:B51", "Codebook!$A$2:$A$7")
     assert "has been changed" in cli("audit", "sample", "corpus.parquet", "--out", "sheet.xlsx").stderr
     telling = cli("audit", "sample", "corpus.parquet", "--keep-column", "evt_label", "--out", "other.xlsx")
     assert "model's answer" in telling.stderr

@@ -8,8 +8,8 @@ from evtcefr.storage.locations import locate
 from evtcefr.tables.inputs import Input
 from evtcefr.tasks.codebook.book import Entry
 from evtcefr.tasks.codebook.order import obvious_order
-from evtcefr.training.codebook.book_file import read_entries
-from evtcefr.training.codebook.labels import arranged
+from evtcefr.texts.codebook.book_file import read_entries
+from evtcefr.texts.codebook.labels import arranged
 
 ENTRIES = [
     Entry("Time", "It takes hours.", ("It is slow.", "It eats my week.")),

@@ -18,9 +18,9 @@ from evtcefr.analysis.audit.sheet import (
     locate_sheets,
     read_sheet,
 )
+from evtcefr.analysis.audit.source import corpus_to_audit
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.result import Basis
-from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.labeling.labelled import label_names
@@ -43,6 +43,8 @@ def audit_compare(
     coded_sheet: str | None = None,
     label_column: str | None = None,
     format: Format = "xlsx",
+    predicted_column: str | None = None,
+    codebook: Readable | None = None,
     overwrite: bool = False,
     **reading: Any,
 ) -> Findings:
@@ -56,6 +58,7 @@ def audit_compare(
         out: The folder for the report and the tables.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         format: Whether the tables are written as csv or xlsx.
+        predicted_column, codebook: As for `audit_sample`.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
@@ -66,7 +69,7 @@ def audit_compare(
     Raises:
         UserError: If there are not two sheets, or they share no coded row.
     """
-    corpus, wanted = texts_to_analyse("audit", source, reading, None)
+    corpus, wanted = corpus_to_audit(source, reading, predicted_column, codebook)
     files = locate_sheets(coded)
     if len(set(files)) != 2 or len(files) != 2:
         raise UserError(f"Give {option('coded')} twice, with each coder's sheet.")

@@ -20,9 +20,9 @@ from evtcefr.analysis.audit.sheet import (
     read_sheet,
     refuse_doubtful_sheet,
 )
+from evtcefr.analysis.audit.source import corpus_to_audit
 from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.result import Basis
-from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.labeling.labels_for import labels_for
@@ -56,6 +56,8 @@ def audit_estimate(
     label_column: str | None = None,
     finite_population: bool = False,
     format: Format = "csv",
+    predicted_column: str | None = None,
+    codebook: Readable | None = None,
     overwrite: bool = False,
     **reading: Any,
 ) -> Findings:
@@ -71,6 +73,7 @@ def audit_estimate(
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
         finite_population: Give intervals for this corpus alone, which narrow as more of it is coded.
         format: Whether the tables are written as csv or xlsx.
+        predicted_column, codebook: As for `audit_sample`.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
@@ -80,7 +83,7 @@ def audit_estimate(
     Raises:
         UserError: If the sheet is not a random sample of this corpus, or has fewer than 20 codes.
     """
-    corpus, wanted = texts_to_analyse("audit", source, reading, None)
+    corpus, wanted = corpus_to_audit(source, reading, predicted_column, codebook)
     files = locate_sheets(coded)
     with writing_into(
         out, "audit estimate", _TABLES, format, corpus.given, *map(Input, files), overwrite=overwrite

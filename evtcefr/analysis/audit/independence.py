@@ -8,7 +8,7 @@ from evtcefr.front_end import option
 from evtcefr.labeling.labelled import Labelled
 from evtcefr.metrics.confusion import Integers
 from evtcefr.model_store.seen import read_seen
-from evtcefr.notes import warn
+from evtcefr.notes import note, warn
 
 BEYOND_CHANCE = 0.001
 _MOST_SEEN = 0.1
@@ -16,6 +16,12 @@ _MOST_SEEN = 0.1
 
 def check_not_trained_on(labelled: Labelled, population: Population, sample: Integers) -> None:
     """A few common texts may be in any sample. More than a tenth, or than chance explains, is refused."""
+    if labelled.column is not None:
+        note(
+            "The audit holds only if no text of the sample was an example for the source of "
+            f'"{labelled.column}".'
+        )
+        return
     info = labelled.local_model.info if labelled.local_model else None
     if info is None or (seen := read_seen(info)) is None:
         remedy = f"Add {option('model')}." if info is None else "It keeps no record of its training data."

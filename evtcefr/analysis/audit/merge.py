@@ -12,10 +12,10 @@ from evtcefr.analysis.audit.pages import merge_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Merged
 from evtcefr.analysis.audit.sheet import CodedSheet, as_drawn_from, locate_sheets, read_sheet
+from evtcefr.analysis.audit.source import corpus_to_audit
 from evtcefr.analysis.findings import Findings, publish
 from evtcefr.analysis.one_file import writing_one_file
 from evtcefr.analysis.result import Basis
-from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.labeling.labelled import Labelled
 from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
@@ -35,6 +35,8 @@ def audit_merge(
     out: PathLike | Location,
     coded_sheet: str | None = None,
     label_column: str | None = None,
+    predicted_column: str | None = None,
+    codebook: Readable | None = None,
     overwrite: bool = False,
     **reading: Any,
 ) -> Findings:
@@ -47,6 +49,7 @@ def audit_merge(
         coded: One or more of its sheets, filled in. Where two coders differ, add the settled disagreements.
         out: A .csv, .tsv, .xlsx, .jsonl or .parquet file.
         coded_sheet, label_column: The sheet of a coded workbook, and its column of codes if not "label".
+        predicted_column, codebook: As for `audit_sample`.
         overwrite: Replace `out` even if you have changed it, or this function did not write it.
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
@@ -57,7 +60,7 @@ def audit_merge(
         UserError: If a sheet is from another corpus, or two sheets disagree and none settles it.
     """
     files = locate_sheets(coded)
-    corpus, wanted = texts_to_analyse("audit", source, reading, None)
+    corpus, wanted = corpus_to_audit(source, reading, predicted_column, codebook)
     with writing_one_file(
         out, "audit merge", corpus.given, *map(Input, files), overwrite=overwrite
     ) as outputs:

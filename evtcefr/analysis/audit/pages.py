@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from evtcefr.analysis.audit.codebook import codebook_sections
 from evtcefr.analysis.audit.group_sections import group_sections
 from evtcefr.analysis.audit.results import Compared, Drawn, Estimated, Merged
 from evtcefr.analysis.audit.sheet import CODERS
@@ -34,16 +35,7 @@ def sample_page(task: Task, result: Drawn) -> Page:
             ),
             f"When it is coded, give {option('coded', result.sheet)} to “evtcefr audit {then}.",
         ),
-        Section(
-            "Codebook",
-            "An Excel sheet has this in its second tab too.",
-            listing=Listing(
-                ["Label", "Name", "Meaning"],
-                task.codebook,
-                words=(0, 1, 2),
-                prose=(2,),
-            ),
-        ),
+        *codebook_sections(task),
     ]
     drawn = f"A random sample (seed {result.seed}) of the" if is_random else "The most doubtful"
     lead = f"{drawn} {units} in {result.basis.source}, without the model's answers."

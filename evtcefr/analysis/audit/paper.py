@@ -1,9 +1,11 @@
 """The tables and the methods paragraphs of ``evtcefr audit``."""
 
+from evtcefr.analysis.audit.codebook import definitions
 from evtcefr.analysis.audit.results import Compared, Estimated
 from evtcefr.analysis.audit.shares import FEWEST_IN_A_GROUP
+from evtcefr.analysis.result import Basis
 from evtcefr.reports.outline import Row, Tables
-from evtcefr.reports.paper import Paper, apa, apa_interval, model_sentences, stated
+from evtcefr.reports.paper import SOFTWARE, Paper, apa, apa_interval, model_sentences, stated
 from evtcefr.reports.wording import count
 from evtcefr.tasks.task import Task
 
@@ -14,6 +16,24 @@ _BOOTSTRAP = (
 
 def _main_statistic(task: Task) -> tuple[str, str]:
     return ("qwk", "quadratic weighted κ") if task.ordinal else ("kappa", "Cohen's κ")
+
+
+def _labelled_by(task: Task, basis: Basis, threshold: float | None) -> str:
+    if basis.predicted_column is None:
+        return model_sentences(task, basis.model, threshold) + definitions(task)
+    return (
+        f"Each {task.unit} was assigned {task.scheme} by a classifier (“{basis.predicted_column}”), whose "
+        f"labels were audited with {SOFTWARE}.{definitions(task)}"
+    )
+
+
+def _advice(basis: Basis) -> str:
+    if basis.predicted_column is None:
+        return ""
+    return (
+        f"Say what gave the labels in “{basis.predicted_column}”: for a language model, its version and "
+        "prompt."
+    )
 
 
 def estimate_paper(task: Task, result: Estimated, tables: Tables, threshold: float | None) -> Paper:
@@ -41,7 +61,7 @@ def estimate_paper(task: Task, result: Estimated, tables: Tables, threshold: flo
             "follow Newcombe (1998)."
         )
     methods = (
-        f"{model_sentences(task, result.basis.model, threshold)} {coders} labelled {sample} "
+        f"{_labelled_by(task, result.basis, threshold)} {coders} labelled {sample} "
         f"of the {count(result.population, task.unit)}, on a sheet that did not show "
         f"the classifier's labels.{details} Between human and classifier labels, {title} was "
         f"{stated(result.agreement[name])}. We estimated each {task.label_noun}'s share of all "
@@ -62,6 +82,7 @@ def estimate_paper(task: Task, result: Estimated, tables: Tables, threshold: flo
         "on its own, so the corrected shares need not sum to 100%. CI = confidence interval.",
         methods,
         words=1 if result.by is None else 2,
+        advice=_advice(result.basis),
     )
 
 
@@ -78,7 +99,7 @@ def comparison_paper(task: Task, result: Compared, threshold: float | None) -> P
     (name, title), (between, first, second) = _main_statistic(task), result.pairs
     rows = "a simple random sample of" if result.kind == "random" else "the classifier's least certain"
     methods = (
-        f"{model_sentences(task, result.basis.model, threshold)} Two human coders each labelled {rows} "
+        f"{_labelled_by(task, result.basis, threshold)} Two human coders each labelled {rows} "
         f"{count(result.coded, task.unit)}, on sheets that did not show the classifier's labels. They "
         f"differed on {result.disagreements:,}, and {title} between them was "
         f"{stated(between.metrics[name])}. With the classifier, it was {stated(first.metrics[name])} for "
@@ -98,4 +119,5 @@ def comparison_paper(task: Task, result: Compared, threshold: float | None) -> P
         ],
         f"N = {result.coded:,}. CI = confidence interval.",
         methods,
+        advice=_advice(result.basis),
     )

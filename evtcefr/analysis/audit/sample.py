@@ -10,10 +10,10 @@ from evtcefr.analysis.audit.pages import sample_page
 from evtcefr.analysis.audit.population import Population
 from evtcefr.analysis.audit.results import Drawn
 from evtcefr.analysis.audit.sheet import CODERS, OWN_COLUMNS, Draw, blank_sheet
+from evtcefr.analysis.audit.source import corpus_to_audit
 from evtcefr.analysis.findings import Findings, publish
 from evtcefr.analysis.one_file import writing_one_file
 from evtcefr.analysis.result import Basis
-from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.labeling.labelled import Labelled
@@ -41,6 +41,8 @@ def audit_sample(
     seed: int = 42,
     doubtful: bool = False,
     keep_columns: str | Sequence[str] = (),
+    predicted_column: str | None = None,
+    codebook: Readable | None = None,
     overwrite: bool = False,
     **reading: Any,
 ) -> Findings:
@@ -54,6 +56,9 @@ def audit_sample(
         size, seed: How many rows to draw, and from which random sequence.
         doubtful: Draw the least certain rows, for `audit_merge`, in place of a random sample.
         keep_columns: Columns to copy into the sheet.
+        predicted_column: Audit the labels in this column, from any source, such as a language model.
+        codebook: What those labels are: "evt", "cefr", a codebook's table, or a model. By default they are
+            EVT's or CEFR's if most of them fit, and else the column's own values.
         overwrite: Replace `out` even if you have changed it, or this function did not write it.
         **reading: `model`, `prefix`, `precision`, `verbose`, and the reading options of `label`.
 
@@ -67,11 +72,16 @@ def audit_sample(
         raise UserError(f"{option('size')} must be from 1 to {MOST_ROWS:,}, and cannot be {size}.")
     if not 0 <= seed < 2**32:
         raise UserError(f"{option('seed')} must be from 0 to {2**32 - 1}, and cannot be {seed}.")
-    corpus, wanted = texts_to_analyse("audit", source, reading, None)
+    corpus, wanted = corpus_to_audit(source, reading, predicted_column, codebook)
     with writing_one_file(out, "audit sample", corpus.given, overwrite=overwrite) as outputs:
         kept = _kept_columns(corpus, keep_columns)
 
         labelled = labels_for(corpus, wanted, outputs.labels)
+        if doubtful and labelled.column is not None:
+            raise UserError(
+                f'Column "{labelled.column}" has labels alone, and nothing says which are doubtful. Draw a '
+                f"random sample, without {option('doubtful')}."
+            )
         if telling := [name for name in kept if columns.fold(name).startswith(columns.fold(labelled.prefix))]:
             raise UserError(f'Column "{telling[0]}" would show the coder the model\'s answer. Leave it out.')
         population = Population.of(labelled)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evtcefr.analysis.audit.codebook import codebook_rows
 from evtcefr.analysis.audit.population import Hashes, Population
 from evtcefr.errors import UserError
 from evtcefr.front_end import option, standing_in
@@ -62,10 +63,9 @@ def blank_sheet(task: Task, draw: Draw, ids: Hashes, texts: Sequence[str | None]
         pa.field(ID_COLUMN, pa.string()),
     ]
     empty = [None] * len(ids)
-    codebook = [["Label", "Name", "Meaning"], *task.codebook]
     return pa.table(
         [texts, empty, empty, *kept.columns, list(map(draw.id_of, ids.tolist()))],
-        schema=pa.schema(fields, {CODEBOOK: json.dumps(codebook)}),
+        schema=pa.schema(fields, {CODEBOOK: json.dumps(codebook_rows(task))}),
     )
 
 

@@ -40,7 +40,8 @@ def check_fits_sheet(batch: pa.RecordBatch | pa.Table, rows_before: int) -> None
 def write_workbook(table: pa.RecordBatchReader, sink: pa.NativeFile) -> None:
     """A column with `CHOICES` in its metadata gets a drop-down list, and one with `WRAP` wraps its text.
 
-    A table's `CODEBOOK`, rows of text in JSON, becomes a second sheet.
+    A table's `CODEBOOK`, rows of text in JSON, becomes a second sheet. The choices are its first cells under
+    the header, since a list that is spelt out can hold no comma and only 255 characters.
     """
     with scratch_folder(FileCreateError) as scratch:
         path = scratch / "table.xlsx"
@@ -76,16 +77,20 @@ def _fill(book: xlsxwriter.Workbook, table: pa.RecordBatchReader) -> None:
                 _write_cell(sheet, row, column, value, styles)
     for index, field in enumerate(table.schema):
         if row and (choices := _choices(field)):
-            sheet.data_validation(1, index, row, index, {"validate": "list", "source": choices})
+            source = f"=Codebook!$A$2:$A${len(choices) + 1}"
+            sheet.data_validation(1, index, row, index, {"validate": "list", "source": source})
 
 
 def _add_codebook(book: xlsxwriter.Workbook, rows: list[list[str]]) -> None:
     sheet = book.add_worksheet("Codebook")
-    sheet.set_column(0, 1, 22, book.add_format({"valign": "top"}))
-    sheet.set_column(2, 2, 80, book.add_format({"text_wrap": True, "valign": "top"}))
+    wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+    sheet.set_column(0, 1, 22, wrapped)
+    sheet.set_column(2, 3, 70, wrapped)
     sheet.set_row(0, None, book.add_format({"bold": True}))
     for number, row in enumerate(rows):
-        sheet.write_row(number, 0, row)
+        for column, text in enumerate(row):
+            if text:
+                _write_text(sheet, number, column, text[:MAX_CELL_CHARACTERS])
 
 
 def _choices(field: pa.Field) -> list[str]:

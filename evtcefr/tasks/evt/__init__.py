@@ -12,6 +12,7 @@ from evtcefr.tasks.evt.clauses import clauses_of
 from evtcefr.tasks.evt.constructs import LABELS, NO_CONSTRUCT
 from evtcefr.tasks.evt.decoys import behind_noise
 from evtcefr.tasks.evt.fragments import is_participial_fragment
+from evtcefr.tasks.evt.guide import EXAMPLES, RULES
 from evtcefr.tasks.evt.markings import without_markings_of_version_1
 from evtcefr.tasks.evt.wording import item_wording, item_wordings
 from evtcefr.tasks.language import are_not_english, have_an_english_word
@@ -48,7 +49,8 @@ class EvtTask(Task):
             ),
             "OTHER": (
                 "Other",
-                "None of the five constructs: goals, strategies, support, personality and the like.",
+                "None of the five constructs: goals, strategies, support, personality, liking for no task, "
+                "and so on.",
             ),
             "UTILITY_VALUE": (
                 "Utility value",
@@ -56,6 +58,8 @@ class EvtTask(Task):
             ),
         }
     )
+    examples = MappingProxyType(EXAMPLES)
+    rules = RULES
     scheme = (
         "to one of five constructs of situated expectancy-value theory (expectancy, intrinsic value, "
         "attainment value, utility value, or cost; Eccles & Wigfield, 2020), or to none,"

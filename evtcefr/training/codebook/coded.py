@@ -1,6 +1,5 @@
 """The codebook that ``train codebook`` learns: that of the model it starts from, or the data's own labels."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
@@ -8,22 +7,20 @@ from typing import cast
 from evtcefr.errors import UserError
 from evtcefr.front_end import option, setting
 from evtcefr.model_store.model_info import ModelInfo, trained_model
-from evtcefr.notes import warn
 from evtcefr.reading import Reading
-from evtcefr.tables.cells import MEANS_MISSING
 from evtcefr.tables.columns import listed
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks.codebook import CodebookTask
-from evtcefr.tasks.codebook.book import DEFAULT_NAME, MOST_LABELS, Codebook, Entry
-from evtcefr.texts.texts import Texts
-from evtcefr.training.codebook.labels import (
+from evtcefr.tasks.codebook.book import DEFAULT_NAME, Codebook, Entry
+from evtcefr.texts.codebook.labels import (
     arranged,
     cells_of,
     checked_name,
     is_other,
+    labels_among,
     stated_order,
-    usual_spellings,
 )
+from evtcefr.texts.texts import Texts
 from evtcefr.training.recipe import CodebookRecipe, Recipe, RidgeRecipe
 
 
@@ -75,14 +72,7 @@ def _of_data(sources: Sequence[Readable], reading: Reading, recipe: CodebookReci
     for source in sources:
         texts = Texts(source, reading, unknown)
         cells += cells_of(texts.cells(texts.label_column()))
-    coded = [cell for cell in cells if cell.casefold() not in MEANS_MISSING]
-    if (found := len(set(map(str.casefold, coded)))) > MOST_LABELS + 1:
-        raise UserError(
-            f"The data has {found:,} different labels, and a codebook at most {MOST_LABELS}. Name the column "
-            f"of labels with {option('label_column')}."
-        )
-    labels = sorted(set(usual_spellings(coded).values()), key=str.casefold)
-    _warn_of_near_twins(labels)
+    labels = labels_among(cells, named_by="label_column")
     return arranged(
         name,
         list(map(Entry, labels)),
@@ -90,12 +80,3 @@ def _of_data(sources: Sequence[Readable], reading: Reading, recipe: CodebookReci
         order=recipe.order,
         to_deny=setting("order", "none"),
     )
-
-
-def _warn_of_near_twins(labels: Sequence[str]) -> None:
-    by_letters = defaultdict(list)
-    for label in labels:
-        by_letters["".join(filter(str.isalnum, label.casefold()))].append(label)
-    for letters, twins in by_letters.items():
-        if len(twins) > 1 and sum(map(str.isalpha, letters)) > 2:
-            warn(f"These are learnt as different labels: {listed(twins)}. If they are one, spell them alike.")

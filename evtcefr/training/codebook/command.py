@@ -24,8 +24,8 @@ from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tasks.codebook import CodebookTask
 from evtcefr.tasks.codebook.book import DEFAULT_NAME
-from evtcefr.training.codebook.book_file import read_entries
-from evtcefr.training.codebook.labels import Order, arranged
+from evtcefr.texts.codebook.book_file import read_entries
+from evtcefr.texts.codebook.labels import Order, arranged
 
 if TYPE_CHECKING:
     from evtcefr.training.codebook.fitting import Features

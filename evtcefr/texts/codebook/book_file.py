@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 from evtcefr.errors import UserError
 from evtcefr.notes import note, warn
-from evtcefr.reports.wording import count
 from evtcefr.tables.cells import MEANS_MISSING, as_text
 from evtcefr.tables.columns import fold, listed, usual_column
 from evtcefr.tables.formats.markup import without_html
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.codebook.book import Entry, tidied
-from evtcefr.training.codebook.labels import cells_of, usual_spellings
+from evtcefr.texts.codebook.labels import cells_of, usual_spellings
 
 MOST_ROWS = 2000
 _LONGEST_TEXT = 5000
@@ -125,7 +124,7 @@ def _entry(label: str, found: _Gathered, source: str) -> Entry:
             "differ only in letter case. Rename one, or spell them alike."
         )
     if len(found.definitions) > 1:
-        warn(f'"{label}" has {count(len(found.definitions), "definition")}, which are read as one.')
+        warn(f'"{label}" has {len(found.definitions)} definitions, which are read as one.')
     return Entry(label, " ".join(found.definitions), tuple(found.examples.values()))
 
 

@@ -1,18 +1,19 @@
 """From a user's labels to a codebook: their spellings, which one means "other", and any order."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.notes import note
-from evtcefr.tables.cells import as_text
+from evtcefr.front_end import option
+from evtcefr.notes import note, warn
+from evtcefr.tables.cells import MEANS_MISSING, as_text
 from evtcefr.tables.columns import listed
 from evtcefr.tasks import TASKS
-from evtcefr.tasks.codebook.book import OTHER, Codebook, Entry, label_key, tidied
+from evtcefr.tasks.codebook.book import MOST_LABELS, OTHER, Codebook, Entry, label_key, tidied
 from evtcefr.tasks.codebook.order import obvious_order
 
 Order = Literal["auto"] | str | Sequence[str] | None
@@ -33,6 +34,28 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
         if (first := usual.setdefault(spelling.casefold(), spelling)) != spelling:
             note(f'Reading the label "{spelling[:60]}" as "{first[:60]}".')
     return {spelling: usual[spelling.casefold()] for spelling in counts}
+
+
+def labels_among(cells: Sequence[str], *, named_by: str) -> list[str]:
+    """The different labels in the column that the option `named_by` names, in alphabetical order."""
+    coded = [cell for cell in cells if cell.casefold() not in MEANS_MISSING]
+    if (found := len(set(map(str.casefold, coded)))) > MOST_LABELS + 1:
+        raise UserError(
+            f"The data has {found:,} different labels, and a codebook at most {MOST_LABELS}. Name the column "
+            f"of labels with {option(named_by)}."
+        )
+    labels = sorted(set(usual_spellings(coded).values()), key=str.casefold)
+    _warn_of_near_twins(labels)
+    return labels
+
+
+def _warn_of_near_twins(labels: Sequence[str]) -> None:
+    by_letters = defaultdict(list)
+    for label in labels:
+        by_letters["".join(filter(str.isalnum, label.casefold()))].append(label)
+    for letters, twins in by_letters.items():
+        if len(twins) > 1 and sum(map(str.isalpha, letters)) > 2:
+            warn(f"These are taken as different labels: {listed(twins)}. If they are one, spell them alike.")
 
 
 def is_other(label: str) -> bool:

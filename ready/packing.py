@@ -1,6 +1,8 @@
 """Store a model as its difference from the encoder on the Hub."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -12,16 +14,6 @@ from evtcefr.model_store.settings import Provenance
 from evtcefr.model_store.updates import difference, encoder_weights
 from evtcefr.storage.locations import locate
 
-MPNET = BaseEncoder(
-    "sentence-transformers/all-mpnet-base-v2",
-    "e8c3b32edf5434bc2275fc9bab85f82640a19130",
-    {
-        "config.json": "d46a3e04ded82bba22528424480697d394eeda6a27484e08c5bb2bdf5906cfa0",
-        "model.safetensors": "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
-        "tokenizer.json": "b8be2c30ba5dd723a6d5ee26d013da103d5408d92ddcb23747622f9e48f1d842",
-        "tokenizer_config.json": "67f2ff7e223518e729869bb3a70f0caf8368fe549383fc11cfe2dfb42fffc268",
-    },
-)
 ROBERTA = BaseEncoder(
     "FacebookAI/roberta-base",
     "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
@@ -42,10 +34,12 @@ def pack(
     *,
     rank: int = 0,
     dtype: torch.dtype = torch.float32,
+    config: Mapping[str, Any] | None = None,
 ) -> None:
     """Write `model`, whose encoder is `base` and an update of this `rank`, as the small folder `out`."""
     info = describe_model(model)
     network, tokenizer = load_model(info)
+    network.encoder.config.update(config or {})
     original = encoder_weights(network, base.fetch())
     if (seen := read_seen(info)) is not None:
         seen.write(locate(out))

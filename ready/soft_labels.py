@@ -18,8 +18,8 @@ from evtcefr.encoders.batch import Batch, lengths_of, longest_first
 from evtcefr.encoders.packed import PackedEncoder
 from evtcefr.encoders.pretrained import read_config, read_encoder, read_tokenizer
 from evtcefr.encoders.tokens import Tokenizer
+from evtcefr.model_store.hub import MPNET
 from evtcefr.tasks import EVT
-from ready.packing import MPNET
 
 _ENSEMBLES_SHARE = 0.35
 _LAYERS, _FOLDS = (9, 12), 5

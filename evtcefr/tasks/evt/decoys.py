@@ -51,6 +51,12 @@ _STEMS = (
     "Next we ask about {topic}. Choose the reply that suits you.",
     "Your experience of {topic}:",
     "Recall {topic}, and then give your verdict on each point.",
+    "It is important that you work on your own, and that you can concentrate.",
+    "We are interested in what you really think, whether or not you like {topic}.",
+    "If something is hard to understand, you can ask the person in the room for help.",
+    "Decide whether it fits you well, partly or badly. Do your best, and do not worry about the time.",
+    "Your help is very valuable for our research. If you are not sure, go with what comes closest.",
+    "This will take about ten minutes, and has no effect on your grades.",
 )
 _CODES = ("{letters}{number}", "{letters}{number:02d}A", "{letters}-{number}", "{letters}", "V{number}")
 

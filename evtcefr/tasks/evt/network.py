@@ -27,13 +27,14 @@ COSINE_SCALE = 20.0
 
 
 class CosineHead(nn.Module):
-    def __init__(self, features: int, outputs: int) -> None:
+    def __init__(self, features: int, outputs: int, scale: float) -> None:
         super().__init__()
+        self.scale = scale
         self.weight = nn.Parameter(torch.empty(outputs, features))
         nn.init.xavier_uniform_(self.weight)
 
     def forward(self, features: Tensor) -> Tensor:
-        return COSINE_SCALE * F.linear(F.normalize(features, dim=-1), F.normalize(self.weight, dim=-1))
+        return self.scale * F.linear(F.normalize(features, dim=-1), F.normalize(self.weight, dim=-1))
 
 
 class EvtNetwork(Network):
@@ -47,7 +48,9 @@ class EvtNetwork(Network):
         self.base_model = encoder
         self.dropout = nn.Dropout(getattr(encoder.config, "head_dropout", HEAD_DROPOUT))
         self.dense = nn.Linear(2 * width, width)
-        self.norm_head = CosineHead(width, len(CONSTRUCTS))
+        self.norm_head = CosineHead(
+            width, len(CONSTRUCTS), getattr(encoder.config, "cosine_scale", COSINE_SCALE)
+        )
         self.packed = PackedEncoder(encoder) if can_pack(encoder.config) else None
         self.passages = without_preambles if getattr(encoder.config, "skips_preamble", False) else None
 

@@ -1,4 +1,4 @@
-# The recipe of the ready model `evt-fast`: the lowest four layers of MiniLM learn from `evt`.
+# The recipe of `evt-fast@1`: the lowest four layers of MiniLM learn from `evt@1`.
 base: evt-lora
 encoder: sentence-transformers/all-MiniLM-L6-v2
 layers: 4

@@ -1,4 +1,4 @@
-# The recipe of the ready model `evt`: plain cross-entropy, and a low-rank update of the upper eight layers.
+# The recipe of `evt@1`: plain cross-entropy, and a low-rank update of the upper eight layers.
 base: evt-even
 validation_share: 0.03
 test_share: 0

@@ -1,4 +1,4 @@
-# The recipe of the ready model `evt`: its first version learns on, from soft labels in the columns p_cost and so on.
+# The recipe of `evt@2`: `evt@1` learns on, from soft labels in the columns p_cost and so on.
 base: evt-lora
 encoder: evt@1
 soft_labels: p_

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from evtcefr.errors import UserError
@@ -16,6 +17,7 @@ from evtcefr.model_store.ready import latest
 from evtcefr.reading import options_for
 from evtcefr.storage.locations import Location
 from evtcefr.storage.manifests import FILE_MANIFEST_SUFFIX, Manifest, manifest_of, read_manifest
+from evtcefr.tables.columns import fold
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.rows import Rows
@@ -45,7 +47,7 @@ def texts_to_analyse(
     if task is None and model is not None:
         task = model.info.task
     if task is None:
-        task = task_of_labels(Input(location, **vars(reading)), labeling.prefix, ready)
+        task = _task_of_labels(Input(location, **vars(reading)), labeling.prefix, ready)
     wanted = Wanted(
         model=model,
         ready=ready,
@@ -56,28 +58,32 @@ def texts_to_analyse(
     return Texts(location, reading, task), wanted
 
 
-def task_of_labels(given: Input, prefix: str | None, ready: str | None = None) -> Task:
-    """The task of the model's labels in an input. Where it has none, that of the `ready` model."""
-    names = Rows.at(given).schema.names
-    codebooks = codebooks_of(given.location, names)
-    if ready is None:
-        return only_set_of_labels(names, [*codebooks, *TASKS.values()], prefix, given.name)[0]
-    usual = describe_model(latest(ready)).task
-    if not sets_of_labels(names, codebooks, prefix):
-        return usual
-    return only_set_of_labels(names, [*codebooks, usual], prefix, given.name)[0]
+def _task_of_labels(given: Input, prefix: str | None, ready: str | None) -> Task:
+    """The task of the model's labels in an input. Unless they are a codebook's, any `ready` model's."""
+    codebooks = codebooks_of(given, prefix)
+    built_in = [describe_model(latest(ready)).task] if ready else list(TASKS.values())
+    if ready and not codebooks:
+        return built_in[0]
+    return only_set_of_labels(Rows.at(given).schema.names, [*codebooks, *built_in], prefix, given.name)[0]
 
 
-def codebooks_of(location: Location, names: list[str]) -> list[Task]:
-    """The task of each user's codebook that has labels among these columns."""
+def codebooks_of(given: Input, prefix: str | None = None) -> list[Task]:
+    """The task of each user's codebook that has labels in an input, or has those with this `prefix`."""
+    known = [
+        (stored_task(each.model.task, each.model.codebook), each.settings.prefix)
+        for each in _manifests_near(given.location)
+        if each.model
+        and each.model.codebook
+        and fold(prefix or each.settings.prefix) == fold(each.settings.prefix)
+    ]
+    if not known:
+        return []
+    names = Rows.at(replace(given, unit="item")).schema.names
     tasks: dict[str, Task] = {}
-    for manifest in _manifests_near(location):
-        if manifest.model is None or manifest.model.codebook is None:
-            continue
-        task, prefix = stored_task(manifest.model.task, manifest.model.codebook), manifest.settings.prefix
-        if sets_of_labels(names, [task], prefix) and tasks.setdefault(prefix, task) != task:
+    for task, own_prefix in known:
+        if sets_of_labels(names, [task], own_prefix) and tasks.setdefault(own_prefix, task) != task:
             raise UserError(
-                f'The labels in {location.name} could be of several versions of the codebook "{task.name}". '
+                f'The labels in {given.name} could be of several versions of the codebook "{task.name}". '
                 f"Name their model with {option('model')}."
             )
     return list(dict.fromkeys(tasks.values()))

@@ -14,6 +14,8 @@ from evtcefr.training.codebook.check import check_tables
 from evtcefr.training.codebook.fitting import fitted_head, texts_of
 from tests.codebook import books
 
+# Features that point the same way in both layers.
+AXES = torch.eye(8).repeat(1, 2) / 2**0.5
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -100,15 +102,14 @@ def test_a_codebook_that_the_encoder_could_not_read_leaves_no_model(examples, ca
 def on_axes(entries, axes):
     """A codebook, and features in which each of its texts lies along the axis of its first letter."""
     book = Codebook("mine", entries, has_other=entries[-1].label == "OTHER")
-    return book, {text: torch.eye(8)[axes.get(text[0], 7)] for text in texts_of(book)}
+    return book, {text: AXES[axes.get(text[0], 7)] for text in texts_of(book)}
 
 
 def test_an_item_is_other_if_it_is_far_from_every_label_or_like_the_examples_of_other():
     entries = Entry("a", "", ("a1", "a2")), Entry("b", "", ("b1", "b2")), Entry("OTHER", "", ("x1", "x2"))
     head = fitted_head(*on_axes(entries, {"a": 0, "b": 1, "x": 2}))
-    axes = torch.eye(8)
-    between, near_other = 0.72 * axes[0] + 0.69 * axes[1], 0.6 * axes[0] + 0.8 * axes[2]
-    probabilities = head(torch.stack([axes[0], axes[1], axes[5], near_other, between])).exp()
+    between, near_other = 0.72 * AXES[0] + 0.69 * AXES[1], 0.6 * AXES[0] + 0.8 * AXES[2]
+    probabilities = head(torch.stack([AXES[0], AXES[1], AXES[5], near_other, between])).exp()
     assert probabilities.argmax(dim=1).tolist() == [0, 1, 2, 2, 0]
     assert probabilities[-1].max() < 0.6
 

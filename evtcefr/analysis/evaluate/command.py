@@ -26,7 +26,6 @@ from evtcefr.storage.locations import Location, PathLike, locate
 from evtcefr.tables.frames import Readable, locate_source
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import input_files
-from evtcefr.tables.rows import Rows
 from evtcefr.tasks import TASKS, task_named
 from evtcefr.tasks.labels import MISSING
 from evtcefr.tasks.task import Long, Task
@@ -173,7 +172,7 @@ def _task_of_columns(given: Input, name: str | None) -> Task:
     """A user's codebook is known from the manifest of the labels that its model gave."""
     if name is not None and name.lower() in TASKS:
         return task_named(name)
-    codebooks = {task.name: task for task in codebooks_of(given.location, Rows.at(given).schema.names)}
+    codebooks = {task.name: task for task in codebooks_of(given)}
     if name is None:
         raise UserError(f"Say which labels the columns hold, with {either('task', [*codebooks, *TASKS])}.")
     return codebooks.get(name.lower()) or task_named(name)

@@ -31,7 +31,7 @@ def obvious_order(labels: Sequence[str]) -> list[str] | None:
         return None
     keys = [label_key(label) for label in labels]
     words = [re.sub(r"[\s_-]+", " ", str(key)) for key in keys]
-    readings: list[list[float | None]] = [
+    readings: list[Sequence[float | None]] = [
         [key if isinstance(key, float) else None for key in keys],
         [int(step[1]) if (step := _NUMBERED_STEP.fullmatch(each)) else None for each in words],
         *([_steps(scale).get(each) for each in words] for scale in _SCALES),

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 import pyarrow as pa
 
@@ -16,8 +15,8 @@ from evtcefr.tasks import TASKS
 from evtcefr.tasks.codebook.book import MOST_LABELS, OTHER, Codebook, Entry, label_key, tidied
 from evtcefr.tasks.codebook.order import obvious_order
 
-Order = Literal["auto"] | str | Sequence[str] | None
-"""The labels from lowest to highest, as a list or joined by commas. None denies any order."""
+Order = str | Sequence[str | float] | None
+"""The labels from lowest to highest, as a list or joined by commas. "auto" guesses, and None denies."""
 
 
 def cells_of(column: pa.ChunkedArray) -> list[str]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy.stats import binomtest
 
 from evtcefr.analysis.result import Result
-from evtcefr.reports.outline import Tables
+from evtcefr.reports.outline import Row, Tables
 from evtcefr.tasks.codebook.book import Codebook
 from evtcefr.training.codebook.fitting import Features, held_out_probabilities, prototypes
 
@@ -61,7 +61,7 @@ def check_tables(book: Codebook, features: Features) -> Tables:
     np.add.at(shares, own, probabilities)
 
     directions = prototypes(book, features).numpy()
-    pairs = []
+    pairs: list[Row] = []
     for first, second in combinations(range(len(book.constructs)), 2):
         similarity = float(directions[first] @ directions[second])
         examples = sizes[first] + sizes[second]

@@ -21,7 +21,7 @@ from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.inference.budget import BATCH_TOKENS
 from evtcefr.tasks.codebook import FOLDER, CodebookTask
 from evtcefr.tasks.codebook.book import Codebook, Entry
-from evtcefr.tasks.codebook.network import CodebookHead, CodebookNetwork
+from evtcefr.tasks.codebook.network import CodebookHead, CodebookNetwork, topics
 from evtcefr.tasks.evt.wording import item_wording
 from evtcefr.tasks.network import Network
 from evtcefr.terminal import ProgressBar
@@ -35,8 +35,9 @@ Features = Mapping[str, Tensor]
 _PENALTY = 0.5
 # Each counts as this many examples.
 _DESCRIPTION_WEIGHT, _NAME_WEIGHT, _BACKGROUND_WEIGHT = 1.5, 0.3, 4
-# An item is near a label with many examples if their cosine reaches this.
-_NEAR = 0.18
+# An item is near a label with no, one or more examples if their cosine reaches this. Items resemble a
+# definition less than they do other items.
+_NEAR = (-0.04, 0.05, 0.06)
 _LOGIT_OF_OTHER_WITHOUT_EXAMPLES = -4.0
 _MOST_ROUNDS = 20
 _MOST_CHARACTERS = 60_000
@@ -91,9 +92,10 @@ def fitted_head(book: Codebook, features: Features) -> CodebookHead:
         head = CodebookHead(weight.shape[1], len(book.entries), has_other=book.has_other)
     head.set_logits(weight, bias)
     if book.has_other:
-        # Items resemble a definition less than they do other items, and one example less than several.
-        examples = torch.tensor([len(entry.examples) for entry in book.constructs])
-        head.set_prototypes(prototypes(book, features), _NEAR * examples / (examples + 1))
+        # What the labels share counts twice, since a few examples show little of a label's range.
+        own = topics(prototypes(book, features))
+        limits = [_NEAR[min(len(entry.examples), 2)] for entry in book.constructs]
+        head.set_prototypes(own + own.mean(dim=0), torch.tensor(limits))
     return head
 
 

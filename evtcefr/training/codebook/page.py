@@ -11,7 +11,7 @@ from evtcefr.training.codebook.check import SHARED, SIMILAR, Checked
 
 _NO_MEASURE = (
     "This is no measure of agreement on your items: the examples are few, you chose them as clear cases, and "
-    "they resemble each other and the definitions more than other people's items will."
+    "other people's items will be worded differently."
 )
 _NEXT = (
     "To learn how well the model agrees with a coder, label your items and code a sample from “evtcefr audit "
@@ -47,6 +47,9 @@ def codebook_page(task: Task, result: Checked, tables: Tables) -> Page:
 
 def _pairs(result: Checked, tables: Tables) -> Section:
     hard = tables["pairs"].filter(pc.field("hard"))
+    closest = "".join(
+        f" The closest are “{row['first']}” and “{row['second']}”." for row in tables["pairs"][:1].to_pylist()
+    )
     return Section(
         "Labels that are hard to tell apart",
         "Similarity is the cosine between two labels' definitions and examples, where 0 is that of "
@@ -55,7 +58,7 @@ def _pairs(result: Checked, tables: Tables) -> Section:
         "mixed up too, but less often.",
         "These labels are hard to tell apart. Add examples that show the difference, or merge them."
         if result.hard_pairs
-        else "No pair of labels stands out as hard to tell apart.",
+        else f"No pair of labels stands out as hard to tell apart.{closest}",
         Listing.of(
             hard,
             ["Label", "And", "Similarity", "Shared", "Examples mixed up"],

@@ -16,8 +16,9 @@ def similar(
         Option("--group-column", metavar="COLUMN", help="The instrument. Default: the obvious one."),
     ] = None,
     min_similarity: Annotated[
-        float, Option("--min-similarity", metavar="S", help="From this cosine on, two items count as alike.")
-    ] = 0.75,
+        float,
+        Option("--min-similarity", metavar="S", help="From this similarity on, two items count as alike."),
+    ] = 0.7,
     encoder: Annotated[
         str | None,
         Option(
@@ -30,7 +31,7 @@ def similar(
     overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
-    """Find items that say nearly the same, within and between instruments."""
+    """Find items that say nearly the same, on any subject, within and between instruments."""
     evtcefr.similar(
         source,
         out=out,

@@ -12,6 +12,7 @@ from evtcefr.analysis.findings import Findings, Format, writing_into
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.similar.page import similarity_page
 from evtcefr.analysis.similar.result import Similarity
+from evtcefr.analysis.similar.subjects import ALIKE_FROM, item_vectors
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
 from evtcefr.labeling.own_columns import own_columns
@@ -40,13 +41,13 @@ def similar(
     *,
     out: PathLike | Location,
     group_column: str | None = None,
-    min_similarity: float = 0.75,
+    min_similarity: float = ALIKE_FROM,
     encoder: PathLike | None = None,
     format: Format = "csv",
     overwrite: bool = False,
     **reading: Any,
 ) -> Findings:
-    """Rank the pairs of items that say nearly the same, and show which instruments share them.
+    """Rank the pairs of items that say nearly the same, on any subject, and show who shares them.
 
     >>> evtcefr.similar("items.xlsx", out="similar").tables["pairs"]
 
@@ -54,7 +55,7 @@ def similar(
         source: A table of at most 100,000 items, or questionnaires as `items` reads them.
         out: The folder for the report and the tables.
         group_column: The instrument. By default the obvious one.
-        min_similarity: The cosine from which two items count as alike.
+        min_similarity: The similarity, up to 1, from which two items count as alike.
         encoder: A sentence-transformers model's folder or Hub id, in place of all-MiniLM-L6-v2.
         overwrite: Replace files in `out` that you have changed, or that this function did not write.
         format: Whether the tables are written as csv or xlsx.
@@ -66,10 +67,7 @@ def similar(
     Raises:
         UserError: If there are too few or too many items, or over a million pairs.
     """
-    if not 0 < min_similarity <= 1:
-        raise UserError(
-            f"{option('min_similarity')} is a cosine above 0 and up to 1, and cannot be {min_similarity}."
-        )
+    check_similarity(min_similarity)
     items = Texts(source, options_for("similar", reading)[0], EVT)
     with writing_into(
         out, "similar", ("pairs", "instruments"), format, items.given, overwrite=overwrite
@@ -91,10 +89,8 @@ def similar(
                 f"{option('group_column')}."
             )
 
-        from evtcefr.inference.embeddings import embed
-
         distinct = pa.array([texts[row] for row in places]).dictionary_encode()
-        vectors = embed(distinct.dictionary.to_pylist(), str(encoder or MINILM.fetch()))[distinct.indices]
+        vectors = item_vectors(distinct.dictionary.to_pylist(), encoder_folder(encoder))[distinct.indices]
         first, second, cosines, matched = _matches(vectors, groups[places], len(instruments), min_similarity)
         instruments = [each or "(empty)" for each in instruments]
         about = {"row": np.arange(1, total + 1), **items.places.columns(np.arange(total))}
@@ -118,7 +114,7 @@ def similar(
             warn(f"Left out: {count(total - len(places), 'row')} without a text.")
         result = Similarity(
             Basis(EVT.name, name, total, None),
-            encoder=MINILM.hub_id if encoder is None else str(encoder).rstrip("/").rpartition("/")[2],
+            encoder=encoder_name(encoder),
             min_similarity=min_similarity,
             group_column=group,
             instruments=len(instruments),
@@ -127,6 +123,21 @@ def similar(
             items_with_a_match=len(np.union1d(first, second)),
         )
         return folder.write(similarity_page(result, tables), result, tables)
+
+
+def check_similarity(min_similarity: float) -> None:
+    if not 0 < min_similarity <= 1:
+        raise UserError(
+            f"{option('min_similarity')} is a cosine above 0 and up to 1, and cannot be {min_similarity}."
+        )
+
+
+def encoder_folder(encoder: PathLike | None) -> str:
+    return str(encoder or MINILM.fetch())
+
+
+def encoder_name(encoder: PathLike | None) -> str:
+    return MINILM.hub_id if encoder is None else str(encoder).rstrip("/").rpartition("/")[2]
 
 
 def _matches(

@@ -32,9 +32,9 @@ def similarity_page(result: Similarity, tables: Tables) -> Page:
         f"{result.encoder}."
     )
     notice = (
-        "Similarity runs from about 0 (unrelated) to 1 (the same words). An item and its opposite are "
-        "similar too, and so are items that differ only in their subject. Read a pair before you drop an "
-        "item."
+        "Similarity runs from about 0 (unrelated) to 1 (the same words). An item that was adapted to another "
+        "subject scores about 0.9. An item and its opposite may be similar too. Read a pair before you drop "
+        "an item."
     )
     return Page("Similar items", "Items that say nearly the same", lead, tiles, sections, [notice])
 

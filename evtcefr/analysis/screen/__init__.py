@@ -1,0 +1,1 @@
+"""``evtcefr screen``."""

@@ -1,0 +1,1 @@
+"""``evtcefr export``: a model for other runtimes."""

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evtcefr.analysis.items.command import items
     from evtcefr.analysis.progress.command import progress
     from evtcefr.analysis.rate.command import rate
+    from evtcefr.analysis.screen.command import screen
     from evtcefr.analysis.similar.command import similar
     from evtcefr.inference.prediction import Explanation, Prediction
     from evtcefr.inference.predictor import Predictor, load
@@ -37,11 +38,13 @@ if TYPE_CHECKING:
     from evtcefr.model_store.ready import ReadyModel, models
     from evtcefr.training.codebook.command import codebook
     from evtcefr.training.driver import TrainedModel, train
+    from evtcefr.training.export.command import Exported, export
 
 __all__ = [
     "Assessment",
     "EvtCefrError",
     "Explanation",
+    "Exported",
     "Findings",
     "LabelSummary",
     "Prediction",
@@ -61,12 +64,14 @@ __all__ = [
     "codebook",
     "coverage",
     "evaluate",
+    "export",
     "items",
     "label",
     "load",
     "models",
     "progress",
     "rate",
+    "screen",
     "similar",
     "train",
 ]
@@ -74,6 +79,7 @@ __all__ = [
 _HOMES = {
     "Assessment": "evtcefr.analysis.evaluate.result",
     "Explanation": "evtcefr.inference.prediction",
+    "Exported": "evtcefr.training.export.command",
     "Findings": "evtcefr.analysis.findings",
     "LabelSummary": "evtcefr.labeling.summary",
     "Prediction": "evtcefr.inference.prediction",
@@ -90,12 +96,14 @@ _HOMES = {
     "codebook": "evtcefr.training.codebook.command",
     "coverage": "evtcefr.analysis.coverage.command",
     "evaluate": "evtcefr.analysis.evaluate.command",
+    "export": "evtcefr.training.export.command",
     "items": "evtcefr.analysis.items.command",
     "label": "evtcefr.labeling.command",
     "load": "evtcefr.inference.predictor",
     "models": "evtcefr.model_store.ready",
     "progress": "evtcefr.analysis.progress.command",
     "rate": "evtcefr.analysis.rate.command",
+    "screen": "evtcefr.analysis.screen.command",
     "similar": "evtcefr.analysis.similar.command",
     "train": "evtcefr.training.driver",
 }

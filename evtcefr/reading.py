@@ -110,6 +110,7 @@ OPTIONS_OF = {
     "label": _ITEMS,
     "similar": _ITEMS,
     "coverage": (*_ITEMS, *_LABELING),
+    "screen": (*_ITEMS, *_LABELING),
     "audit": (*_ITEMS, *_LABELING),
     "rate": (*_ESSAYS, *_LABELING),
     "progress": (*_ESSAYS, *_LABELING),

@@ -86,7 +86,7 @@ def test_a_command_has_the_options_and_defaults_of_its_function(name):
             assert repr(default) == repr(expected[option.name]), option.name
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "models"])
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name not in ("models", "export")])
 def test_a_function_refuses_an_option_that_it_does_not_use(name, tmp_path):
     function = getattr(evtcefr, name)
     own = inspect.signature(function).parameters

@@ -20,6 +20,7 @@ from evtcefr.cli.calibrate import calibrate
 from evtcefr.cli.codebook import codebook
 from evtcefr.cli.coverage import coverage
 from evtcefr.cli.evaluate import evaluate
+from evtcefr.cli.export import export
 from evtcefr.cli.items import items
 from evtcefr.cli.label import label
 from evtcefr.cli.models import models
@@ -29,6 +30,7 @@ from evtcefr.cli.predict import predict
 from evtcefr.cli.progress import progress
 from evtcefr.cli.quickstart import quickstart
 from evtcefr.cli.rate import rate
+from evtcefr.cli.screen import screen
 from evtcefr.cli.serve import serve
 from evtcefr.cli.similar import similar
 from evtcefr.cli.train import train
@@ -47,6 +49,7 @@ for command in (
     items,
     coverage,
     similar,
+    screen,
     rate,
     progress,
     align,
@@ -55,6 +58,7 @@ for command in (
     calibrate,
     codebook,
     train,
+    export,
     serve,
 ):
     app.command(cls=OptionsOnce)(spelt_out(command))

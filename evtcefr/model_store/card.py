@@ -26,7 +26,9 @@ def write_card(
     """Write the card of the model in `folder`. `paragraphs` are Markdown, and empty ones are left out."""
     from huggingface_hub import ModelCard, ModelCardData
 
-    data = ModelCardData(language="en", pipeline_tag="text-classification", tags=["evtcefr", task.name])
+    data = ModelCardData(
+        language="en", library_name="evtcefr", pipeline_tag="text-classification", tags=["evtcefr", task.name]
+    )
     opening = [f"# {title}", f"**{notice}**"] if notice else [f"# {title}"]
     text = "\n\n".join(each.strip() for each in [*opening, *paragraphs] if each)
     card = ModelCard(f"---\n{data.to_yaml()}\n---\n\n{text}\n")

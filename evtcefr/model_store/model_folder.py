@@ -27,6 +27,7 @@ from evtcefr.model_store.settings import (
     ModelSettings,
     Provenance,
 )
+from evtcefr.model_store.stock_loading import is_stock, refuse_stock_loading
 from evtcefr.model_store.updates import encoder_weights, merged
 from evtcefr.storage.locations import Location, locate
 from evtcefr.storage.scratch import scratch_folder
@@ -71,6 +72,8 @@ def save_model(
         safetensors.torch.save_file(weights, file, metadata={"format": "pt"})
         network.encoder.config.save_pretrained(scratch)
         if update is None:
+            if not is_stock(network):
+                refuse_stock_loading(scratch)
             tokenizer.model_max_length = max_tokens
             tokenizer.save_pretrained(scratch)
         digests = digests_of(locate(scratch).children())

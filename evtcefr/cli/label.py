@@ -19,7 +19,7 @@ def label(
             "--out",
             metavar="OUTPUT",
             help="A .csv, .tsv, .xlsx, .jsonl or .parquet file; or a folder, which Ray Data fills with "
-            "Parquet parts and which the same command finishes after an interruption.",
+            "Parquet parts, and which the same command finishes or brings up to date.",
         ),
     ],
     threshold: options.Threshold = None,
@@ -27,6 +27,21 @@ def label(
     long: options.Long = None,
     prefix: Annotated[
         str | None, Option(metavar="NAME", help="Begin the added columns with NAME_, not evt_ or cefr_.")
+    ] = None,
+    keep_columns: Annotated[
+        list[str] | None,
+        Option(
+            "--keep-column",
+            metavar="COLUMN",
+            help="Beside the texts, read and write only this column. May be repeated.",
+        ),
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=VALUE",
+            help="Take only such rows. Repeat it for more columns, or for other values of one.",
+        ),
     ] = None,
     min_actors: Annotated[
         int | None, Option(metavar="N", help="The pool's minimum. Default: its maximum, as far as that fits.")
@@ -46,7 +61,7 @@ def label(
         Option(
             "--overwrite",
             help="Replace a file that this command did not write, or a folder's "
-            "parts from another model or input.",
+            "parts from another model, setting or input.",
         ),
     ] = False,
     verbose: options.Verbose = False,
@@ -61,6 +76,8 @@ def label(
         precision=precision,
         long=long,
         prefix=prefix,
+        keep_columns=keep_columns or (),
+        where=where or (),
         min_actors=min_actors,
         max_actors=max_actors,
         gpus_per_actor=gpus_per_actor,

@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -23,10 +23,11 @@ from evtcefr.inference.int8_check import Int8Check
 from evtcefr.inference.precision import resolve_precision
 from evtcefr.labeling.corpus import Corpus
 from evtcefr.labeling.folder import OutputFolder
-from evtcefr.labeling.plan import Plan
 from evtcefr.labeling.pool import Pool
-from evtcefr.labeling.shards import Shard, ShardReader
+from evtcefr.labeling.shards import Shard, ShardReader, check_unchanged
+from evtcefr.labeling.workers import GO_ON, RETRIES
 from evtcefr.model_store.model_info import ModelInfo, describe_model
+from evtcefr.storage.manifests import Part
 from evtcefr.terminal import ProgressBar
 
 if TYPE_CHECKING:
@@ -34,18 +35,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# Enough for a run on spot instances, yet a unit that kills every actor does not do so for ever.
-_RETRIES = 20
-_GO_ON = "The finished parts are kept, and the same command goes on from them."
-
 
 @dataclass(frozen=True)
 class Work:
     """All that an actor needs to know."""
 
-    plan: Plan
+    run: str
+    units: Sequence[Part]
     corpus: Corpus
-    shards: Sequence[Shard]
+    shards: Mapping[str, Shard]
     folder: OutputFolder
     model: str
     model_fingerprint: str
@@ -63,7 +61,7 @@ class Labeler:
         self._fault: EvtCefrError | None = None
         try:
             with speaking_to(work.front_end):
-                self._predictor = _load(_check_access(work), work.precision, pool)
+                self._predictor = load_predictor(_check_access(work), work.precision, pool)
         except EvtCefrError as error:
             self._fault = error
 
@@ -91,17 +89,17 @@ class Labeler:
 
     def _label(self, unit: int) -> EvtCefrError | None:
         work = self._work
-        part = work.folder.part(work.plan.run, unit)
+        part = work.units[unit]
+        file = work.folder.location / part.path
         try:
-            if not part.exists():
+            if not file.exists():
                 with self._reading:
-                    table = self._reader.read(work.plan.units[unit])
-                labelled = label_batch(self._predictor, table, work.corpus.settings)
-                work.folder.write_part(work.plan.run, unit, labelled)
+                    table = self._reader.read(part.spans)
+                work.folder.write_part(part.path, label_batch(self._predictor, table, work.corpus.settings))
         except EvtCefrError as error:
             return error
         except OSError as error:
-            return RunError(f"Cannot write {part}: {error}. {_GO_ON}")
+            return RunError(f"Cannot write {file}: {error}. {GO_ON}")
         return None
 
 
@@ -115,19 +113,24 @@ def _check_access(work: Work) -> ModelInfo:
     }
     try:
         work.folder.claim.check()
-        work.folder.record_actor(work.plan.run, actor)
-        work.shards[0].check_unchanged()
-        info = describe_model(work.model)
+        work.folder.record_actor(work.run, actor)
+        check_unchanged(next(iter(work.shards.values())).stored)
+        return same_model(work.model, work.model_fingerprint)
     except OSError as error:
         raise UserError(
             f"The worker at {actor['address']} cannot use the storage: {error}. Give every node access to it."
         ) from error
-    if info.fingerprint != work.model_fingerprint:
-        raise UserError(f"A worker finds another model at {work.model} than the run began with.")
+
+
+def same_model(source: str, fingerprint: str) -> ModelInfo:
+    """As this node finds it."""
+    info = describe_model(source)
+    if info.fingerprint != fingerprint:
+        raise UserError(f"A worker finds another model at {source} than the run began with.")
     return info
 
 
-def _load(info: ModelInfo, precision: str, pool: Pool) -> "Predictor":
+def load_predictor(info: ModelInfo, precision: str, pool: Pool) -> "Predictor":
     threads = max(1, int(pool.cpus))
     os.environ["RAYON_NUM_THREADS"] = str(threads)  # the tokenizer's
     import torch
@@ -153,27 +156,32 @@ def _own_precision(gpus: float) -> str | UserError:
         return error
 
 
-def label_units(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) -> None:
+def label_units(work: Work, pool: Pool, check: Int8Check, *, earlier_rows: int) -> None:
     """What the actors find when they check int8 is added to `check`."""
-    rows = sum(len(work.plan.units[unit]) for unit in units)
+    rows = sum(unit.rows for unit in work.units)
     size = f"{pool.cpus:g} CPU" + (f" and {pool.gpus:g} GPU" if pool.gpus else "")
+    among = "those that match among " if work.corpus.conditions else ""
     log.info(
-        "Labeling %s rows in %d part(s), on up to %d × (%s).", f"{rows:,}", len(units), pool.max_actors, size
+        "Labeling %s%s rows in %d part(s), on up to %d × (%s).",
+        among,
+        f"{rows:,}",
+        len(work.units),
+        pool.max_actors,
+        size,
     )
-    earlier = work.plan.rows - rows
     with (
-        ProgressBar("Labeling", unit="rows", total=work.plan.rows, done=earlier) as bar,
-        closing(_run_pool(work, pool, units, check)) as finished,
+        ProgressBar("Labeling", unit="rows", total=earlier_rows + rows, done=earlier_rows) as bar,
+        closing(_run_pool(work, pool, check)) as finished,
     ):
         # The rate is measured from each actor's first part on, which leaves out the loading of models.
-        bar.restart(earlier + sum(len(work.plan.units[unit]) for unit in islice(finished, pool.min_actors)))
+        bar.restart(earlier_rows + sum(work.units[unit].rows for unit in islice(finished, pool.min_actors)))
         for unit in finished:
-            bar.advance(len(work.plan.units[unit]))
+            bar.advance(work.units[unit].rows)
 
 
-def _run_pool(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) -> Generator[int, None, None]:
+def _run_pool(work: Work, pool: Pool, check: Int8Check) -> Generator[int, None, None]:
     """Give each unit's number when its part is written."""
-    batches: Any = _dataset(work, pool, units).iter_batches(
+    batches: Any = _dataset(work, pool).iter_batches(
         batch_size=None, batch_format="pyarrow", prefetch_batches=0
     )
     outcomes = (outcome for batch in batches for outcome in batch.to_pylist())
@@ -189,21 +197,22 @@ def _run_pool(work: Work, pool: Pool, units: Sequence[int], check: Int8Check) ->
             yield outcome["unit"]
     except RayError as error:
         raise RunError(
-            f"Labeling failed: {str(error).strip().splitlines()[-1]}\n{_GO_ON} "
+            f"Labeling failed: {str(error).strip().splitlines()[-1]}\n{GO_ON} "
             f"Ray's log is {work.folder.log_file}."
         ) from error
     finally:
         outcomes.close()  # stops the pool
 
 
-def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
+def _dataset(work: Work, pool: Pool) -> ray.data.Dataset:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.execution_no_progress_timeout_s = -1  # a cluster may be slow to grow, and a CPU slow to label
-    context.max_consecutive_actor_init_deaths = _RETRIES  # a node can be lost while a model loads
+    context.max_consecutive_actor_init_deaths = RETRIES  # a node can be lost while a model loads
     with ray.data.DataContext.current(context), warnings.catch_warnings():
         # Ray Data would try for ever, and has no newer way to set a limit.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        units = range(len(work.units))
         numbers = ray.data.from_items([{"unit": unit} for unit in units], override_num_blocks=len(units))
         return numbers.map_batches(
             Labeler,
@@ -218,6 +227,6 @@ def _dataset(work: Work, pool: Pool, units: Sequence[int]) -> ray.data.Dataset:
             ),
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
-            max_restarts=_RETRIES,
-            max_task_retries=_RETRIES,
+            max_restarts=RETRIES,
+            max_task_retries=RETRIES,
         )

@@ -1,32 +1,35 @@
-"""The output folder: a manifest, and one Parquet part for each unit of work.
+"""The output folder: a manifest, and the Parquet parts that it lists.
 
-A part appears whole or not at all, so it is its own marker. Its name holds the run's id, a digest of all
-that decides its content, so the parts of two runs are never mixed.
+A part appears whole or not at all, so it is its own marker. Its name holds a digest of all that decides its
+content, so the parts of two runs are never mixed.
 """
 
+import posixpath
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import LabelSettings
-from evtcefr.labeling.plan import Plan
-from evtcefr.labeling.summary import counts_of
+from evtcefr.labeling.plan import PART_NAME
+from evtcefr.labeling.workers import Job, Workers
 from evtcefr.storage.claims import Claim
 from evtcefr.storage.locations import Location
-from evtcefr.storage.manifests import FOLDER_MANIFEST, Counts, Manifest, read_manifest
+from evtcefr.storage.manifests import FOLDER_MANIFEST, Manifest, read_manifest
+from evtcefr.storage.stamps import Stamped, stamped_below
 from evtcefr.tables.columns import listed
 from evtcefr.tables.formats.parquet import write_parquet
 from evtcefr.tables.merging import joined
 from evtcefr.tables.opening import for_each
+from evtcefr.tables.partitions import is_our_partition
 
-_PART, _STAGING, _LOG = "part-", "_staging", "_ray.log"
+_STAGING, _LOG = "_staging", "_ray.log"
 _UNFINISHED = "UNFINISHED-run-evtcefr-label-again.parquet"
+_DRAFT = ".part-"
 _OLD_MARK = "_run-"  # release 0.1.0 left one in each folder
 
 
@@ -43,11 +46,13 @@ class OutputFolder:
     def log_file(self) -> Location:
         return self.location / _LOG
 
-    def part(self, run: str, unit: int) -> Location:
-        return self.location / f"{_PART}{unit:06d}-{run}.parquet"
-
     def names(self) -> set[str]:
         return {child.name for child in self.location.children()}
+
+    def files(self) -> dict[str, Stamped]:
+        """Those at the top and in the partitions, by their paths."""
+        found = stamped_below(self.location)
+        return {path: file for path, file in found.items() if is_our_partition(posixpath.dirname(path))}
 
     def read_manifest(self) -> Manifest | None:
         """None for a new folder. One that holds anything but labels is refused."""
@@ -71,35 +76,18 @@ class OutputFolder:
             marker.remove()
         file.write_bytes(manifest.encoded(file))
         if not manifest.finished:
-            marker.write_bytes(
-                b"This folder is only partly labelled. Run its `evtcefr label` command again.\n"
-            )
+            _mark_as_unfinished(self.location)
 
-    def write_part(self, run: str, unit: int, labelled: pa.Table) -> None:
-        with self.part(run, unit).replacing() as sink:
+    def mark_partitions(self, paths: Iterable[str], workers: Workers) -> None:
+        """Those that hold these files are unfinished, and someone may read one of them by itself."""
+        manifest = Stamped.of(self.location / FOLDER_MANIFEST)
+        folders = [self.location / name for name in sorted(set(map(posixpath.dirname, paths))) if name]
+        workers.run("Marking", [Job(partial(_mark_as_unfinished, each), manifest, 0) for each in folders])
+
+    def write_part(self, path: str, labelled: pa.Table) -> None:
+        with (self.location / path).replacing() as sink:
             write_parquet(joined(labelled), sink)
             self.claim.check()
-
-    def missing_units(self, plan: Plan) -> list[int]:
-        names = self.names()
-        return [unit for unit in range(len(plan.units)) if self.part(plan.run, unit).name not in names]
-
-    def count_parts(self, plan: Plan, settings: LabelSettings) -> Counts:
-        """Add up the finished parts. One with a damaged page, as after a power cut, is removed."""
-
-        def count(unit: int) -> Counts:
-            part = self.part(plan.run, unit)
-            with suppress(FileNotFoundError):
-                counts = _counts_if_sound(part.read_bytes(), settings)
-                if counts is not None and counts.rows == len(plan.units[unit]):
-                    return counts
-            part.remove()
-            return Counts()
-
-        total = Counts()
-        for counts in for_each(count, set(range(len(plan.units))).difference(self.missing_units(plan))):
-            total.add(counts)
-        return total
 
     def record_actor(self, run: str, actor: dict[str, Any]) -> None:
         """Each actor leaves its own record, which so outlasts a killed driver."""
@@ -110,25 +98,37 @@ class OutputFolder:
         records = [file for file in (self.staging / f"actors-{run}").children() if file.name[0] != "."]
         return list(for_each(Location.read_json, records))
 
-    def remove_other_parts(self, run: str) -> None:
-        for file in self.location.children():
-            if file.name.startswith(_PART) and not file.name.endswith(f"-{run}.parquet") and file.is_file():
-                file.remove()
+    def remove(self, files: Iterable[Stamped], workers: Workers) -> None:
+        workers.run("Removing", [Job(partial(self._remove, file.location), file, 0) for file in files])
 
-    def tidy(self, run: str) -> None:
-        """Remove what was staged, and the drafts that killed actors left."""
-        self.remove_other_parts(run)
-        for name in self.names():
-            if name == _STAGING or name.startswith((f".{_PART}", _OLD_MARK)):
-                (self.location / name).remove()
+    def tidy(self, files: Mapping[str, Stamped], parts: Collection[str], workers: Workers) -> None:
+        """Of our own `files`, leave only these `parts`. The partitions' marks go last."""
+        self.remove([files[path] for path in parts_among(files) if path not in parts], workers)
+        leftovers = [
+            path
+            for path in files
+            if posixpath.basename(path).startswith((_DRAFT, _OLD_MARK)) or path.endswith(f"/{_UNFINISHED}")
+        ]
+        self.remove([files[path] for path in leftovers], workers)
+        self.staging.remove()
+        emptied = _folders_of(files) - _folders_of(parts)
+        for folder in sorted(emptied, reverse=True):
+            if not (self.location / folder).children():
+                (self.location / folder).remove()
+
+    def _remove(self, file: Location) -> None:
+        self.claim.check()
+        file.remove()
 
 
-def _counts_if_sound(content: bytes, settings: LabelSettings) -> Counts | None:
-    """Every column is read. The bytes are in memory, so an error is their damage, and not the disk's."""
-    total = Counts()
-    try:
-        for batch in pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).iter_batches():
-            total.add(counts_of(pa.Table.from_batches([batch]), settings))
-    except (pa.ArrowException, OSError, KeyError, ValueError):
-        return None
-    return total
+def parts_among(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if PART_NAME.fullmatch(posixpath.basename(path))]
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    return {path[:end] for path in paths for end, sign in enumerate(path) if sign == "/"}
+
+
+def _mark_as_unfinished(folder: Location) -> None:
+    with (folder / _UNFINISHED).writing() as stream:
+        stream.write(b"This folder is only partly labelled. Run its `evtcefr label` command again.\n")

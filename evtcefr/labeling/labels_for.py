@@ -34,6 +34,8 @@ from evtcefr.storage.output import Output
 from evtcefr.tables.cells import single_values
 from evtcefr.tables.columns import fold, usual_column
 from evtcefr.tables.inputs import Input
+from evtcefr.tables.listing import list_files
+from evtcefr.tables.opening import schemas_of
 from evtcefr.tables.rows import Rows
 from evtcefr.tasks.labels import MISSING, parse_labels
 from evtcefr.texts.texts import Texts
@@ -247,11 +249,24 @@ def _label_all(
         verbose=wanted.verbose,
         as_part_of=output,
     )
-    if as_folder and summary.labelled_now:
+    was_made_by_label = (
+        before and before.finished and before.run == summary.record.run and not before.kept_by_an_analysis
+    )
+    if as_folder and summary.labelled_now and not was_made_by_label:
         file = out / FOLDER_MANIFEST
         file.write_bytes(replace(summary.record, kept_by_an_analysis=True).encoded(file))
     written = Input(out) if as_folder or output is None else Input(output.draft(out), input_format="parquet")
-    return Labelled(texts, prefix, results_in(Rows.at(written), task, prefix), coded, summary.record, model)
+    rows = _in_input_order(written, summary.record)
+    return Labelled(texts, prefix, results_in(rows, task, prefix), coded, summary.record, model)
+
+
+def _in_input_order(written: Input, manifest: Manifest) -> Rows:
+    """The names of a partitioned folder's parts give their order only within each partition."""
+    files = list_files(written)
+    if manifest.parts is not None:
+        named = {file.name: file for file in files}
+        files = [named[part.path] for part in manifest.parts]
+    return Rows.of_files(files, schemas_of(files))
 
 
 def _labels_of_people(texts: Texts, prefix: str, stored: list[Stored]) -> Integers:

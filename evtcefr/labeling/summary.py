@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from evtcefr import terminal
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.inference.int8_check import Int8Check
+from evtcefr.labeling.changes import Changes
+from evtcefr.labeling.selection import Selection
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.notes import warn
 from evtcefr.storage.locations import Location
@@ -29,12 +31,12 @@ def counts_of(labelled: pa.Table, settings: LabelSettings) -> Counts:
 
 
 def begun_manifest(
-    info: ModelInfo, corpus: InputSummary, settings: LabelSettings, precision: str
+    info: ModelInfo, corpus: InputSummary, settings: LabelSettings, selection: Selection, precision: str
 ) -> Manifest:
     return Manifest(
         model=info.summary(),
         model_source=info.source.partition("?")[0],  # a query may hold a key
-        settings=Settings(**asdict(settings), precision=precision),
+        settings=Settings(**asdict(settings), **asdict(selection), precision=precision),
         precision_asked=precision,
         versions=library_versions("ray"),
         input=corpus,
@@ -59,11 +61,13 @@ class LabelSummary:
     Attributes:
         out: The file or folder that was written.
         labelled_now: How many rows this call labelled, leaving out those of an earlier run.
+        changes: The names of the input's `new`, `changed` and `removed` files, since a folder's last run.
     """
 
     out: Location
     record: Manifest = field(repr=False)
     labelled_now: int
+    changes: Changes = field(default_factory=Changes, repr=False)
 
     def _repr_html_(self) -> str:
         counts = self.record.counts or Counts()
@@ -110,6 +114,8 @@ class LabelSummary:
             + (f" ({earlier:,} by an earlier run)" if earlier else "")
             + f": {self.out}"
         )
+        if self.changes:
+            terminal.say(f"Since the last run: {self.changes}.")
         if check := self.record.int8_check:
             same = check["checked"] - check["changed"]
             terminal.say(f"Of {check['checked']:,} sampled texts, {same:,} get the same label in fp32.")

@@ -6,43 +6,53 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import LabelSettings, added_fields, fields_of, stored_numbers
+from evtcefr.inference.columns import LabelSettings, added_fields, stored_numbers
 from evtcefr.labeling.corpus import Corpus
+from evtcefr.labeling.inventory import summary_of, whole_digest
 from evtcefr.labeling.local_model import LocalModel
 from evtcefr.labeling.row_record import RowRecord, text_digests
 from evtcefr.labeling.summary import LabelSummary, begun_manifest, counts_of, finished_manifest
 from evtcefr.labeling.units import cut_into_units
 from evtcefr.storage.locations import Location
-from evtcefr.storage.manifests import Counts, manifest_beside
+from evtcefr.storage.manifests import Counts, InputSummary, manifest_beside
 from evtcefr.storage.output import Output
 from evtcefr.tables.formats.workbook_writer import check_fits_sheet
 from evtcefr.tables.merging import joined
+from evtcefr.tables.opening import for_each
 from evtcefr.tables.rows import CORPUS_ROWS
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks.labels import parse_labels
 from evtcefr.tasks.task import Task
 from evtcefr.terminal import ProgressBar
+from evtcefr.texts.texts import Texts
 
 
-def label_to_file(corpus: Corpus, model: LocalModel, out: Location, output: Output) -> LabelSummary:
+def label_to_file(
+    texts: Texts, corpus: Corpus, model: LocalModel, out: Location, output: Output
+) -> LabelSummary:
     output.reserve(out, manifest_beside(out))
     info, settings = model.info, corpus.settings
-    summary = corpus.summary()
+    summary = _summary(texts)
     stretches = []
     rows = 0
+    # A first pass finds a fault in the last row before the hours that labeling takes.
     with ProgressBar("Checking", unit="rows", total=None) as bar:
-        for batch in corpus.checked_batches(corpus.files, bar):
-            if out.suffix == ".xlsx":
-                check_fits_sheet(batch, rows)
-            stretches.append(corpus.weigh(batch))
-            rows += len(batch)
+        for file in texts.files:
+            for batch in corpus.batches([file]):
+                stretches.append(corpus.weigh(batch, file))
+                if out.suffix == ".xlsx":
+                    check_fits_sheet(batch, rows)
+                rows += len(batch)
+                bar.advance(len(batch))
+    if corpus.conditions and not rows:
+        raise corpus.selection.matches_nothing(texts.name)
     counts = Counts()
     records = []
 
     def labelled() -> Iterator[pa.RecordBatch]:
         steps = cut_into_units(stretches, model.step_bytes)
         with ProgressBar("Labeling", unit="rows", total=rows) as bar:
-            tables = _regrouped(corpus.batches(corpus.files), map(len, steps), corpus.schema)
+            tables = _regrouped(corpus.batches(texts.files), map(len, steps), corpus.schema)
             for table in model.label(tables, settings):
                 counts.add(counts_of(table, settings))
                 if rows <= CORPUS_ROWS:
@@ -50,14 +60,13 @@ def label_to_file(corpus: Corpus, model: LocalModel, out: Location, output: Outp
                 bar.advance(len(table))
                 yield from joined(table)
 
-    added = fields_of(info, settings.prefix)
-    schema = pa.schema([*corpus.schema, *added], corpus.schema.metadata)
-    write_table(pa.RecordBatchReader.from_batches(schema, labelled()), out, output)
-    if corpus.summary() != summary:
-        raise UserError(f"{corpus.source.location} changed during the run. Run the command again.")
+    write_table(pa.RecordBatchReader.from_batches(corpus.labelled_schema, labelled()), out, output)
+    if _summary(texts) != summary:
+        raise UserError(f"{texts.given.location} changed during the run. Run the command again.")
 
     precision, check = model.as_it_ran()
-    manifest = finished_manifest(begun_manifest(info, summary, settings, model.precision), counts, check)
+    manifest = begun_manifest(info, summary, settings, corpus.selection, model.precision)
+    manifest = finished_manifest(manifest, counts, check)
     manifest = replace(
         manifest,
         settings=replace(manifest.settings, precision=precision),
@@ -66,6 +75,11 @@ def label_to_file(corpus: Corpus, model: LocalModel, out: Location, output: Outp
     )
     output.write(manifest_beside(out), manifest.encoded(manifest_beside(out)))
     return LabelSummary(out, manifest, counts.rows)
+
+
+def _summary(texts: Texts) -> InputSummary:
+    names = [file.name for file in texts.files]
+    return summary_of(texts.given, dict(zip(names, for_each(whole_digest, texts.files), strict=True)))
 
 
 def _row_record(labelled: pa.Table, task: Task, settings: LabelSettings) -> RowRecord:

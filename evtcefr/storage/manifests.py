@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from evtcefr.errors import UserError
 from evtcefr.storage.locations import Location, json_bytes
@@ -15,7 +15,8 @@ from evtcefr.versions import library_versions
 
 FOLDER_MANIFEST = "_manifest.json"
 FILE_MANIFEST_SUFFIX = ".manifest.json"
-_FORMAT, _VERSION = "evtcefr-labels", 1
+_FORMAT = "evtcefr-labels"
+_VERSION, _VERSION_WITH_PARTS = 1, 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,22 @@ class Settings:
     long: str | None = None
     prefix: str
     precision: str | None = None
+    keep_columns: list[str] | None = optional()
+    where: dict[str, list[str]] | None = optional()
+
+
+@dataclass(frozen=True)
+class FileSummary:
+    """The optional fields are a folder's, whose next update needs them."""
+
+    name: str
+    sha256: str
+    id: str | None = optional()
+    """What the spans of parts call this version of the file."""
+    stamp: str | None = optional()
+    rows: int | None = optional()
+    schema: int | None = optional()
+    """Its place among the input's `schemas`."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +69,12 @@ class InputSummary:
     source: str
     sheet: str | None
     fingerprint: str
-    files: list[dict[str, str]]
-    """Each file's name and SHA-256."""
+    files: list[FileSummary]
     options: dict[str, Any] | None = optional()
+    place: str | None = optional()
+    """A digest of the input's whole address."""
+    schemas: list[str] | None = optional()
+    """In Arrow's own format, in base64."""
 
 
 @dataclass
@@ -69,6 +89,36 @@ class Counts:
         self.unclassified += other.unclassified
         self.labels = dict(Counter(self.labels) + Counter(other.labels))
         self.flags = dict(sorted((Counter(self.flags) + Counter(other.flags)).items()))
+
+
+class Span(NamedTuple):
+    """Consecutive rows of the file with this id, counted from 0."""
+
+    file: str
+    start: int
+    stop: int
+
+    @property
+    def rows(self) -> int:
+        return self.stop - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One Parquet file of a folder."""
+
+    path: str
+    spans: list[Span]
+    columns: str
+    """A digest of their names and types."""
+    counts: Counts | None = optional()
+    stamp: str | None = optional()
+    """The one that it had when it was counted."""
+
+    @property
+    def rows(self) -> int:
+        """Those of the input, some of which a condition may have left out."""
+        return sum(span.rows for span in self.spans)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +137,12 @@ class Manifest:
 
     actors: list[dict[str, Any]] | None = optional()
     run: str | None = optional()
+    columns_asked: dict[str, str | bool | None] | None = optional()
+    """The options that chose a folder's columns of texts and stems."""
+    parts: list[Part] | None = optional()
+    """In input order. Until the folder is finished some are missing, and those that they replace follow."""
     units: list[list[int]] | None = optional()
+    """What version 1 had for `parts`: each one's range of rows, counted through all files."""
     merged: list[str] | None = optional()
     """The coded sheets, if `audit merge` wrote these rows."""
     kept_by_an_analysis: bool | None = optional()
@@ -104,7 +159,8 @@ class Manifest:
         stored = self
         if self.model_source is not None and os.path.isabs(self.model_source):
             stored = replace(self, model_source=_relative(self.model_source, file))
-        return json_bytes({"format": _FORMAT, "version": _VERSION, **as_json(stored)})
+        version = _VERSION if self.parts is None else _VERSION_WITH_PARTS
+        return json_bytes({"format": _FORMAT, "version": version, **as_json(stored)})
 
 
 def _relative(model: str, file: Location) -> str | None:
@@ -136,7 +192,7 @@ def read_manifest(file: Location) -> Manifest | None:
     content = file.read_json() if file.is_file() else None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         return None
-    if content.get("version") != _VERSION:
+    if content.get("version") not in (_VERSION, _VERSION_WITH_PARTS):
         raise UserError(f"{file} was written by another version of evtcefr. Use that version to read it.")
     manifest = from_json(Manifest, content, source=file)
     if file.is_local and (manifest.model_source or "").startswith("./"):

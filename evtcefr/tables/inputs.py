@@ -50,6 +50,8 @@ class InputFile:
     """Why an essay's file cannot be read, if that shows without opening it."""
     is_questionnaire: bool = False
     """Whether its items are to be found, and given the columns that all questionnaires have."""
+    schema: pa.Schema | None = field(default=None, compare=False, repr=False)
+    """Its columns, if they are known without opening it."""
     found: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """What was slow to find in it."""
 

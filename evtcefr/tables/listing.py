@@ -15,7 +15,7 @@ from evtcefr.tables.columns import listed
 from evtcefr.tables.datasets import refuse_versioned_tables, without_bookkeeping
 from evtcefr.tables.folders import Entry, entries_below
 from evtcefr.tables.inputs import Input, InputFile
-from evtcefr.tables.partitions import with_partitions
+from evtcefr.tables.partitions import table_folder, with_partitions
 from evtcefr.tables.readers import (
     SUFFIXES,
     format_by_name,
@@ -116,6 +116,9 @@ def _files_of(asked: Input, leave_out: Location | None) -> tuple[Location, list[
     for entry in chosen:
         if posixpath.basename(entry.name) == FOLDER_MANIFEST:
             _refuse_unfinished(entry.location)
+    omits_manifest = root != source or table_folder(root) != root  # a pattern, or one partition
+    if omits_manifest and any(posixpath.basename(entry.name).startswith("part-") for entry in chosen):
+        _refuse_unfinished(table_folder(root) / FOLDER_MANIFEST)
     return root, [_as_file(entry, asked) for entry in chosen if _is_data(entry.name)]
 
 

@@ -18,7 +18,12 @@ def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> p
     fields: dict[str, pa.Field] = {}
     first_seen: dict[str, InputFile] = {}
     files_with: dict[str, int] = {}
+    kinds: dict[object, tuple[InputFile, pa.Schema]] = {}  # a corpus has many files, and few schemas
     for file, schema in zip(files, schemas, strict=True):
+        kinds.setdefault(
+            (id(schema), *((key, each.type) for key, each in file.partition.items())), (file, schema)
+        )
+    for file, schema in kinds.values():
         if len(set(schema.names)) < len(schema):
             raise UserError(f"{file} has two columns of one name. Rename one of them.")
         partition = [pa.field(key, value.type) for key, value in file.partition.items()]
@@ -37,10 +42,10 @@ def merge_schemas(files: Sequence[InputFile], schemas: Sequence[pa.Schema]) -> p
                     f"in {file}. Give it one type, or read these files separately."
                 ) from error
             files_with[name] = files_with.get(name, 0) + 1
-    merged = [f if files_with[name] == len(files) else f.with_nullable(True) for name, f in fields.items()]
+    merged = [f if files_with[name] == len(kinds) else f.with_nullable(True) for name, f in fields.items()]
     # pandas restores its nullable and categorical types from this note.
     note = (schemas[0].metadata or {}).get(b"pandas")
-    alike = all(schema.equals(schemas[0]) for schema in schemas)
+    alike = all(schema.equals(schemas[0]) for _, schema in kinds.values())
     return pa.schema(merged, {b"pandas": note} if note and alike else None)
 
 

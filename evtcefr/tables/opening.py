@@ -36,7 +36,8 @@ def open_table(source: Input | PathLike | Location) -> pa.RecordBatchReader:
 
 
 def schemas_of(files: Sequence[InputFile]) -> Sequence[pa.Schema]:
-    return for_each(lambda file: open_file(file).schema, files)
+    known = [file.schema for file in files if file.schema is not None]
+    return known if len(known) == len(files) else for_each(lambda file: open_file(file).schema, files)
 
 
 def open_files(files: Sequence[InputFile], schema: pa.Schema) -> pa.RecordBatchReader:

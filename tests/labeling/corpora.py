@@ -8,6 +8,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from evtcefr.storage.locations import locate
+from evtcefr.storage.stamps import stamped_below
 from tests.tiny import WORDS
 
 
@@ -46,9 +47,9 @@ def spoil(folder, fault):
 
 
 def parts_of(folder):
-    """Each finished part's name, with the time at which it was written."""
-    parts = [file for file in locate(folder).children() if file.name.startswith("part-")]
-    return {part.name: part.info().mtime_ns for part in parts}
+    """Each finished part's path, with the time at which it was written."""
+    files = stamped_below(locate(folder))
+    return {path: file.modified for path, file in files.items() if file.location.name.startswith("part-")}
 
 
 def assert_same_labels(folder, expected):

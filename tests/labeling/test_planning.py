@@ -1,20 +1,27 @@
 import random
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 from evtcefr.cluster.capacity import Cluster, Node
 from evtcefr.errors import UserError
 from evtcefr.inference.columns import LabelSettings
 from evtcefr.labeling.corpus import Stretch, check_corpus
 from evtcefr.labeling.folder import OutputFolder
+from evtcefr.labeling.inventory import take_inventory
+from evtcefr.labeling.plan import make_plan, pieces_of
 from evtcefr.labeling.pool import Pool, PoolSettings
+from evtcefr.labeling.selection import Selection
 from evtcefr.labeling.shards import ShardReader, make_shards
-from evtcefr.labeling.units import cut_into_units, unit_weight
+from evtcefr.labeling.units import cut_into_units, cut_spans, unit_weight
+from evtcefr.labeling.workers import Workers
 from evtcefr.model_store.model_info import describe_model
 from evtcefr.reading import Reading
 from evtcefr.storage.locations import locate
+from evtcefr.storage.manifests import Span
 from evtcefr.storage.output import Output
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
@@ -83,29 +90,91 @@ def test_units_cover_each_row_once():
         assert [row for unit in units for row in unit] == list(range(sum(sizes)))
 
 
-def test_any_ranges_in_any_order_are_read_exactly(tmp_path, evt_model):
-    table = pa.table({"text": [f"This is row {number}." for number in range(30_000)]})
+@pytest.mark.parametrize("where", [{}, {"kind": [0, 3]}])
+def test_any_spans_in_any_order_are_read_exactly(tmp_path, evt_model, monkeypatch, where):
+    monkeypatch.setattr("evtcefr.labeling.shards.TASK_BYTES", 20_000)  # so that several jobs share a file
+    monkeypatch.setattr("evtcefr.labeling.workers._LIGHT_BYTES", 10**9)
+    kinds = [number // 1000 % 4 for number in range(30_000)]
+    table = pa.table({"text": [f"This is row {number}." for number in range(30_000)], "kind": kinds})
+    files = {"a.parquet": table[:20_000], "b.parquet": table[:0], "c.jsonl": table[20_000:20_010]}
+    files |= {"d.arrow": table[20_010:21_000], "e.parquet": table[21_000:]}
     (tmp_path / "in").mkdir()
-    pq.write_table(table[:20_000], tmp_path / "in/a.parquet")
-    pq.write_table(table[:0], tmp_path / "in/b.parquet")
-    write_table(table[20_000:20_010], tmp_path / "in/c.csv")
-    write_table(table[20_010:21_000], tmp_path / "in/d.jsonl")
-    pq.write_table(table[21_000:], tmp_path / "in/e.parquet", row_group_size=700)
-    source = Texts(tmp_path / "in", Reading(), EVT)
-    corpus = check_corpus(source, describe_model(evt_model), LabelSettings(), traced=True)
-    numbers = [number for rows in (20_000, 10, 990, 9000) for number in range(1, rows + 1)]
-    shards, _ = make_shards(corpus, locate(tmp_path / "staging"), "fingerprint")
-    reader, rng = ShardReader(corpus, shards), random.Random(0)
-    starts = rng.choices(range(30_000), k=60)
-    for start in [*starts, *sorted(starts), 19_999]:
-        rows = range(start, min(start + rng.choice([1, 300, 9000]), 30_000))
-        found = reader.read(rows)
-        assert found["text"] == table["text"][rows.start : rows.stop]
-        assert found["evt_source_row"].to_pylist() == numbers[rows.start : rows.stop]
+    pq.write_table(files["a.parquet"], tmp_path / "in/a.parquet")
+    pq.write_table(files["b.parquet"], tmp_path / "in/b.parquet")
+    write_table(files["c.jsonl"], tmp_path / "in/c.jsonl")
+    feather.write_feather(files["d.arrow"], tmp_path / "in/d.arrow")
+    pq.write_table(files["e.parquet"], tmp_path / "in/e.parquet", row_group_size=700)
+    texts = Texts(tmp_path / "in", Reading(), EVT)
+    info = describe_model(evt_model)
+    corpus = check_corpus(texts, texts.columns, info, LabelSettings(), Selection.of((), where), traced=True)
+    workers = Workers(pytest.fail)
+    sources = take_inventory(texts.files, None, workers)
+    shards = make_shards(corpus, sources, locate(tmp_path / "staging"), workers)
+    assert [shards[source.id].rows for source in sources] == list(map(len, files.values()))
+
+    reader = ShardReader(corpus, shards)
+    rng = random.Random(0)
+    starts = [
+        (index, rng.randrange(shards[sources[index].id].rows)) for index in rng.choices([0, 2, 3, 4], k=60)
+    ]
+    for index, start in [*starts, *sorted(starts)]:
+        whole = files[sources[index].file.name]
+        stop = min(start + rng.choice([1, 300, 9000]), len(whole))
+        expected = whole[start:stop].append_column("row", pa.array(range(start + 1, stop + 1)))
+        if where:
+            expected = expected.filter(pc.field("kind").isin(where["kind"]))
+        found = reader.read([Span(sources[index].id, start, stop)])
+        assert found["text"].to_pylist() == expected["text"].to_pylist()
+        assert found["evt_source_row"] == expected["row"]
 
     pq.write_table(table[:5], tmp_path / "in/a.parquet")
     with pytest.raises(UserError, match="changed during the run"):
-        ShardReader(corpus, shards).read(range(3))
+        ShardReader(corpus, shards).read([Span(sources[0].id, 0, 3)])
+
+
+def planned(rows, parts, weight=7):
+    def cut(spans):
+        return cut_spans(spans, {span: [Stretch(span.rows, span.rows)] for span in spans}, weight)
+
+    return make_plan(pieces_of(rows, parts), dict.fromkeys(rows, ""), cut, run="run", columns="columns")
+
+
+def rows_in(parts):
+    return [(span.file, row) for part in parts for span in part.spans for row in range(span.start, span.stop)]
+
+
+def test_a_plan_has_each_row_once_in_order_and_labels_none_twice_whatever_killed_runs_left():
+    rng = random.Random(0)
+    for _ in range(100):
+        sizes = {name: rng.choice([0, 1, 3, 20]) for name in "abcdefgh"}
+        parts = []
+        for _ in range(8):
+            rows = {name: size for name, size in sizes.items() if rng.random() < 0.7}
+            plan = planned(rows, parts, rng.choice([2, 7, 50]))
+            every = [(name, row) for name, size in rows.items() for row in range(size)]
+            assert rows_in(sorted(plan.parts, key=lambda part: part.path)) == every
+            assert set(rows_in(plan.to_label)) == set(every) - set(rows_in(parts))
+            for part, source in plan.to_copy:
+                assert set(rows_in([part])) <= set(rows_in([source] if source else []))
+            if rng.random() < 0.5:
+                parts = [part for part in plan.parts if rng.random() < 0.5] + parts
+            else:
+                parts = plan.parts
+
+
+@pytest.mark.parametrize("name", ["m{:03d}", "m-{:03d}"])
+def test_names_stay_short_and_in_order_when_files_keep_coming_to_one_place(name):
+    rows = {"a": 1, "z": 1}
+    parts = planned(rows, [], 1).parts
+    copied = 0
+    for day in range(200):
+        rows = dict(sorted((rows | {name.format(999 - day if "-" in name else day): 1}).items()))
+        plan = planned(rows, parts, 1)
+        parts = plan.parts
+        copied += len(plan.to_copy)
+        assert [part.path for part in parts] == sorted(part.path for part in parts)
+    assert max(len(part.path) for part in parts) < 60
+    assert copied < 400
 
 
 def test_a_run_whose_folder_was_taken_over_adds_no_part(tmp_path):
@@ -115,5 +184,5 @@ def test_a_run_whose_folder_was_taken_over_adds_no_part(tmp_path):
         Output(locate(tmp_path), "label", is_folder=True).held(),
         pytest.raises(UserError, match="took over"),
     ):
-        folder.write_part("a", 0, pa.table({"text": ["late"]}))
+        folder.write_part("part-late.parquet", pa.table({"text": ["late"]}))
     assert folder.names() == set()

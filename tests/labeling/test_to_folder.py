@@ -98,6 +98,7 @@ def test_a_folder_holds_what_a_file_does_with_the_inputs_types(corpus, finished,
 
 def test_pandas_and_duckdb_open_the_folder(finished):
     assert pd.read_parquet(finished)["id"].tolist() == list(range(ROWS))
+    assert pd.read_parquet(finished)["wave"].tolist() == [0] * 2 + [1] * 48 + [2] * (ROWS - 50)
     query = f"select count(distinct id), count(evt_label) from read_parquet('{finished}')"
     assert duckdb.sql(query).fetchall() == [(ROWS, ROWS - 4)]
 
@@ -179,6 +180,38 @@ def test_a_model_that_an_actor_cannot_load_is_the_users_mistake(cli, corpus, evt
     assert "Traceback" not in refused.stderr
     with pytest.raises(evtcefr.UserError, match="only partly labelled"):
         read_table(tmp_path / "out")
+
+
+def test_workers_bring_a_folder_up_to_date(corpus, evt_model, out, tmp_path, monkeypatch):
+    monkeypatch.setattr("evtcefr.labeling.workers._LIGHT_BYTES", 0)
+    source = shutil.copytree(corpus, tmp_path / "in")
+    shutil.rmtree(source / "wave=0")
+    (source / "wave=2/1.jsonl").write_text('{"id": 9000, "text": "i like art", "further": 1}\n')
+    summary = label(source, model=evt_model, out=out, precision="fp32", overwrite=True)
+    assert (summary.rows, summary.labelled_now) == (ROWS - 1, 1)
+    label(source, model=evt_model, out=tmp_path / "one.parquet", precision="fp32")
+    assert_same_labels(out, pq.read_table(tmp_path / "one.parquet"))
+
+
+def test_a_dataset_is_labelled_lazily_and_as_a_file_is(evt_model, tmp_path):
+    (tmp_path / "in").mkdir()
+    pq.write_table(
+        numbered_texts(300).append_column("stem", pa.repeat("i think that ...", 300)),
+        tmp_path / "in/a.parquet",
+    )
+
+    def marking(batch):
+        (tmp_path / "ran").touch()
+        return batch
+
+    dataset = ray.data.read_parquet(tmp_path / "in").map_batches(marking, batch_format="pyarrow")
+    labelled = evtcefr.label_dataset(
+        dataset, model=evt_model, stem_column="stem", precision="fp32", batch_size=128
+    )
+    assert not (tmp_path / "ran").exists()
+    labelled.write_parquet(tmp_path / "out")
+    label(tmp_path / "in", model=evt_model, out=tmp_path / "one.parquet", precision="fp32")
+    assert_same_labels(tmp_path / "out", pq.read_table(tmp_path / "one.parquet"))
 
 
 def kill_actors():

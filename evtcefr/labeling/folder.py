@@ -29,7 +29,7 @@ from evtcefr.tables.partitions import is_our_partition
 
 _STAGING, _LOG = "_staging", "_ray.log"
 _UNFINISHED = "UNFINISHED-run-evtcefr-label-again.parquet"
-_DRAFT = ".part-"
+_DRAFTS = (".part-", f".{FOLDER_MANIFEST}.")
 _OLD_MARK = "_run-"  # release 0.1.0 left one in each folder
 
 
@@ -107,7 +107,7 @@ class OutputFolder:
         leftovers = [
             path
             for path in files
-            if posixpath.basename(path).startswith((_DRAFT, _OLD_MARK)) or path.endswith(f"/{_UNFINISHED}")
+            if posixpath.basename(path).startswith((*_DRAFTS, _OLD_MARK)) or path.endswith(f"/{_UNFINISHED}")
         ]
         self.remove([files[path] for path in leftovers], workers)
         self.staging.remove()

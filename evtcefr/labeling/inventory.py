@@ -37,9 +37,12 @@ class Source:
 
 
 def identity(file: InputFile, sha256: str) -> str:
-    """A digest of all in a file that decides its rows."""
+    """A digest of all that decides a file's rows."""
     partition = {key: None if not value.is_valid else str(value) for key, value in file.partition.items()}
-    return digest_of([file.name, sha256, file.format, file.is_questionnaire, file.problem, partition])
+    options = [getattr(file.asked, name) for name in ("unit", "sheet", *LAYOUT)]
+    return digest_of(
+        [file.name, sha256, file.format, file.is_questionnaire, file.problem, partition, options]
+    )
 
 
 def take_inventory(

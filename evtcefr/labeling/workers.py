@@ -1,5 +1,6 @@
 """Work on files that needs no model, done by Ray tasks, so that no data passes through the driver."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,8 +55,8 @@ class Workers:
         """The result of each job, in order. Their notes and errors are the caller's own."""
         if all(job.file.location.is_local for job in jobs) and sum(job.cost for job in jobs) <= _LIGHT_BYTES:
             return _do(jobs)
-        batches = list(_in_batches(jobs, _TASKS_A_CPU * max(self.cluster.cpus, 1)))
-        return _on_ray(title, batches)
+        cpus = self.cluster.holds_now(cpus=1) or self.cluster.cpus or 1
+        return _on_ray(title, list(_in_batches(jobs, _TASKS_A_CPU * cpus)))
 
 
 def _in_batches(jobs: Sequence[Job[T]], wanted: int) -> Iterator[list[Job[T]]]:
@@ -73,30 +74,42 @@ def _in_batches(jobs: Sequence[Job[T]], wanted: int) -> Iterator[list[Job[T]]]:
 
 
 def _on_ray(title: str, batches: list[list[Job[T]]]) -> list[T]:
+    """No more tasks at once than there are CPUs, since waiting ones would make a cluster add GPU nodes."""
     import ray
     from ray.exceptions import RayError
 
     task: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_on_a_worker)
-    waiting = [task.remote(batch, current_front_end()) for batch in batches]
-    results: list[T] = []
+    waiting = deque(enumerate(batches))
+    running: dict[Any, int] = {}
+    done: dict[int, tuple[list[T], Notes]] = {}
     try:
         with ProgressBar(title, unit="tasks", total=len(batches)) as bar:
-            for batch in batches:
-                found, notes = ray.get(waiting[0])
-                del waiting[0]
-                for guess in notes.guesses:
-                    note(guess)
-                for warning in notes.warnings:
-                    warn(warning)
+            while waiting or running:
+                cpus = max(int(ray.cluster_resources().get("CPU", 0)), 1)
+                while waiting and len(running) < cpus:
+                    index, batch = waiting.popleft()
+                    running[task.remote(batch, current_front_end())] = index
+                (ready,), _ = ray.wait(list(running))
+                index = running.pop(ready)
+                found, notes = ray.get(ready)
                 if isinstance(found, EvtCefrError):
                     raise found
-                results += _do(batch) if found is None else found
+                done[index] = _do(batches[index]) if found is None else found, notes
                 bar.advance(1)
     except RayError as error:
         raise RunError(f"{title} failed: {str(error).strip().splitlines()[-1]}\n{GO_ON}") from error
     finally:
-        for each in waiting:
+        for each in running:
             ray.cancel(each)
+
+    results: list[T] = []
+    for index in range(len(batches)):
+        found, notes = done[index]
+        results += found
+        for guess in notes.guesses:
+            note(guess)
+        for warning in notes.warnings:
+            warn(warning)
     return results
 
 

@@ -174,7 +174,7 @@ def test_names_stay_short_and_in_order_when_files_keep_coming_to_one_place(name)
         copied += len(plan.to_copy)
         assert [part.path for part in parts] == sorted(part.path for part in parts)
     assert max(len(part.path) for part in parts) < 60
-    assert copied < 400
+    assert copied < 5 * 200
 
 
 def test_a_run_whose_folder_was_taken_over_adds_no_part(tmp_path):

@@ -15,6 +15,7 @@ import ray
 
 import evtcefr
 from evtcefr.labeling.command import label
+from evtcefr.labeling.dataset import label_dataset
 from evtcefr.tables.opening import read_table
 from tests import tiny
 from tests.labeling.corpora import DEEP_FAULTS, assert_same_labels, numbered_texts, parts_of, spoil
@@ -205,7 +206,7 @@ def test_a_dataset_is_labelled_lazily_and_as_a_file_is(evt_model, tmp_path):
         return batch
 
     dataset = ray.data.read_parquet(tmp_path / "in").map_batches(marking, batch_format="pyarrow")
-    labelled = evtcefr.label_dataset(
+    labelled = label_dataset(
         dataset, model=evt_model, stem_column="stem", precision="fp32", batch_size=128
     )
     assert not (tmp_path / "ran").exists()

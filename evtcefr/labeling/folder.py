@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from pyarrow.fs import FileSelector
 
 from evtcefr.errors import UserError
 from evtcefr.labeling.plan import PART_NAME
@@ -111,10 +112,15 @@ class OutputFolder:
         ]
         self.remove([files[path] for path in leftovers], workers)
         self.staging.remove()
-        emptied = _folders_of(files) - _folders_of(parts)
-        for folder in sorted(emptied, reverse=True):
-            if not (self.location / folder).children():
-                (self.location / folder).remove()
+        self._remove_empty_partitions(_folders_of(parts))
+
+    def _remove_empty_partitions(self, filled: Collection[str]) -> None:
+        top = self.location
+        found = top.fs.get_file_info(FileSelector(top.path, recursive=True))
+        folders = {info.path.removeprefix(f"{top.path}/") for info in found if not info.is_file}
+        for path in sorted(folders.difference(filled), reverse=True):  # the inner ones first
+            if is_our_partition(path) and not (top / path).children():
+                (top / path).remove()
 
     def _remove(self, file: Location) -> None:
         self.claim.check()

@@ -105,14 +105,12 @@ class FolderUpdate:
 
         self._sources = take_inventory(texts.files, found.input if earlier and found else None, self._workers)
         texts.files = [source.file for source in self._sources]
-        if earlier and earlier.input and earlier.parts is None:
-            earlier = replace(earlier, input=version_1.with_ids(earlier.input, self._sources))
-        if (
-            earlier
-            and earlier.input
-            and earlier.columns_asked == named
-            and not Changes.since(earlier.input, self._sources)
-        ):
+        is_unchanged = False
+        if earlier and earlier.input:
+            is_unchanged = not Changes.since(earlier.input, self._sources)
+            if earlier.parts is None:
+                earlier = replace(earlier, input=version_1.with_ids(earlier.input, self._sources))
+        if earlier and is_unchanged and earlier.columns_asked == named:  # no row need be read to know them
             columns = _columns_of(earlier)
         else:
             texts.rows.sample = sample_of(self._sources, texts.rows.schema, self._workers)

@@ -206,9 +206,7 @@ def test_a_dataset_is_labelled_lazily_and_as_a_file_is(evt_model, tmp_path):
         return batch
 
     dataset = ray.data.read_parquet(tmp_path / "in").map_batches(marking, batch_format="pyarrow")
-    labelled = label_dataset(
-        dataset, model=evt_model, stem_column="stem", precision="fp32", batch_size=128
-    )
+    labelled = label_dataset(dataset, model=evt_model, stem_column="stem", precision="fp32", batch_size=128)
     assert not (tmp_path / "ran").exists()
     labelled.write_parquet(tmp_path / "out")
     label(tmp_path / "in", model=evt_model, out=tmp_path / "one.parquet", precision="fp32")

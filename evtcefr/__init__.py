@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from evtcefr.inference.prediction import Explanation, Prediction
     from evtcefr.inference.predictor import Predictor, load
     from evtcefr.labeling.command import label
+    from evtcefr.labeling.dataset import label_dataset
     from evtcefr.labeling.summary import LabelSummary
     from evtcefr.model_store.ready import ReadyModel, models
     from evtcefr.training.codebook.command import codebook
@@ -67,6 +68,7 @@ __all__ = [
     "export",
     "items",
     "label",
+    "label_dataset",
     "load",
     "models",
     "progress",
@@ -99,6 +101,7 @@ _HOMES = {
     "export": "evtcefr.training.export.command",
     "items": "evtcefr.analysis.items.command",
     "label": "evtcefr.labeling.command",
+    "label_dataset": "evtcefr.labeling.dataset",
     "load": "evtcefr.inference.predictor",
     "models": "evtcefr.model_store.ready",
     "progress": "evtcefr.analysis.progress.command",

@@ -1,24 +1,28 @@
 """What a cluster has, and what it can scale up to."""
 
 import logging
-import os
+import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import yaml
-
-from evtcefr.cluster.ray_internals import HEAD_NODE, started_the_head
+from evtcefr.cluster.autoscaler import autoscaler_config
+from evtcefr.cluster.ray_internals import HEAD_NODE, free_resources_by_node, own_resources, started_the_head
 from evtcefr.errors import UserError
 
 if TYPE_CHECKING:
     from evtcefr.storage.locations import Location
 
 log = logging.getLogger(__name__)
+
+# By default, a task that a Ray Tune trial starts may use only what is reserved for that trial.
+_ANYWHERE = "DEFAULT"
+# A KubeRay group with no limit has that of a 32-bit number.
+_MOST_NODES_OF_A_KIND = 1000
+_SECONDS_BETWEEN_LOOKS = 5
 
 
 class Node(NamedTuple):
@@ -42,7 +46,11 @@ class Cluster:
     """The nodes once the autoscaler has added all that it may."""
     embedded: bool = False
     limits_known: bool = True
-    """False on Kubernetes, whose autoscaler does not tell Ray how far it may go."""
+    """False on Kubernetes without KubeRay's autoscaler, where something else may add nodes."""
+    free: tuple[Node, ...] | None = None
+    """What other work leaves of each running node. None if it leaves all."""
+    own: Node | None = None
+    """What Ray has reserved for this process, as it does for a task, an actor or a Ray Tune trial."""
 
     @property
     def cpus(self) -> int:
@@ -57,6 +65,31 @@ class Cluster:
 
     def holds_now(self, *, cpus: float, gpus: float = 0) -> int:
         return sum(node.holds(cpus, gpus) for node in self.running)
+
+    def unused(self) -> "Cluster":
+        """The cluster without what other work holds of it."""
+        free = self.running if self.free is None else self.free
+        to_come = Counter(self.at_most) - Counter(self.running)
+        return replace(self, running=free, at_most=(*free, *to_come.elements()), free=None)
+
+    def with_room_for(self, count: int, *, cpus: float, gpus: float = 0) -> "Cluster":
+        """Wait until other work leaves room for `count` such workers, and describe the cluster then."""
+
+        def is_full(cluster: Cluster) -> bool:
+            return cluster.unused().holds(cpus=cpus, gpus=gpus) < count <= cluster.holds(cpus=cpus, gpus=gpus)
+
+        cluster = self
+        if is_full(cluster):
+            log.info("Waiting for other work on the cluster to free %d × (%s).", count, _size(cpus, gpus))
+        while is_full(cluster):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            cluster = survey()
+        return cluster
+
+    def most_cpus(self, count: int, *, gpus: float = 0, up_to: int) -> int:
+        """The most CPUs with which each of `count` workers fits beside other work, and at least one."""
+        unused = self.unused()
+        return next((cpus for cpus in range(up_to, 1, -1) if unused.holds(cpus=cpus, gpus=gpus) >= count), 1)
 
     def require(self, count: int, *, cpus: float, gpus: float = 0) -> None:
         """Refuse `count` workers of that size if they can never run."""
@@ -83,9 +116,11 @@ class Cluster:
             log.info(
                 "Waiting for the autoscaler to add nodes for %d × (%s). That can take minutes.", count, size
             )
-            task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_nothing)
+            task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0, scheduling_strategy=_ANYWHERE)(
+                _nothing
+            )
             waiting = [task.remote() for _ in range(count)]
-        elif not self.embedded and count > Node.of(ray.available_resources()).holds(cpus, gpus):
+        elif count > self.unused().holds_now(cpus=cpus, gpus=gpus):
             log.info("Waiting for other work on the cluster to free %d × (%s).", count, size)
         try:
             yield
@@ -108,7 +143,7 @@ class Cluster:
             for node in _running_nodes()
         ]
         if gpus and not any(node.gpus for node in self.running):
-            places.append({"num_gpus": gpus})
+            places.append({"num_gpus": gpus, "scheduling_strategy": _ANYWHERE})
         probe = folder / f"_storage-check-{uuid.uuid4().hex[:8]}"
         try:
             (probe / "driver").write_bytes(b"evtcefr")
@@ -132,16 +167,22 @@ def survey() -> Cluster:
     """Describe the cluster that this process has joined."""
     import ray
 
-    running = tuple(Node.of(node["Resources"]) for node in _running_nodes())
+    nodes, free_by_node = _running_nodes(), free_resources_by_node()
+    running = tuple(Node.of(node["Resources"]) for node in nodes)
+    free = tuple(Node.of(free_by_node.get(node["NodeID"], node["Resources"])) for node in nodes)
     if started_the_head():
-        return Cluster(running, running, embedded=True)
-    on_head = ray.remote(num_cpus=0, resources={HEAD_NODE: 0.001})(_launcher_config)
-    at_most = launcher_nodes(ray.get(on_head.remote())) or running
-    return Cluster(running, at_most, limits_known="KUBERNETES_SERVICE_HOST" not in os.environ)
+        return Cluster(running, running, embedded=True, free=free)
+    on_head = ray.remote(num_cpus=0, resources={HEAD_NODE: 0.001}, scheduling_strategy=_ANYWHERE)
+    config = ray.get(on_head(autoscaler_config).remote())
+    at_most = launcher_nodes(config or {}) or running
+    own = own_resources()
+    return Cluster(
+        running, at_most, limits_known=config is not None, free=free, own=Node.of(own) if own else None
+    )
 
 
 def launcher_nodes(config: Mapping[str, Any]) -> tuple[Node, ...]:
-    """The most nodes that a ``ray up`` config allows, those with the most GPUs first."""
+    """The most nodes that an autoscaler's config allows, those with the most GPUs first."""
     kinds = config.get("available_node_types")
     if not kinds:
         return ()
@@ -149,7 +190,8 @@ def launcher_nodes(config: Mapping[str, Any]) -> tuple[Node, ...]:
     workers: Counter[Node] = Counter()
     for name, kind in kinds.items():
         default = 0 if name == config["head_node_type"] else limit
-        workers[Node.of(kind.get("resources", {}))] += kind.get("max_workers", default)
+        most = min(kind.get("max_workers", default), _MOST_NODES_OF_A_KIND)
+        workers[Node.of(kind.get("resources", {}))] += most
     largest_first = sorted(workers.elements(), key=lambda node: (node.gpus, node.cpus), reverse=True)
     return (*largest_first[:limit], Node.of(kinds[config["head_node_type"]].get("resources", {})))
 
@@ -162,15 +204,10 @@ def _nothing() -> None:
     pass
 
 
-def _running_nodes() -> Iterable[dict[str, Any]]:
+def _running_nodes() -> list[dict[str, Any]]:
     import ray
 
     return [node for node in ray.nodes() if node["Alive"]]
-
-
-def _launcher_config() -> dict[str, Any]:
-    file = Path.home() / "ray_bootstrap_config.yaml"
-    return (yaml.safe_load(file.read_text()) or {}) if file.exists() else {}
 
 
 def _answer(probe: "Location", name: str) -> str | None:

@@ -1,7 +1,7 @@
 """Every use of a part of Ray that is not public. Check each when Ray's version changes."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from ipaddress import ip_address
 from typing import Any
@@ -58,21 +58,60 @@ def logs_folder() -> str:
     return global_worker.node.get_logs_dir_path()
 
 
-def stopper_of(trainer: Any) -> Callable[[], None]:
-    """A function that ends the workers of this Ray Train `trainer`.
+def free_resources_by_node() -> dict[str, dict[str, float]]:
+    from ray._private.state import available_resources_per_node
 
-    This also keeps Ray's handler of Ctrl-C away, which would exit with status 0 and stay installed.
-    """
+    return available_resources_per_node()
+
+
+def own_resources() -> dict[str, float]:
+    """Those of the task or actor that this process runs. A driver has none, and may not ask."""
+    import ray
+    from ray._private.worker import WORKER_MODE, global_worker
+
+    return ray.get_runtime_context().get_assigned_resources() if global_worker.mode == WORKER_MODE else {}
+
+
+def was_given_up_as_idle(node: Mapping[str, Any]) -> bool:
+    """`node` is a dead one of ``ray.nodes()``."""
+    from ray.core.generated.common_pb2 import NodeDeathInfo
+
+    return node["DeathReason"] == NodeDeathInfo.AUTOSCALER_DRAIN_IDLE
+
+
+def read_ray_cluster(name: str, namespace: str) -> dict[str, Any]:
+    """That RayCluster, from the API of the Kubernetes in which this pod runs."""
+    from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
+
+    return KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+
+
+def kuberay_config(ray_cluster: Mapping[str, Any]) -> dict[str, Any]:
+    """What Ray's autoscaler makes of a RayCluster."""
+    from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
+
+    return _derive_autoscaling_config_from_ray_cr(dict(ray_cluster))
+
+
+def controller_sent_to(post: Callable[[Any], None]) -> Any:
+    """A Ray Train callback that posts the run's controller. `end_training` takes that actor."""
+    import ray
+    from ray.train.v2._internal.execution.callback import ControllerCallback
+
+    class SendController(ControllerCallback):
+        def after_controller_start(self, train_run_context: Any) -> None:
+            post(ray.get_runtime_context().current_actor)
+
+    return SendController()
+
+
+def end_training(controller: Any) -> None:
+    """If it were only killed, its workers' CPUs and GPUs would stay reserved on a Ray with no dashboard."""
     import ray
 
-    controllers: list[Any] = []
-    trainer._register_sigint_handler = controllers.append
-
-    def stop() -> None:
-        for controller in controllers:
-            ray.kill(controller)  # the workers are its own, and end with it
-
-    return stop
+    with suppress(ray.exceptions.RayError):
+        ray.get(controller.abort.remote(), timeout=30)
+    ray.kill(controller)
 
 
 def keep_replica_on_loopback() -> None:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from evtcefr.cluster.capacity import Cluster, survey
 from evtcefr.cluster.embedded import embedded_ray
 from evtcefr.cluster.logs import LogFile, diverted_logs
+from evtcefr.cluster.lost_nodes import lost_nodes_reported
 from evtcefr.cluster.overrides import environment_set
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
@@ -59,7 +60,10 @@ def ray_session(
         # Ray has put in handlers of its own, which print a native stack dump.
         if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)
-        yield survey()
+        cluster = survey()
+        if not cluster.embedded:
+            stack.enter_context(lost_nodes_reported())
+        yield cluster
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import importlib.util
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -32,6 +32,7 @@ from evtcefr.training.data.corpora import joined
 from evtcefr.training.data.examples import Examples, choose_examples
 from evtcefr.training.data.labelled_table import read_labelled, starter_data
 from evtcefr.training.data.splits import SPLITS, TEST, TRAIN, VALIDATION
+from evtcefr.training.events import epoch_figures
 from evtcefr.training.job import Job
 from evtcefr.training.recipe import Recipe, RidgeRecipe, load_recipe, without_retired_settings
 from evtcefr.training.ridge.corpus import read_corpora
@@ -76,6 +77,7 @@ def train(
     rater_columns: str | Sequence[str] = (),
     folds: int | None = None,
     features: PathLike | None = None,
+    on_epoch: Callable[[dict[str, float]], object] | None = None,
     verbose: bool = False,
     **reading: Any,
 ) -> TrainedModel:
@@ -88,7 +90,7 @@ def train(
         out: The run's folder, local or on s3://.
         data: Labelled texts, or a list of several corpora. By default the bundled starter data.
         settings: Changes to the recipe, such as ``{"epochs": 3, "loss.margin": 0}``.
-        workers: How many to train on. By default as many GPUs as a batch keeps busy, or else one worker.
+        workers: How many to train on. By default as many free GPUs as a batch keeps busy, or else one worker.
         device: "auto" takes GPUs if the cluster has or can add any.
         resume: Go on from the run's last checkpoint, if it has one.
         overwrite: Replace the run that is in `out`.
@@ -99,6 +101,8 @@ def train(
         folds: For a ridge recipe, cross-validate in this many folds of whole groups. By default in five or,
             where several corpora have levels, by leaving out each corpus.
         features: For a ridge recipe, the folder that keeps the encoder's features. By default in the run.
+        on_epoch: Is given each epoch's figures, once and in order: ``epoch``, ``step``, the training ``loss``
+            and the validation metrics, such as ``kappa``. ``ray.tune.report`` fits as it is.
         verbose: Show Ray's and DeepSpeed's messages.
         **reading: As for `evaluate`. Each learner, prompt or instrument of `group_column` stays in one split.
 
@@ -127,6 +131,10 @@ def train(
     resolved = with_its_codebook(resolved, data, options)
     task = resolved.its_task()
     _check_suits(resolved, folds=folds, features=features, max_steps=max_steps)
+    if on_epoch is not None and isinstance(resolved, RidgeRecipe):
+        raise UserError(
+            f"A ridge recipe has no epochs. Leave out {option('on_epoch')}, and read the result's evaluation."
+        )
     if data is None or (isinstance(data, tuple) and not data):
         data = starter_data(task)
     given = data if isinstance(data, list | tuple) else [data]
@@ -175,12 +183,24 @@ def train(
         _describe(examples)
 
         if earlier is not None and _has_finished(run, earlier, resolved, examples.fingerprint):
+            if on_epoch is not None:
+                for epoch in earlier.epochs or ():
+                    on_epoch(epoch_figures(epoch))
             return TrainedModel(str(run.model), None)
         job = Job(resolved, run, max_steps)
         is_prepared = earlier is not None and (run.initial_model / SETTINGS_FILE).exists()
         data_record = RunData(table.name, examples.fingerprint, examples.counts(), wording)
         return _run(
-            job, examples, data_record, is_prepared, workers, device, keep_checkpoints, verbose, output
+            job,
+            examples,
+            data_record,
+            is_prepared,
+            workers,
+            device,
+            keep_checkpoints,
+            on_epoch,
+            verbose,
+            output,
         )
 
 
@@ -217,11 +237,13 @@ def _run(
     workers: int | None,
     device: str,
     keep: bool,
+    on_epoch: Callable[[dict[str, float]], object] | None,
     verbose: bool,
     output: Output,
 ) -> TrainedModel:
     # These bring in torch and Ray, which a mistake in the arguments should not have to wait for.
-    from evtcefr.training.launch.trainer import run_workers, scaling
+    from evtcefr.training.launch.sizing import scaling
+    from evtcefr.training.launch.trainer import run_workers
     from evtcefr.training.loop.schedule import Schedule
     from evtcefr.training.model_card import write_training_card
     from evtcefr.training.monitor import Monitor
@@ -256,7 +278,10 @@ def _run(
             start.write(run)
             del start
         monitor = Monitor(
-            run.root / "tensorboard", total_steps=steps, head_only_epochs=recipe.head_only_epochs
+            run.root / "tensorboard",
+            total_steps=steps,
+            head_only_epochs=recipe.head_only_epochs,
+            on_epoch=on_epoch,
         )
         with monitor:
             finished = run_workers(job, config, monitor)

@@ -1,5 +1,6 @@
 """What the workers tell the driver."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,3 +58,9 @@ class Finished:
 
 
 Event = Teaching | Read | Started | Stepped | Epoch | Finished | EvtCefrError
+
+
+def epoch_figures(epoch: Epoch) -> dict[str, float]:
+    """For `train`'s caller: numbers alone, under the same names each time, as Ray Tune and MLflow need."""
+    metrics = {name: math.nan if value is None else value for name, value in epoch.metrics.items()}
+    return {"epoch": epoch.number, "step": epoch.step, "loss": epoch.loss, **metrics}

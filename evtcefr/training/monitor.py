@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Self
 
@@ -11,7 +12,7 @@ from evtcefr.inference.devices import ONLY_DECLARED
 from evtcefr.reports.wording import HEADINGS
 from evtcefr.storage.locations import Location, locate
 from evtcefr.terminal import ProgressBar
-from evtcefr.training.events import Event, Started, Stepped, Teaching
+from evtcefr.training.events import Event, Started, Stepped, Teaching, epoch_figures
 from evtcefr.training.state import Epoch
 
 log = logging.getLogger(__name__)
@@ -28,13 +29,22 @@ def epoch_cells(epoch: Epoch) -> dict[str, str]:
 class Monitor:
     _writer: SummaryWriter
 
-    def __init__(self, tensorboard: Location, *, total_steps: int, head_only_epochs: int) -> None:
+    def __init__(
+        self,
+        tensorboard: Location,
+        *,
+        total_steps: int,
+        head_only_epochs: int,
+        on_epoch: Callable[[dict[str, float]], object] | None = None,
+    ) -> None:
         self.started: Started | None = None
         self.restarts = 0
         self._tensorboard, self._head_only_epochs = tensorboard, head_only_epochs
         self._bar = ProgressBar("Training", unit="steps", total=total_steps)
         self._stack = ExitStack()
         self._header_shown = False
+        self._on_epoch = on_epoch
+        self._epochs_passed_on = 0
 
     def __enter__(self) -> Self:
         self._folder = self._tensorboard
@@ -51,6 +61,8 @@ class Monitor:
         match event:
             case Started():
                 self._start(event)
+                for epoch in event.state.history:
+                    self._pass_on(epoch)
             case Stepped(step, loss, learning_rate):
                 self._bar.advance(1, f"loss {loss:.4f}")
                 self._writer.add_scalar("training/loss", loss, step)
@@ -64,6 +76,7 @@ class Monitor:
                         self._writer.add_scalar(f"validation/{name}", value, event.step)
                 self._writer.flush()
                 self._upload()
+                self._pass_on(event)
             case Teaching(rows, 0):
                 log.info("The teacher is scoring %s texts.", f"{rows:,}")
             case Teaching(_, share):
@@ -102,6 +115,12 @@ class Monitor:
             self._header_shown = True
             log.info("%s", "  ".join(heading.rjust(6) for heading in cells))
         log.info("%s", "  ".join(cell.rjust(max(len(heading), 6)) for heading, cell in cells.items()))
+
+    def _pass_on(self, epoch: Epoch) -> None:
+        """A restart can repeat an epoch, which the caller must not count twice."""
+        if self._on_epoch is not None and epoch.number > self._epochs_passed_on:
+            self._epochs_passed_on = epoch.number
+            self._on_epoch(epoch_figures(epoch))
 
     def _upload(self) -> None:
         if self._folder != self._tensorboard:

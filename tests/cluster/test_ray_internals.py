@@ -7,6 +7,7 @@ from ray._common.constants import HEAD_NODE_RESOURCE_NAME
 from ray._private import node, parameter, ray_constants, services, worker
 from ray.serve._private import replica
 from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.execution.controller import TrainController
 
 from evtcefr.cluster import ray_internals
 
@@ -40,10 +41,10 @@ def test_a_node_knows_whether_it_is_the_head_and_where_its_logs_are():
     assert ray_internals.HEAD_NODE == HEAD_NODE_RESOURCE_NAME
 
 
-def test_a_trainer_hands_its_controller_to_the_handler_that_we_replace():
-    assert "self._register_sigint_handler(controller)" in inspect.getsource(
-        TorchTrainer._initialize_and_run_controller
-    )
+def test_a_trainers_controller_calls_the_hook_that_we_give_it_and_can_abort():
+    assert callable(TrainController.abort)
+    assert '"after_controller_start"' in inspect.getsource(TrainController._start)
+    assert "main_thread()" in inspect.getsource(TorchTrainer._initialize_and_run_controller)
 
 
 def test_a_replica_opens_its_port_through_the_function_that_we_replace():

@@ -1,3 +1,4 @@
+import math
 from types import SimpleNamespace
 
 from evtcefr import terminal
@@ -34,3 +35,19 @@ def test_a_slow_teacher_shows_how_far_it_is(tmp_path, monkeypatch, caplog):
             clock.now += 600
 
     assert caplog.messages == ["The teacher is scoring 4,000 texts.", "Training: the teacher has scored 50%"]
+
+
+def test_a_caller_gets_each_epoch_once_and_in_order_through_resumes_and_restarts(tmp_path):
+    first, second, third, fourth = (Epoch(n, 10 * n, 1 / n, 8, {"kappa": None}) for n in (1, 2, 3, 4))
+
+    def started(*history):
+        return Started([Worker("node", [], "cpu")], "fp32", State(history[-1].step, history=list(history)))
+
+    heard = []
+    with Monitor(locate(tmp_path), total_steps=40, head_only_epochs=0, on_epoch=heard.append) as monitor:
+        # The second epoch's checkpoint was lost with its worker, and the third epoch's report.
+        for event in (started(first), second, started(first), second, started(first, second, third), fourth):
+            monitor(event)
+
+    assert [(each["epoch"], each["step"]) for each in heard] == [(1, 10), (2, 20), (3, 30), (4, 40)]
+    assert math.isnan(heard[0]["kappa"])

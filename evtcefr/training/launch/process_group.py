@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import psutil
 import ray
 import torch
 import torch.distributed as dist
@@ -40,6 +41,12 @@ class _PrivateBackend(TorchConfig().backend_cls):  # type: ignore[misc]
                 for rank in range(ranks)
             ]
         )
+
+
+def join_group_of_one() -> None:
+    """Make this process the only rank. DeepSpeed remembers its first group, so the group is kept."""
+    if not dist.is_initialized():
+        _join("nccl" if _has_gpu() else "gloo", *_listen(), rank=0, ranks=1, timeout=dist.default_pg_timeout)
 
 
 def own_device() -> torch.device:
@@ -74,6 +81,10 @@ def _join(
     backend: str, host: str, port: int, listener: int, rank: int, ranks: int, timeout: timedelta
 ) -> None:
     os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port), RANK=str(rank), WORLD_SIZE=str(ranks))
+    # Gloo would offer the address of the host's name, which on Debian and Ubuntu is 127.0.1.1.
+    for interface, addresses in psutil.net_if_addrs().items():
+        if any(each.address == ray.util.get_node_ip_address() for each in addresses):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
     store = dist.TCPStore(
         host,
         port,

@@ -38,6 +38,14 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def loopback_certificate(folder):
+    """The files of a new certificate for 127.0.0.1 and of its key."""
+    certificate, key = str(folder / "loopback.crt"), str(folder / "loopback.key")
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*make.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
+
+
 def wait_until(condition, *, seconds=180, what="the condition"):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 
 import httpx2
 import numpy as np
-import psutil
 import pyarrow.parquet as pq
 import pytest
 
@@ -16,69 +15,20 @@ from evtcefr.storage.locations import locate
 from evtcefr.tables.writing import write_table
 from evtcefr.tasks import EVT
 from tests import tiny
+from tests.cluster.autoscaling import VARIABLES, start_autoscaling_head, workers
 from tests.labeling.corpora import assert_same_labels, numbered_texts, parts_of
 from tests.ray_nodes import BIN, free_port, kill_tree, ray_nodes, wait_until
 
 pytestmark = [pytest.mark.ray, pytest.mark.cluster]
-PROVIDER = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
-HEAD_ID = "f" * 51 + "00000"
 
 
 @pytest.fixture(scope="module")
 def cluster(s3_bucket, tmp_path_factory):
-    variables = {
-        "RAY_FAKE_CLUSTER": "1",
-        "RAY_enable_autoscaler_v2": "1",
-        "AUTOSCALER_UPDATE_INTERVAL_S": "1",
-    }
     cache = str(tmp_path_factory.mktemp("cache"))
-    with ray_nodes(XDG_CACHE_HOME=cache, OMP_NUM_THREADS="1", **variables, **s3_bucket.environment) as nodes:
-        gpu_node = {"CPU": 1, "GPU": 1, "object_store_memory": 100 << 20}
-        config = {
-            "cluster_name": "rehearsal",
-            "max_workers": 2,
-            "idle_timeout_minutes": 0.25,
-            "upscaling_speed": 10,
-            # Ray's wheel lacks the defaults for the type fake_multinode, so they are given here.
-            **{name: {} for name in ("auth", "file_mounts")},
-            **{
-                f"{role}_{step}_commands": []
-                for role in ("head", "worker")
-                for step in ("setup", "start_ray")
-            },
-            **{name: [] for name in ("setup_commands", "initialization_commands", "cluster_synced_files")},
-            "provider": {
-                "type": "external",
-                "module": PROVIDER,
-                "gcs_address": nodes.address,
-                "head_node_id": HEAD_ID,
-            }
-            | dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters", "launch_multiple"), True)
-            | {"disable_launch_config_check": True},
-            "head_node_type": "ray.head.default",
-            "available_node_types": {
-                "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
-                "gpu": {"resources": gpu_node, "node_config": {}, "min_workers": 0, "max_workers": 2},
-            },
-        }
-        (file := nodes.folder / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
-        ids = dict.fromkeys(("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"), HEAD_ID)
-        nodes.head = nodes.start("--num-cpus=0", "--num-gpus=0", f"--autoscaling-config={file}", **ids)
+    with ray_nodes(XDG_CACHE_HOME=cache, **VARIABLES, **s3_bucket.environment) as nodes:
+        kinds = {"gpu": {"resources": {"CPU": 1, "GPU": 1}, "min_workers": 0, "max_workers": 2}}
+        start_autoscaling_head(nodes, nodes.folder / "ray_bootstrap_config.yaml", kinds)
         yield nodes
-
-
-def workers(cluster):
-    """Each added node's raylet."""
-    found = []
-    for process in psutil.Process(cluster.head.pid).children(recursive=True):
-        with suppress(psutil.Error):
-            if (
-                process.name() == "raylet"
-                and process.status() != "zombie"
-                and process.ppid() != cluster.head.pid
-            ):
-                found.append(process)
-    return found
 
 
 @contextmanager

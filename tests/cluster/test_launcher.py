@@ -1,7 +1,13 @@
-"""cluster.yaml, as far as it can be checked without AWS."""
+"""cluster.yaml and the Dockerfile, as far as they can be checked without AWS and Docker."""
 
+import os
+import re
 import runpy
+import shutil
+import subprocess
 import sys
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import boto3
@@ -9,11 +15,13 @@ import pytest
 import ray
 import yaml
 from ray.autoscaler._private.aws.config import bootstrap_aws
+from ray.autoscaler._private.command_runner import SSHCommandRunner
 from ray.autoscaler._private.util import prepare_config, validate_config
 
+import evtcefr
 from evtcefr.cluster.capacity import Cluster, Node, launcher_nodes
 from evtcefr.errors import UserError
-from evtcefr.training.launch.trainer import scaling
+from evtcefr.training.launch.sizing import scaling
 
 ROOT = Path(__file__).parents[2]
 
@@ -83,3 +91,48 @@ def test_set_up_ends_with_a_check_that_names_a_broken_package(config, monkeypatc
     monkeypatch.setitem(sys.modules, "boto3", None)
     (fault,) = faults()
     assert fault.startswith("boto3, which the autoscaler needs")
+
+
+def test_the_check_names_a_ready_model_without_its_weights(monkeypatch, tmp_path):
+    model = evtcefr.models()[0]
+    shutil.copytree(model.location, tmp_path / "copy", ignore=shutil.ignore_patterns("*.safetensors"))
+    monkeypatch.setattr(evtcefr, "models", lambda: [replace(model, location=str(tmp_path / "copy"))])
+    (fault,) = runpy.run_path(str(ROOT / "jobs" / "check_node.py"))["faults"]()
+    assert model.name in fault
+    assert "update.safetensors is missing" in fault
+
+
+def files_in(folder):
+    files = (file for file in folder.rglob("*") if file.is_file() and "__pycache__" not in file.parts)
+    return {file.relative_to(folder).as_posix() for file in files}
+
+
+@pytest.mark.skipif(not (shutil.which("rsync") or os.environ.get("CI")), reason="needs rsync")
+def test_ray_up_copies_the_whole_package_and_none_of_a_users_runs_and_weights(config, tmp_path):
+    checkout = tmp_path / "checkout"
+    wanted = {f"{folder}/{name}" for folder in ("evtcefr", "jobs") for name in files_in(ROOT / folder)}
+    wanted |= {"pyproject.toml", "constraints.txt", "README.md", "LICENSE"}
+    private = {".git/config", ".venv/a.py", "runs/a/splits.csv", "mine/model/model.safetensors"}
+    private |= {"mine/checkpoints/step-1/exp_avg.safetensors", "mine/pytorch_model.bin"}
+    for name in wanted | private:
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / name).touch()
+    for name in config["rsync_filter"]:
+        shutil.copy(ROOT / name, checkout)
+
+    flags = SSHCommandRunner._create_rsync_filter_args(None, options=config)
+    subprocess.run(["rsync", "-az", *flags, f"{checkout}/", tmp_path / "node"], check=True)
+    assert any(name.endswith(".safetensors") for name in wanted)
+    assert files_in(tmp_path / "node") == wanted | set(config["rsync_filter"])
+
+
+def test_the_image_has_the_launchers_base_and_all_that_the_package_is_built_from(config):
+    text = (ROOT / "Dockerfile").read_text()
+    assert re.findall(r"^FROM (.*)", text, re.MULTILINE) == [config["docker"]["image"]]
+    copied = [
+        name for line in re.findall(r"^COPY \S+ (.*)", text, re.MULTILINE) for name in line.split()[:-1]
+    ]
+    assert [name for name in copied if not (ROOT / name).exists()] == []
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = {name.partition("/")[0] for name in (project["readme"], *project["license-files"])}
+    assert needed | {"pyproject.toml", "constraints.txt", "evtcefr", "jobs"} == set(copied)

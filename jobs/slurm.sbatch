@@ -19,9 +19,20 @@ if ((SLURM_JOB_NUM_NODES == 1)); then
   exec evtcefr "$@"
 fi
 
+# The head's address is the one from which this node reaches the next. Its own name may stand for 127.0.1.1.
+next_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 2p)
+head_address=$(python - "$(scontrol show node "$next_node" | grep -oP 'NodeAddr=\K\S+')" <<'ROUTE'
+import socket, sys
+
+with socket.socket(type=socket.SOCK_DGRAM) as route:
+    route.connect((sys.argv[1], 9))  # sends nothing
+    print(route.getsockname()[0])
+ROUTE
+)
+RAY_ADDRESS=$head_address:$((20000 + SLURM_JOB_ID % 10000))
+
 # Other users can reach these nodes, so every call to Ray needs this job's secret.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
-RAY_ADDRESS=$(python -c 'import socket; print(socket.gethostbyname(socket.gethostname()))'):$((20000 + SLURM_JOB_ID % 10000))
 export RAY_AUTH_TOKEN RAY_ADDRESS RAY_AUTH_MODE=token
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/ HF_HUB_DISABLE_TELEMETRY=1
 export HF_HOME=${HF_HOME:-$HOME/.cache/huggingface} XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}

@@ -74,7 +74,9 @@ def test_results_reach_a_terminal_that_has_only_ascii(tmp_path):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_command_has_the_options_and_defaults_of_its_function(name):
     own = inspect.signature(getattr(evtcefr, name)).parameters.values()
-    expected = {each.name: each.default for each in own if each.name not in ("reading", "settings")}
+    expected = {
+        each.name: each.default for each in own if each.name not in ("reading", "settings", "on_epoch")
+    }
     expected |= {each: OPTIONS[each].default for each in OPTIONS_OF.get(name.partition("_")[0], ())}
     options = [each for each in FUNCTIONS[name].params if each.name not in ONLY_OPTIONS.get(name, ())]
     assert {option.name for option in options} == set(expected)

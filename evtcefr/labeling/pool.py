@@ -64,6 +64,9 @@ class PoolSettings:
         """
         gpus = float(cluster.gpus > 0) if self.gpus_per_actor is None else self.gpus_per_actor
         cpus = self.cpus_per_actor or (_cores_beside_gpu(cluster, gpus) if gpus else self._cores(cluster))
+        if not self.cpus_per_actor and cluster.unused().holds(cpus=0, gpus=gpus):
+            # An actor of a whole node's size would wait for ever beside a server.
+            cpus = min(cpus, cluster.most_cpus(1, gpus=gpus, up_to=math.ceil(cpus)))
         most = self.max_actors or max(cluster.holds(cpus=cpus, gpus=gpus), self.min_actors or 1)
         # A GPU pool that starts small does not make an autoscaling cluster grow.
         least = self.min_actors or max(1, min(most, cluster.holds(cpus=cpus, gpus=gpus)))

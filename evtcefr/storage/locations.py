@@ -31,18 +31,24 @@ class Location:
     path: str
     scheme: str = ""
     query: str = ""
+    account: str = ""
+    """On Azure, the storage account's host. A container's name means nothing without it."""
 
     def __str__(self) -> str:
         if self.is_local:
             return self.path
-        return f"{self.scheme}://{self.path}" + (f"?{self.query}" if self.query else "")
+        address = f"{self.account}/{self.path}" if self.account else self.path
+        if self.account.endswith(".dfs.core.windows.net"):
+            container, slash, key = self.path.partition("/")
+            address = f"{container}@{self.account}{slash}{key}"
+        return f"{self.scheme}://{address}" + (f"?{self.query}" if self.query else "")
 
     def __truediv__(self, name: str) -> "Location":
         return self.at(posixpath.join(self.path, name))
 
     def at(self, path: str) -> "Location":
         """Another path on the same file system."""
-        return Location(self.fs, path, self.scheme, self.query)
+        return Location(self.fs, path, self.scheme, self.query, self.account)
 
     @property
     def is_local(self) -> bool:
@@ -72,7 +78,7 @@ class Location:
             with suppress(OSError):
                 if os.path.samefile(self.path, outer.path):  # a hard link
                     return True
-        return self.scheme == outer.scheme and inside.startswith(around)
+        return (self.scheme, self.account) == (outer.scheme, outer.account) and inside.startswith(around)
 
     def info(self) -> arrow_fs.FileInfo:
         try:
@@ -135,6 +141,10 @@ class Location:
         return stream
 
     def move_to(self, destination: "Location") -> None:
+        if self.account:  # Arrow moves nothing in an Azure account that has no hierarchical namespace
+            self.fs.copy_file(self.path, destination.path)
+            self.fs.delete_file(self.path)
+            return
         if self.is_local or (self.info().size or 0) <= _LARGEST_REMOTE_MOVE:
             self.fs.move(self.path, destination.path)
             return
@@ -204,4 +214,8 @@ def locate(where: PathLike | Location) -> Location:
         filesystem, top = arrow_fs.FileSystem.from_uri(f"{scheme}://{host}" + (query and f"?{query}"))
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"Cannot open {text}: {error}") from error
+    if scheme in ("abfs", "abfss"):
+        container = top.strip("/")
+        account = host.removeprefix(f"{container}@")
+        return Location(filesystem, f"{container}/{key}".strip("/"), scheme, query, account)
     return Location(filesystem, f"{top}/{key}".rstrip("/"), scheme, query)

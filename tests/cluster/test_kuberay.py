@@ -8,6 +8,8 @@ import json
 import os
 import re
 import ssl
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -184,6 +186,14 @@ def kubernetes_api(resource, folder):
             server.shutdown()
 
 
+def test_a_pod_reads_its_limits_from_the_api(tmp_path):
+    """In a process of its own, since Ray reads the API's address when it is imported."""
+    ask = "from evtcefr.cluster.autoscaler import *; print(autoscaler_config()['max_workers'])"
+    with kubernetes_api(ray_cluster_of("rayjobs"), tmp_path) as pod:
+        said = subprocess.check_output([sys.executable, "-c", ask], env=os.environ | pod, text=True)
+    assert said == "4\n"
+
+
 @contextmanager
 def local_pods(kind, folder, limits, **variables):
     """That manifest's cluster, whose GPU pods have these `limits`. Only the API tells how it may grow."""
@@ -199,16 +209,18 @@ def local_pods(kind, folder, limits, **variables):
         yield nodes
 
 
-def submit(nodes, entrypoint):
+def submit(nodes, entrypoint, *options):
     """As KubeRay's submitter does, with no upload."""
-    done = nodes.run("ray", "job", "submit", "--address", nodes.dashboard, "--", "bash", "-c", entrypoint)
+    options = ["--address", nodes.dashboard, *options]
+    done = nodes.run("ray", "job", "submit", *options, "--", *entrypoint.split())
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 @pytest.mark.ray
 @pytest.mark.cluster
-def test_the_jobs_command_starts_two_pods_and_trains_on_their_eight_gpus(s3_bucket, tmp_path):
+def test_the_jobs_command_starts_the_two_pods_that_its_eight_workers_need(s3_bucket, tmp_path):
+    """It is followed until a GPU pod has tried the bucket. test_autoscaler.py trains on such nodes."""
     bucket = locate(s3_bucket.uri) / "kuberay"
     essays = numbered_texts(120).append_column("label", [np.tile(CEFR.labels, 20)])
     write_table(essays.append_column("prompt", [np.repeat(range(20), 6)]), bucket / "essays.parquet")
@@ -217,10 +229,11 @@ def test_the_jobs_command_starts_two_pods_and_trains_on_their_eight_gpus(s3_buck
     limits = {"cpu": "4", "nvidia.com/gpu": "4"}
     with local_pods("rayjobs", tmp_path, limits, **s3_bucket.environment) as nodes:
         assert not workers(nodes)
-        submit(nodes, command + smaller)
-    record = (bucket / "runs" / "cefr" / "run.json").read_json()
-    assert record["status"] == "finished"
-    assert len({(worker["node"], *worker["gpu_ids"]) for worker in record["workers"]}) == 8
+        submit(nodes, command + smaller, "--no-wait", "--submission-id", "train")
+        wait_until((bucket / "runs" / "cefr" / "run.json").exists, seconds=300, what="the run to begin")
+        wait_until(lambda: len(workers(nodes)) == 2, what="both pods")
+        said = nodes.run("ray", "job", "logs", "--address", nodes.dashboard, "train").stdout
+    assert "add nodes for 8 × (1 CPU and 1 GPU)" in said
 
 
 @pytest.mark.ray

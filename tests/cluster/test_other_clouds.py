@@ -130,10 +130,28 @@ def test_an_azure_address_keeps_its_account(address):
     assert not found.is_within(locate(address.replace("school", "other")))
 
 
+@pytest.mark.parametrize("cloud", ["gs", "abfs"])
+def test_a_model_in_the_cloud_labels_a_file_there_and_is_evaluated(
+    cloud, request, evt_model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    folder = request.getfixturevalue(cloud)
+    data, model, labels = (str(folder / name) for name in ("items.parquet", "model", "labels.parquet"))
+    write_table(numbered_texts(120).append_column("label", [np.tile(EVT.labels, 20)]), locate(data))
+    locate(evt_model).copy_to(locate(model))
+
+    evtcefr.label(data, model=model, out=labels, precision="fp32")
+    evtcefr.evaluate(data, model=model, out=str(folder / "evaluation"), resamples=200)
+
+    assert (folder / "evaluation" / "metrics.json").read_json()["n"] == 120
+    evtcefr.label(data, model=evt_model, out=tmp_path / "local.parquet", precision="fp32")
+    assert_same_labels(labels, pq.read_table(tmp_path / "local.parquet"))
+
+
 @pytest.mark.ray
 @pytest.mark.cluster
 @pytest.mark.parametrize("cloud", ["gs", "abfs"])
-def test_a_model_is_trained_labels_a_corpus_and_is_evaluated_in_the_cloud(cloud, request, tmp_path):
+def test_a_model_is_trained_in_the_cloud_and_labels_a_corpus_there(cloud, request, tmp_path):
     folder = request.getfixturevalue(cloud)
     data, run, labels = (str(folder / name) for name in ("items.parquet", "run", "labels"))
     write_table(numbered_texts(120).append_column("label", [np.tile(EVT.labels, 20)]), locate(data))
@@ -141,9 +159,7 @@ def test_a_model_is_trained_labels_a_corpus_and_is_evaluated_in_the_cloud(cloud,
 
     model = evtcefr.train("evt-small", data=data, out=run, settings=settings).model
     evtcefr.label(data, model=model, out=labels, precision="fp32", max_actors=1)
-    evtcefr.evaluate(labels, out=str(folder / "evaluation"))
 
     assert (locate(run) / "run.json").read_json()["status"] == "finished"
-    assert (folder / "evaluation" / "metrics.json").exists()
     evtcefr.label(data, model=model, out=tmp_path / "local.parquet", precision="fp32")
     assert_same_labels(labels, pq.read_table(tmp_path / "local.parquet"))

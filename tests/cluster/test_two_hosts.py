@@ -31,6 +31,7 @@ VARIABLES = {
     "AWS_DEFAULT_REGION": "us-east-1",
     "RAY_AUTH_TOKEN": secrets.token_hex(16),
     "OMP_NUM_THREADS": "1",
+    "RAY_enable_worker_prestart": "0",
 }
 # Only the hosts reach the S3 server, so the test asks one of them.
 WAIT_FOR_A_FILE = """
@@ -63,7 +64,8 @@ def hosts():
 
 def start_ray(host, *role):
     size = ["--num-cpus=1", "--num-gpus=0", f"--object-store-memory={100 << 20}"]
-    host.start("ray", "start", *role, *size, "--block", "--disable-usage-stats", until="Ray runtime started")
+    options = [f"--node-ip-address={host.address}", "--block", "--disable-usage-stats"]
+    host.start("ray", "start", *role, *size, *options, until="Ray runtime started")
 
 
 @pytest.fixture
@@ -71,7 +73,7 @@ def cluster(hosts):
     first, second = hosts
     first.start("python", "-m", "moto.server", "--host", first.address, "--port", 9000, until="Running on")
     first.run("python", "-c", "import boto3; boto3.client('s3').create_bucket(Bucket='work')")
-    head = ["--head", "--port=6379", f"--node-ip-address={first.address}", "--include-dashboard=false"]
+    head = ["--head", "--port=6379", "--include-dashboard=false"]
     start_ray(first, *head, f"--temp-dir={first.folder / 'ray'}")
     start_ray(second, f"--address={HEAD}")
     return hosts

@@ -24,7 +24,8 @@ def read_missing(
     log.info("The encoder has %s to read, and has read the others before.", count(len(missing), "text"))
     if not missing:
         return
-    from evtcefr.training.launch.trainer import run_workers, scaling
+    from evtcefr.training.launch.sizing import scaling
+    from evtcefr.training.launch.trainer import run_workers
 
     run, paths = job.run, [job.run.root, job.cache.folder]
     with ray_session(log_file=run.root / "ray.log", paths=paths, verbose=verbose) as cluster:

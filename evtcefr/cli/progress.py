@@ -33,7 +33,7 @@ def progress(
         Option(
             "--wave-order",
             metavar="A,B,C",
-            help="The waves from first to last, if their names leave it open.",
+            help="The waves from first to last, if their names leave it open. They may be columns of texts.",
         ),
     ] = "",
     by: Annotated[

@@ -1,6 +1,7 @@
 """evtcefr serve"""
 
 import logging
+import re
 import webbrowser
 from threading import Thread
 from typing import Annotated, Any
@@ -20,7 +21,17 @@ def serve(
     ] = None,
     cefr: Annotated[
         str | None,
-        Option(metavar="M", help="The CEFR model. If neither is named, the ready evt and cefr are served."),
+        Option(
+            metavar="M", help="The CEFR model. If neither is named: the ready evt, cefr and cefr-reading."
+        ),
+    ] = None,
+    also: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[NAME=]M",
+            help="A further model, such as your own codebook's, at /v1/NAME. It loads when it is first used. "
+            "Can be repeated.",
+        ),
     ] = None,
     host: Annotated[str, Option(help="The address to listen on; 0.0.0.0 means all.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, metavar="PORT", help="The port to listen on.")] = 8000,
@@ -30,8 +41,9 @@ def serve(
         Option(
             "--set",
             metavar="KEY=VALUE",
-            help="A setting for both models, as in max_replicas=4, or for one, as in cefr.min_replicas=0. "
-            "Also cpus, gpus, max_queued, batch_tokens, target_load, upscale_delay_s, downscale_delay_s.",
+            help="A setting for all models, as in max_replicas=4, or for one, as in cefr.min_replicas=0. "
+            "Also model, cpus, gpus, max_queued, batch_tokens, target_load, upscale_delay_s, "
+            "downscale_delay_s, and ingress.replicas.",
         ),
     ] = None,
     open_to_all: Annotated[bool, Option("--open", help="Answer other hosts although no key is set.")] = False,
@@ -51,16 +63,11 @@ def serve(
 
     To require a key, put it in the environment variable EVTCEFR_API_KEY.
     """
-    from evtcefr.model_store.ready import latest
     from evtcefr.serving.access import KEY_VARIABLE, is_loopback, key_digest_from_environment
     from evtcefr.serving.settings import ServeSettings
 
-    named = {"evt": evt, "cefr": cefr}
-    if evt is None and cefr is None and not any(".model=" in each for each in changes or ()):
-        named = {task: latest(task) for task in named}
-    models = {task: {"model": model, "precision": precision} for task, model in named.items() if model}
-    _apply(changes or [], models)
-    settings = ServeSettings.from_args({**models, "open": open_to_all, "cors_origins": cors_origins or []})
+    args = _args({"evt": evt, "cefr": cefr}, also or [], changes or [], precision)
+    settings = ServeSettings.from_args({**args, "open": open_to_all, "cors_origins": cors_origins or []})
     keyed = key_digest_from_environment() is not None
     if not (keyed or open_to_all or host == "localhost" or is_loopback(host)):
         log.warning("Other hosts will be refused. Set a key in %s, or add --open.", KEY_VARIABLE)
@@ -68,8 +75,8 @@ def serve(
     from evtcefr.serving.foreground import running, watch
 
     with running(settings, host=host, port=port, metrics_port=metrics_port, verbose=verbose) as server:
-        for task, info in server.models.items():
-            terminal.say(f"POST {server.url}/v1/{task}  {info.name}, fingerprint {info.fingerprint}")
+        for name, info in server.models.items():
+            terminal.say(f"POST {server.url}/v1/{name}  {info.name}, fingerprint {info.fingerprint}")
             if info.notice:
                 terminal.say(f"  {info.notice}")
         terminal.say(f"Metrics: {server.metrics_url}\nLogs: {server.logs}")
@@ -86,20 +93,68 @@ def serve(
         watch()
 
 
-def _apply(changes: list[str], models: dict[str, dict[str, Any]]) -> None:
-    from evtcefr.tasks import TASKS
+def _args(
+    named: dict[str, str | None], also: list[str], changes: list[str], precision: str
+) -> dict[str, dict[str, Any]]:
+    """The models and the ingress, as jobs/serve.yaml gives them."""
+    from evtcefr.model_store.ready import latest
+    from evtcefr.serving.settings import INGRESS
 
-    # Models are named first, and one model's setting wins over the setting for all.
-    given: dict[str, str] = {}
-    for change in sorted(changes, key=lambda each: (".model=" not in each, "." in each.partition("=")[0])):
-        key, equals, value = change.partition("=")
-        if given.setdefault(key.strip(), value) != value:
-            raise UserError(f"--set gives {key} two values. Give it once.")
-        task, _, name = key.strip().rpartition(".")
-        if task in TASKS and name == "model":
-            models.setdefault(task, {})
-        if not equals or (task and task not in models):
-            served = " or ".join(models)
-            raise UserError(f"Cannot read --set {change}. Write KEY=VALUE, or TASK.KEY=VALUE for {served}.")
-        for each in [task] if task else models:
-            models[each][name] = value
+    given = _settings_in(changes)
+    sources = {name: source for name, source in named.items() if source}
+    sources |= {_checked(name): value for (name, key), value in given.items() if name and key == "model"}
+    further = list(map(_named, also))
+    rarely_used = {}
+    if not sources:
+        sources = {name: latest(name) for name in named}
+        rarely_used["cefr-reading"] = latest("cefr-reading")
+    for name, source in further:
+        if name in sources or dict(further)[name] != source:
+            raise UserError(
+                f"Two models are called {name}. Give one another name, with --also NAME={source}."
+            )
+        rarely_used[name] = source
+
+    for_all = {"precision": precision} | {key: value for (name, key), value in given.items() if not name}
+    args: dict[str, dict[str, Any]] = {name: {"model": source} | for_all for name, source in sources.items()}
+    args |= {name: {"model": source, "min_replicas": 0, **for_all} for name, source in rarely_used.items()}
+    args[INGRESS] = {}
+    for (name, key), value in given.items():
+        if name in args:
+            args[name][key] = value
+        elif name:
+            raise UserError(
+                f"Cannot read --set {name}.{key}={value}. Write KEY=VALUE, or NAME.KEY=VALUE for one of "
+                f"{', '.join(args)}."
+            )
+    return args
+
+
+def _settings_in(changes: list[str]) -> dict[tuple[str, str], str]:
+    """By a model's name, which is "" for all of them, and the key."""
+    given: dict[tuple[str, str], str] = {}
+    for change in changes:
+        path, equals, value = change.partition("=")
+        name, _, key = path.strip().rpartition(".")
+        if not equals:
+            raise UserError(f"Cannot read --set {change}. Write KEY=VALUE, or NAME.KEY=VALUE for one model.")
+        if given.setdefault((name, key), value) != value:
+            raise UserError(f"--set gives {path} two values. Give it once.")
+    return given
+
+
+def _named(model: str) -> tuple[str, str]:
+    """Without a name, a model is called after its folder: runs/My_Goals/model is my-goals."""
+    if found := re.fullmatch(r"([\w -]+)=(.+)", model):
+        return _checked(found[1]), found[2]
+    path = re.sub(r"([/\\]model)?[/\\]*$", "", model.partition("?")[0])
+    folder = re.split(r"[/\\]", path)[-1]
+    return _checked(re.sub(r"[^a-z0-9]+", "-", folder.lower()).strip("-")), model
+
+
+def _checked(name: str) -> str:
+    from evtcefr.serving.settings import NAME_RULE, is_model_name
+
+    if not is_model_name(name):
+        raise UserError(f'A model cannot be called "{name}". {NAME_RULE} Name it as in --also goals=MODEL.')
+    return name

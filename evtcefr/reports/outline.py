@@ -6,6 +6,7 @@ import string
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ Row = Mapping[str, Any]
 
 ROWS_ON_A_PAGE, _ROWS_IN_A_TERMINAL = 1000, 12
 _CHARACTERS_OF_PROSE, _CHARACTERS_OF_A_NAME = 400, 200
+_CHARACTERS_OF_A_NARROW_CELL = 20
 
 
 class Tile(NamedTuple):
@@ -100,13 +102,17 @@ class Listing:
         cells: Callable[[Row], Sequence[Any]],
         *,
         attention: Callable[[Row], object] = lambda _: False,
+        whole: Collection[int] = (),
         **kinds: Any,
     ) -> Self:
-        """The first rows of `table`. An empty cell shows a dash, and a long one its beginning."""
+        """The first rows of `table`. An empty cell shows a dash, and a long one its beginning.
+
+        The columns `whole` are findings themselves, and are never cut.
+        """
 
         def shown(index: int, cell: Any) -> Any:
             most = _CHARACTERS_OF_PROSE if index in kinds.get("prose", ()) else _CHARACTERS_OF_A_NAME
-            cell = terminal.shortened(cell, most) if isinstance(cell, str) else cell
+            cell = terminal.shortened(cell, most) if isinstance(cell, str) and index not in whole else cell
             return "–" if cell in (None, "") else cell
 
         first = table.slice(0, ROWS_ON_A_PAGE).to_pylist()
@@ -117,6 +123,18 @@ class Listing:
 
     def most_in(self, row: Sequence[Any]) -> int:
         return max(row[index] for index in self.shaded)
+
+    @cached_property
+    def wide(self) -> set[int]:
+        """Those of `words` that would wrap at a word or two a line, once the prose has taken its share."""
+        if not self.prose:
+            return set()
+        return {
+            index
+            for index, column in enumerate(zip(*self.rows, strict=False))
+            if index in self.words
+            and median(len(str(cell)) for cell in column) > _CHARACTERS_OF_A_NARROW_CELL
+        }
 
     @cached_property
     def letters(self) -> dict[str, str]:

@@ -1,8 +1,8 @@
 """The HTTP routes."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
@@ -17,9 +17,9 @@ from evtcefr.serving import schemas
 from evtcefr.serving.access import BODY_TIMEOUT_S, MAX_BODY_BYTES, SILENCE_S, Access, Gate
 from evtcefr.serving.batching import Answer, Question
 from evtcefr.serving.refusals import Refusal, reply_to
+from evtcefr.serving.served import Models, ServedModel
 from evtcefr.serving.workbench import uploads
 from evtcefr.serving.workbench.page import add_page
-from evtcefr.tasks import TASKS
 from evtcefr.tasks.task import Task
 from evtcefr.versions import __version__
 
@@ -35,19 +35,9 @@ _ERRORS = {
 }
 
 
-class Models(Protocol):
-    """What stands behind the routes. Each method may raise a `Refusal`."""
-
-    async def ask(self, task: str, question: Question) -> Answer: ...
-
-    async def describe(self) -> list[dict[str, Any]]: ...
-
-    def check_available(self) -> None: ...
-
-    def source(self, task: str) -> str: ...
-
-
-def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origins: Sequence[str]) -> FastAPI:
+def create_api(
+    models: Models, served: Mapping[str, ServedModel], access: Access, cors_origins: Sequence[str]
+) -> FastAPI:
     app = FastAPIOffline(
         title="evtcefr",
         version=__version__,
@@ -68,15 +58,9 @@ def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origi
             "openapi_extra": {"security": [{"key": []}]} if needs_key else None,
         }
 
-    jobs = uploads.Jobs()
-    for task in tasks:
-        _add_task_routes(app, task, models, guarded(_ERRORS))
-        uploads.add_routes(
-            app, task, partial(models.source, task.name), jobs, guarded({408: _ERRORS[408], **uploads.ERRORS})
-        )
-    for task in TASKS.values():
-        if task not in tasks:
-            _add_absent_routes(app, task)
+    for name, model in served.items():
+        _add_model_routes(app, name, model.task, models, guarded(_ERRORS))
+    uploads.add_routes(app, served, models, guarded(_ERRORS | uploads.ERRORS))
 
     @app.get("/v1/models", summary="The models and their running replicas", **guarded({}))
     async def list_models() -> schemas.ModelList:
@@ -93,7 +77,8 @@ def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origi
         models.check_available()
         return schemas.Health(status="ok")
 
-    add_page(app, tasks, needs_key=needs_key)
+    _add_absent_routes(app, list(served))
+    add_page(app, served, needs_key=needs_key)
     _add_error_replies(app)
     schemas.describe_results(app.openapi())
     if needs_key:
@@ -112,7 +97,7 @@ def create_api(models: Models, tasks: Sequence[Task], access: Access, cors_origi
     return app
 
 
-def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str, Any]) -> None:
+def _add_model_routes(app: FastAPI, name: str, task: Task, models: Models, guarded: dict[str, Any]) -> None:
     async def ask(
         texts: list[str], options: schemas.Options, response: Response, *, explain: bool = False
     ) -> Answer:
@@ -122,19 +107,22 @@ def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str
         except UserError as error:
             raise Refusal(422, str(error)) from None
         answer = await models.ask(
-            task.name, Question(texts, options.threshold, options.long or task.long, explain)
+            name, Question(texts, options.threshold, options.long or task.long, explain)
         )
         response.headers["X-Model-Fingerprint"] = answer.model["fingerprint"]
         if notice := answer.model.get("notice"):
             response.headers["X-Model-Notice"] = quote(notice, safe=" ,:;'()`")
         return answer
 
-    @app.post(f"/v1/{task.name}", summary=task.title, **guarded)
+    @app.post(f"/v1/{name}", summary=task.title, **guarded)
     async def label(body: schemas.LabelRequest, response: Response) -> schemas.LabelReply:
-        answer = await ask(body.texts, body, response, explain=body.explain)
+        texts, stems = body.texts, body.stems
+        if stems is not None:
+            texts = await asyncio.to_thread(lambda: list(map(task.wording, body.texts, stems)))
+        answer = await ask(texts, body, response, explain=body.explain)
         return schemas.LabelReply(model=schemas.Model(**answer.model), results=answer.predictions)
 
-    @app.post(f"/v1/{task.name}/predict", summary="The same, in Hugging Face's protocol", **guarded)
+    @app.post(f"/v1/{name}/predict", summary="The same, in Hugging Face's protocol", **guarded)
     async def predict(body: schemas.PredictRequest, response: Response) -> list[list[schemas.LabelScore]]:
         parameters = body.parameters or schemas.Parameters.model_construct()
         answer = await ask(
@@ -143,14 +131,13 @@ def _add_task_routes(app: FastAPI, task: Task, models: Models, guarded: dict[str
         return [schemas.ranked(prediction)[: parameters.top_k] for prediction in answer.predictions]
 
 
-def _add_absent_routes(app: FastAPI, task: Task) -> None:
-    @app.post(f"/v1/{task.name}", include_in_schema=False)
-    @app.post(f"/v1/{task.name}/predict", include_in_schema=False)
-    @app.post(f"/v1/{task.name}/read", include_in_schema=False)
-    @app.post(f"/v1/{task.name}/export", include_in_schema=False)
+def _add_absent_routes(app: FastAPI, names: Sequence[str]) -> None:
+    @app.post("/v1/{rest:path}", include_in_schema=False)
     async def absent() -> None:
         raise Refusal(
-            404, f"This server has no {task.name.upper()} model. Start it with --{task.name} MODEL."
+            404,
+            f"This server has no such model or route. Its models are: {', '.join(names)}. Start it with "
+            "--evt, --cefr or --also to serve another.",
         )
 
 

@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any
 
 from evtcefr.inference.explanations import MOST_WORDS
-from evtcefr.inference.prediction import Prediction
 from evtcefr.serving.refusals import Refusal
 from evtcefr.tasks.task import Long
 
@@ -33,12 +32,15 @@ class Question:
     threshold: float | None
     long: Long
     explain: bool = False
+    undecided: bool = False
+    """Whether to answer with the network's own `Scores`, as the page's jobs need them."""
 
 
 @dataclass(frozen=True)
 class Answer:
     model: dict[str, Any]
-    predictions: list[Prediction]
+    predictions: list[Any]
+    """A `Prediction` for each text or, if the question is `undecided`, its `Scores`."""
 
 
 # An answer to each question, or None for one on which the model failed.
@@ -50,7 +52,7 @@ class _Request:
     question: Question
     done: asyncio.Future[Answer]
     fingerprint: str | None = None
-    predictions: dict[int, Prediction] = field(default_factory=dict)
+    predictions: dict[int, Any] = field(default_factory=dict)
 
 
 @dataclass

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import ray
 from ray import serve
 from ray.exceptions import RayError
+from ray.serve.handle import DeploymentHandle
 
 from evtcefr.cluster import ray_session
 from evtcefr.cluster.ray_internals import HEAD_NODE, logs_folder
@@ -28,6 +29,9 @@ _CONTROLLER_ENVIRONMENT = {
     "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "evtcefr.serving.proxy.middlewares",
     # Somebody is waiting at the terminal, and would rather hear of the first failure than the third.
     "RAY_SERVE_MAX_PER_REPLICA_RETRY_COUNT": "1",
+    # Serve kills a proxy that takes 5 seconds to start, or 10 to answer, as it can on a busy machine.
+    "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "120",
+    "RAY_SERVE_PROXY_HEALTH_CHECK_TIMEOUT_S": "60",
 }
 
 
@@ -61,28 +65,36 @@ def running(
             )
         log.info("Loading the model%s.", "s" * (len(infos) > 1))
         try:
-            serve.start(
-                proxy_location="HeadOnly",
-                http_options={"host": host, "port": port},
-                logging_config={"enable_access_log": verbose},
-                controller_options={"runtime_env": {"env_vars": _CONTROLLER_ENVIRONMENT}},
-            )
-            try:
-                ingress = serve.run(
-                    application, name=APPLICATION, logging_config={"enable_access_log": verbose}
-                )
-            except RuntimeError as error:
-                raise _failure() or RunError(f"The server did not start: {error}") from error
+            ingress = _start(application, host, port, verbose=verbose)
             try:
                 yield _describe(host, port, infos)
             finally:
                 log.info("Finishing the requests already taken. Ctrl-C stops at once.")
                 with suppress(RayError):
-                    ingress.drain.remote().result()
+                    ingress.broadcast("drain").results()
                 serve.delete(APPLICATION)
         finally:
             if not cluster.embedded:
                 serve.shutdown()
+
+
+def _start(application: serve.Application, host: str, port: int, *, verbose: bool) -> DeploymentHandle:
+    logging_config = {"enable_access_log": verbose}
+    try:
+        serve.start(
+            proxy_location="HeadOnly",
+            http_options={"host": host, "port": port},
+            logging_config=logging_config,
+            controller_options={"runtime_env": {"env_vars": _CONTROLLER_ENVIRONMENT}},
+        )
+        return serve.run(application, name=APPLICATION, logging_config=logging_config)
+    except (RayError, TimeoutError) as error:
+        raise RunError(
+            "The server did not start, since one of Ray's processes ended or took too long. The machine may "
+            f"be too busy, or short of memory. Try again; the logs are in {logs_folder()}/serve."
+        ) from error
+    except RuntimeError as error:
+        raise _failure() or RunError(f"The server did not start: {error}") from error
 
 
 def watch() -> None:

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -21,8 +20,8 @@ from evtcefr.serving.api import create_api
 from evtcefr.serving.batching import Answer, Batcher, Question
 from evtcefr.serving.metrics import RequestMetrics
 from evtcefr.serving.refusals import Refusal
+from evtcefr.serving.served import ServedModel
 from evtcefr.serving.settings import ServeSettings
-from evtcefr.tasks import TASKS
 
 log = logging.getLogger("ray.serve")
 
@@ -30,16 +29,6 @@ ATTEMPTS = 3
 BATCH_TIMEOUT_S = 900
 """Long enough for a cluster to start a node and load the model on it."""
 _STATUS_PERIOD_S = 1
-
-
-@dataclass(frozen=True)
-class ServedModel:
-    """What the ingress knows of a model without a replica, of which there may be none."""
-
-    summary: dict[str, Any]
-    max_tokens: int
-    batch_tokens: int
-    source: str
 
 
 @serve.ingress()
@@ -55,13 +44,13 @@ class Ingress:
         self._settings, self._served = settings, served
         self._access = Access(key_digest or key_digest_from_environment(), settings.open)
         self._batchers = {
-            task: Batcher(
-                partial(_send, handles[task]),
-                batch_tokens=model.batch_tokens,
-                max_tokens=model.max_tokens,
-                max_queued=settings.models[task].max_queued,
+            name: Batcher(
+                partial(_send, handles[name]),
+                batch_tokens=model.batch_tokens or 1,
+                max_tokens=served[name].summary["max_tokens"],
+                max_queued=model.max_queued,
             )
-            for task, model in served.items()
+            for name, model in settings.models.items()
         }
         self._metrics = RequestMetrics()
         self._status = dict.fromkeys(served, "UPDATING")
@@ -69,31 +58,28 @@ class Ingress:
         self._watching = asyncio.create_task(self._watch_replicas())
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        tasks = [TASKS[name] for name in self._served]
-        return create_api(self, tasks, self._access, self._settings.cors_origins)
+        return create_api(self, self._served, self._access, self._settings.cors_origins)
 
-    async def ask(self, task: str, question: Question) -> Answer:
+    async def ask(self, name: str, question: Question) -> Answer:
         self._refuse_if_draining()
         started = time.monotonic()
-        answer = await self._batchers[task].ask(question)
-        self._metrics.record(task, time.monotonic() - started)
+        answer = await self._batchers[name].ask(question)
+        self._metrics.record(name, time.monotonic() - started)
         return answer
 
     async def describe(self) -> list[dict[str, Any]]:
         await self._count_replicas()
         return [
-            {**model.summary, "status": self._status[task], "replicas": self._batchers[task].replicas}
-            for task, model in self._served.items()
+            model.summary
+            | {"path": f"/v1/{name}", "status": self._status[name], "replicas": self._batchers[name].replicas}
+            for name, model in self._served.items()
         ]
-
-    def source(self, task: str) -> str:
-        return self._served[task].source
 
     def check_available(self) -> None:
         self._refuse_if_draining()
-        for task, status in self._status.items():
-            if status in ("DEPLOY_FAILED", "UNHEALTHY") and not self._batchers[task].replicas:
-                raise _not_running(task)
+        for name, status in self._status.items():
+            if status in ("DEPLOY_FAILED", "UNHEALTHY") and not self._batchers[name].replicas:
+                raise _not_running(name)
 
     async def drain(self) -> None:
         """Refuse new requests, and return when those already taken are answered."""
@@ -115,11 +101,11 @@ class Ingress:
         with suppress(RayError, KeyError):
             status = await asyncio.to_thread(serve.status)
             deployments = status.applications[serve.get_replica_context().app_name].deployments
-            for task, batcher in self._batchers.items():
+            for name, batcher in self._batchers.items():
                 batcher.replicas = sum(
-                    count for state, count in deployments[task].replica_states.items() if state == "RUNNING"
+                    count for state, count in deployments[name].replica_states.items() if state == "RUNNING"
                 )
-                self._status[task] = deployments[task].status.value
+                self._status[name] = deployments[name].status.value
 
 
 async def _send(handle: DeploymentHandle, questions: list[Question]) -> list[Answer | None]:
@@ -137,5 +123,5 @@ async def _send(handle: DeploymentHandle, questions: list[Question]) -> list[Ans
     raise Refusal(503, "No replica of the model could answer. Try again.")
 
 
-def _not_running(task: str) -> Refusal:
-    return Refusal(503, f"The {task.upper()} model is not running. The server's status gives the cause.")
+def _not_running(name: str) -> Refusal:
+    return Refusal(503, f"The model {name} is not running. The server's status gives the cause.")

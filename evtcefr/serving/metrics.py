@@ -16,12 +16,12 @@ class RequestMetrics:
             "evtcefr_request_seconds", "Time from queueing to answer.", _SECONDS, tag_keys=("task",)
         )
 
-    def record(self, task: str, seconds: float) -> None:
-        self._seconds.observe(seconds, {"task": task})
+    def record(self, model: str, seconds: float) -> None:
+        self._seconds.observe(seconds, {"task": model})
 
 
 class BatchMetrics:
-    """Serve tags each of these with the deployment, whose name is the task's."""
+    """Serve tags each of these with the deployment, whose name is the model's."""
 
     def __init__(self) -> None:
         self._seconds = Histogram("evtcefr_batch_seconds", "Time that the model took on a batch.", _SECONDS)

@@ -79,6 +79,7 @@ class ModelReplica:
     def _answer_together(self, questions: list[Question]) -> list[Answer]:
         started = time.monotonic()
         answers: dict[int, Answer] = {}
+        predictions = []
         tokens = 0
         for long in {question.long for question in questions}:
             alike = {index: question for index, question in enumerate(questions) if question.long == long}
@@ -89,11 +90,15 @@ class ModelReplica:
             summary, end = asdict(self._predictor.int8_check.noted_in(self._summary)), 0
             for index, question in alike.items():
                 own = scores.take(np.arange(end, end := end + len(question.texts)))
+                if question.undecided:
+                    rows = np.arange(len(question.texts))[:, None]
+                    answers[index] = Answer(summary, list(map(own.take, rows)))
+                    continue
                 found = own.predictions(self._info, question.threshold)
                 if question.explain:
                     found = explained(self._predictor, question.texts, found, question.threshold)
                 answers[index] = Answer(summary, found)
-        predictions = [prediction for answer in answers.values() for prediction in answer.predictions]
+                predictions += found
         self._metrics.record(predictions, tokens=tokens, seconds=time.monotonic() - started)
         return [answers[index] for index in range(len(questions))]
 

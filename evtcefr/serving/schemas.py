@@ -34,15 +34,23 @@ class LabelRequest(Options):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"texts": [_EXAMPLE]}]})
 
     texts: Texts = Field(description="Items or essays. The results come in the same order.")
+    stems: Annotated[list[Text], Field(max_length=MAX_TEXTS, fail_fast=True)] | None = Field(
+        None, description='For items that complete a stem: the stem of each, or "" where it has none.'
+    )
     explain: bool = Field(
         False, description="For EVT, add the words that mattered and the nearest reference items."
     )
 
     @model_validator(mode="after")
+    def _match_stems(self) -> Self:
+        if self.stems is not None and len(self.stems) != len(self.texts):
+            raise ValueError("Send as many stems as texts.")
+        return self
+
+    @model_validator(mode="after")
     def _limit_explanations(self) -> Self:
-        if self.explain and (
-            len(self.texts) > MAX_EXPLAINED or max(map(len, self.texts)) > MAX_EXPLAINED_CHARACTERS
-        ):
+        longest = max(map(len, [*self.texts, *(self.stems or ())]))
+        if self.explain and (len(self.texts) > MAX_EXPLAINED or longest > MAX_EXPLAINED_CHARACTERS):
             raise ValueError(
                 f"With explain, send at most {MAX_EXPLAINED} items, each of at most "
                 f"{MAX_EXPLAINED_CHARACTERS:,} characters."
@@ -55,7 +63,7 @@ class LabelRequest(Options):
         # Pydantic would report each unknown field, however many, by its name, which may be a text.
         if isinstance(body, dict) and not body.keys() <= cls.model_fields.keys():
             raise ValueError(
-                "The body has an unknown field. Its fields are texts, threshold, long and explain."
+                "The body has an unknown field. Its fields are texts, stems, threshold, long and explain."
             )
         return body
 
@@ -89,6 +97,7 @@ class Model(BaseModel):
 
 
 class DeployedModel(Model):
+    path: str = Field(description="Where it answers, as in /v1/evt.")
     status: str = Field(description="Ray Serve's status of its deployment.")
     replicas: int = Field(description="How many are running.")
 

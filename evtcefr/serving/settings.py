@@ -1,14 +1,27 @@
 """What to serve and how: the options of ``evtcefr serve``, and the ``args`` of ``jobs/serve.yaml``."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
 from evtcefr.errors import UserError
 from evtcefr.inference.precision import check_precision
-from evtcefr.tasks import TASKS
+
+INGRESS = "ingress"
+# With no underscore, a misspelt setting cannot pass for a model's name.
+_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
+_TAKEN_NAMES = ("models", "open", INGRESS)
+NAME_RULE = (
+    "A model's name has up to 40 small letters, digits and hyphens, begins with a letter, and is none of "
+    f"{', '.join(_TAKEN_NAMES)}."
+)
+
+
+def is_model_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None and name not in _TAKEN_NAMES
 
 
 @dataclass(frozen=True)
@@ -52,19 +65,31 @@ class ModelSettings:
 
 
 @dataclass(frozen=True)
+class IngressSettings:
+    """The deployment that takes the requests."""
+
+    replicas: int = 1
+    """One runs on the head node. Several each take a node of their own, so that any one may be lost."""
+
+    def __post_init__(self) -> None:
+        if self.replicas < 1:
+            raise UserError(f"{INGRESS}.replicas must be more than 0, and is {self.replicas}.")
+
+
+@dataclass(frozen=True)
 class ServeSettings:
     """The whole application. The key is no setting: it comes from the environment alone."""
 
     models: Mapping[str, ModelSettings]
-    """By task name. A task that is left out is not served."""
+    """By the name that each has in its routes, as in /v1/NAME."""
     open: bool = False
     """Whether to answer other hosts although no key is set."""
     cors_origins: tuple[str, ...] = ()
+    ingress: IngressSettings = field(default_factory=IngressSettings)
 
     def __post_init__(self) -> None:
         if not self.models:
-            flags = " or ".join(f"--{name}" for name in TASKS)
-            raise UserError(f"There is no model to serve. Name one with {flags}, or in the YAML's args.")
+            raise UserError("There is no model to serve. Name one in the YAML's args, as in `evt: evt@1`.")
         for origin in self.cors_origins:
             scheme, _, host = origin.partition("://")
             if origin != "*" and not (scheme and host and "/" not in host):
@@ -75,14 +100,21 @@ class ServeSettings:
 
     @classmethod
     def from_args(cls, args: Mapping[str, Any]) -> Self:
-        """Read a Serve config's ``args``, where a task's name holds its settings or just its model."""
-        own = [field.name for field in fields(cls) if field.name != "models"]
-        _refuse_unknown(args, [*TASKS, *own], where="args")
+        """Read a Serve config's ``args``, where a model's name holds its settings or just its source."""
+        own = [each.name for each in fields(cls) if each.name != "models"]
         models = {}
-        for name in TASKS:
-            if (entry := args.get(name)) is not None:
-                models[name] = entry if isinstance(entry, Mapping) else {"model": entry}
-                _refuse_unknown(models[name], [field.name for field in fields(ModelSettings)], where=name)
+        for name, entry in args.items():
+            if name in own or entry is None:
+                continue
+            if not is_model_name(str(name)):
+                raise UserError(
+                    f'args has no setting "{name}". Its settings are {", ".join(own)}, and the models by '
+                    f"name. {NAME_RULE}"
+                )
+            models[name] = entry if isinstance(entry, Mapping) else {"model": entry}
+            _refuse_unknown(models[name], ModelSettings, where=name)
+        if isinstance(args.get(INGRESS), Mapping):
+            _refuse_unknown(args[INGRESS], IngressSettings, where=INGRESS)
         try:
             given = {name: args[name] for name in own if name in args}
             return TypeAdapter(cls).validate_python({"models": models, **given})
@@ -92,7 +124,8 @@ class ServeSettings:
             raise UserError(f"{place}: {first['msg']}.") from None
 
 
-def _refuse_unknown(given: Mapping[str, Any], known: list[str], *, where: str) -> None:
+def _refuse_unknown(given: Mapping[str, Any], settings: type, *, where: str) -> None:
+    known = [each.name for each in fields(settings)]
     for name in given:
         if name not in known:
             raise UserError(f'{where} has no setting "{name}". Its settings are: {", ".join(known)}.')

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from evtcefr.tables.inputs import PLACE, InputFile
 from evtcefr.tables.readers import open_with_places
 
+ADDED = 0
+"""The number of a row that a person has added, and that stands in no file."""
 _NUMBERED_FORMATS = ("delimited", "workbook", "lines")
 
 
@@ -38,6 +40,9 @@ class Places:
         file_of_row = np.repeat(np.arange(len(files)), list(map(len, numbers)))
         return cls(np.concatenate(numbers), pa.array([file.name for file in files]).take(file_of_row))
 
+    def take(self, positions: NDArray[np.int64]) -> "Places":
+        return Places(self.rows[positions], None if self.files is None else self.files.take(positions))
+
     def columns(self, positions: NDArray[np.int64]) -> dict[str, Any]:
         """For a table about the rows at `positions`."""
         columns = {"sheet_row": self.rows[positions]}
@@ -57,6 +62,8 @@ def place_of(row: Mapping[str, Any], suffix: str = "") -> str:
     counted, shown, sheet, file, number = (
         row.get(name + suffix) for name in ("row", "sheet_row", "sheet_file", "file", "number")
     )
+    if shown == ADDED:
+        return "added by hand"
     is_from_a_questionnaire = counted == shown and file and f"number{suffix}" in row
     if is_from_a_questionnaire:
         return f"item {number}" if number else f"in {file}"

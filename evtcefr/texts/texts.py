@@ -27,6 +27,9 @@ from evtcefr.tasks.task import Task, Wording
 from evtcefr.texts.columns import TextColumns, settle_columns
 from evtcefr.texts.groups import obvious_group_column
 from evtcefr.texts.places import Places
+from evtcefr.texts.stand_in import Original, StandIn
+
+_SHEETS = ("workbook", "delimited")
 
 
 class Texts:
@@ -34,8 +37,15 @@ class Texts:
 
     def __init__(self, source: Readable, reading: Reading, task: Task, *, leave_out: Location | None = None):
         """`leave_out` is a file or folder within `source` that is no part of it."""
+        location = locate_source(source)
+        self._name = location.name
+        if isinstance(location, StandIn):
+            location.repeat_notes()
+            reading = location.reading(reading)
+            self._name = location.original.name
+            self.places = location.original.places
         options = {name: value for name, value in vars(reading).items() if name not in ("location", "unit")}
-        self.given = Input(locate_source(source), task.unit, **options)
+        self.given = Input(location, task.unit, **options)
         self.task: Task = task
         self._leave_out = leave_out
 
@@ -47,6 +57,11 @@ class Texts:
         texts.rows = Rows.of(table)
         texts.manifest = None
         return texts
+
+    def rearranged(self, table: pa.Table, columns: TextColumns, places: Places) -> "Texts":
+        """A `table` that was made from these rows, which keeps their name."""
+        stand_in = StandIn.of(locate_source(table), columns, Original(self.name, places))
+        return Texts(stand_in, self.given, self.task)
 
     def as_release_0_1_read_them(self, *, with_stems: bool) -> "Texts":
         """For its runs and audit sheets. It kept HTML, and seldom used unnamed stems or groups."""
@@ -60,7 +75,7 @@ class Texts:
 
     @property
     def name(self) -> str:
-        return self.given.name
+        return self._name
 
     @cached_property
     def files(self) -> list[InputFile]:
@@ -78,6 +93,13 @@ class Texts:
     def names(self) -> list[str]:
         return self.rows.schema.names
 
+    @property
+    def are_questionnaires(self) -> bool:
+        """Whether the rows are items that were found in the files, with the columns that all such have."""
+        return bool(self._schemas) and any(
+            file.is_questionnaire or "items" in file.found for file in self.files
+        )
+
     @cached_property
     def manifest(self) -> Manifest | None:
         """The record of a model's labels in these rows, if there is one."""
@@ -94,7 +116,7 @@ class Texts:
     def columns(self) -> TextColumns:
         """Those that a model reads."""
         recorded = self.manifest.settings if self.manifest else None
-        columns = settle_columns(self.rows.sample, self.given, recorded)
+        columns = settle_columns(self.rows.sample, self._asked_of_the_rows(), recorded)
         for file, schema in zip(self.files, self._schemas, strict=True):
             if spelling_in(schema.names, columns.text, self.rows.schema) is None:
                 raise UserError(
@@ -102,6 +124,18 @@ class Texts:
                     "Rename its column of texts, or leave the file out."
                 )
         return columns
+
+    def _asked_of_the_rows(self) -> Input:
+        """A questionnaire's reader takes the columns that were named in its sheets for "text" and "stem"."""
+        asked = self.given
+        if not (self.are_questionnaires and any(file.format in _SHEETS for file in self.files)):
+            return asked
+        if asked.text_column is not None:
+            asked = replace(asked, text_column="text")
+        if asked.stem_column is not None and not usual_column(self.names, [asked.stem_column]):
+            has_stems = self.cells("stem").null_count < self.rows.count
+            asked = replace(asked, stem_column="stem") if has_stems else asked
+        return asked
 
     @cached_property
     def has_texts(self) -> bool:

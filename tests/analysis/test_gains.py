@@ -135,3 +135,35 @@ def test_a_folder_of_essays_is_followed_by_its_names(cefr_model, tmp_path):
         "learners"
     ]
     assert (learners["learner"].to_pylist(), learners["gain"].null_count) == (["ann", "bo"], 0)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        (["Post-test", "Pre-test"], {}),
+        (["post_essay", "pre_essay"], {}),
+        (["Essay 2", "Essay 1"], {}),
+        (["june", "march"], {"wave_order": "march,june"}),
+    ],
+)
+def test_a_column_for_each_wave_gives_what_a_row_for_each_text_does(cefr_model, tmp_path, columns, options):
+    essays = [f"This is what I wrote about it: {each}." for each in tiny.sentences(12)]
+    wide = pd.DataFrame(
+        {"student": [*"abcdef"], "group": [*"xxxyyy"], columns[0]: essays[:6], columns[1]: essays[6:]}
+    )
+    wide.loc[5, columns[0]] = None
+    long = wide.melt(["student", "group"], var_name="wave", value_name="text")
+    asked = {"model": cefr_model, "precision": "fp32"}
+    found = evtcefr.progress(wide, out=tmp_path / "wide", **asked, **options)
+    expected = evtcefr.progress(long, by="group", wave_order=columns[::-1], out=tmp_path / "long", **asked)
+    assert found.figures["waves"] == columns[::-1]
+    assert found.tables["groups"]["learners"].to_pylist() == [3, 2]
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(found.tables[name].to_pandas(), table.to_pandas(), atol=1e-3)
+
+
+@pytest.mark.parametrize("columns", [["Presentation", "Postcard"], ["Q1", "Q2"]])
+def test_columns_of_other_texts_are_not_taken_for_waves(cefr_model, tmp_path, columns):
+    wide = pd.DataFrame({"student": [*"abc"]} | dict.fromkeys(columns, tiny.sentences(3)))
+    with pytest.raises(UserError, match="no obvious column of dates or waves"):
+        evtcefr.progress(wide, model=cefr_model, out=tmp_path)

@@ -17,13 +17,15 @@ def models(tmp_path_factory):
     return {
         "evt": tiny.model(folder / "evt", "evt", starter_data_only=True),
         "cefr": tiny.model(folder / "cefr", "cefr", calibration=calibration),
+        "cefr-reading": tiny.model(folder / "reading", "cefr", seed=1),
     }
 
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory, models):
-    """`evtcefr serve` with both models and no key. Ctrl-C ends it, and must leave no process."""
+    """`evtcefr serve` with three models and no key. Ctrl-C ends it, and must leave no process."""
     options = ["--evt", models["evt"], "--cefr", models["cefr"], "--precision=fp32", "--set=max_replicas=1"]
+    options += ["--also", f"cefr-reading={models['cefr-reading']}"]
     with serve_command(
         tmp_path_factory.mktemp("server"), *options, RAY_metrics_report_interval_ms="1000"
     ) as server:

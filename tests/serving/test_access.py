@@ -10,9 +10,11 @@ from evtcefr.serving import access
 from evtcefr.serving.access import KEY_VARIABLE, Access, key_digest_from_environment
 from evtcefr.serving.api import create_api
 from evtcefr.serving.batching import Answer
-from evtcefr.tasks import TASKS
+from evtcefr.serving.served import ServedModel
+from evtcefr.tasks import EVT
 
 OTHER_HOST = "192.0.2.7"
+SERVED = {"evt": ServedModel(EVT, {"name": "n"}, "evt")}
 SITE = "https://survey.example.org"
 
 
@@ -23,18 +25,13 @@ class Models:
     async def describe(self):
         return []
 
-    def source(self, task):
-        return "evt"
-
     def check_available(self):
         pass
 
 
 def ask(rules, path="/v1/evt", *, client="127.0.0.1", method="POST", cors=(), **options):
     async def request():
-        transport = httpx2.ASGITransport(
-            create_api(Models(), [TASKS["evt"]], rules, cors), client=(client, 1)
-        )
+        transport = httpx2.ASGITransport(create_api(Models(), SERVED, rules, cors), client=(client, 1))
         async with httpx2.AsyncClient(transport=transport, base_url="http://localhost:8000") as http:
             return await http.request(method, path, **{"json": {"texts": ["a"]}, **options})
 
@@ -132,7 +129,7 @@ async def test_only_so_many_stalled_uploads_keep_their_place(monkeypatch):
 
     monkeypatch.setattr(access, "_STALLED_AFTER_S", 0.01)
     monkeypatch.setattr(access, "SILENCE_S", 1)
-    transport = httpx2.ASGITransport(create_api(Models(), [TASKS["evt"]], Access(), ()))
+    transport = httpx2.ASGITransport(create_api(Models(), SERVED, Access(), ()))
     async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as http:
         stalled = [http.post("/v1/evt", content=body()) for _ in range(access.MOST_STALLED + 5)]
         replies = await asyncio.gather(*stalled, http.post("/v1/evt", json={"texts": ["a"]}))
@@ -142,4 +139,4 @@ async def test_only_so_many_stalled_uploads_keep_their_place(monkeypatch):
 def test_model_that_was_left_out_is_named():
     reply = ask(Access(), "/v1/cefr/predict")
     assert reply.status_code == 404
-    assert "--cefr" in reply.json()["error"]
+    assert "Its models are: evt. Start it with --evt, --cefr or --also" in reply.json()["error"]

@@ -12,7 +12,7 @@ import yaml
 
 from evtcefr.model_store.model_info import describe_model
 from tests import tiny
-from tests.ray_nodes import free_port, ray_nodes, wait_until
+from tests.ray_nodes import free_port, kill_tree, ray_nodes, wait_until
 from tests.serving.servers import KEY, VARIABLES, Server
 
 CONFIG = Path(__file__).parents[2] / "jobs" / "serve.yaml"
@@ -27,12 +27,16 @@ class Deployed(Server):
         self._nodes = nodes
         self.has_deployed = None
 
-    def deploy(self, evt, cefr, **application):
+    def add_node(self):
+        return Server(self.port, self._nodes.start_worker(cpus=0, gpus=0))
+
+    def deploy(self, evt, cefr, ingress=None, **application):
         """The file as it is, but for the models, the port, and settings that make scaling quick to see."""
         config = yaml.safe_load(CONFIG.read_text())
         config["http_options"]["port"] = self.port
         config["applications"][0].update(application)
         args = config["applications"][0]["args"]
+        args["ingress"] = ingress or {}
         args["evt"].update(model=str(evt), upscale_delay_s=3, downscale_delay_s=1, target_load=1.2)
         args["cefr"].update(
             model=str(cefr), min_replicas=0, max_replicas=1, max_queued=QUEUE, downscale_delay_s=1
@@ -41,7 +45,11 @@ class Deployed(Server):
         file.write_text(yaml.safe_dump(config))
         run = self._nodes.run("serve", "deploy", file, "--address", self._nodes.dashboard)
         assert run.returncode == 0, run.stdout + run.stderr
-        self.has_deployed = evt, application
+        self.has_deployed = evt, application or ingress or {}
+
+    def status(self):
+        run = self._nodes.run("serve", "status", "--address", self._nodes.dashboard)
+        return yaml.safe_load(run.stdout)["applications"]["evtcefr"]["status"]
 
     def running(self, task):
         with suppress(requests.RequestException):
@@ -136,3 +144,20 @@ def test_new_model_and_key_roll_out_without_a_failed_request(deployed, evt_model
     assert [reply.json()["model"]["fingerprint"] for reply in (replies[0], replies[-1])] == [old, new]
     assert deployed.model("evt")["fingerprint"] == new
     assert deployed.get("/v1/models", headers={"Authorization": "Bearer wrong"}).status_code == 401
+
+
+def test_two_ingresses_take_a_node_each_and_either_answers_alone(cluster, evt_model, cefr_model):
+    worker = cluster.add_node()
+    cluster.headers = {}
+    before = set(cluster.replicas("ingress"))
+    cluster.deploy(evt_model, cefr_model, {"replicas": 2})
+    wait_until(lambda: not before & set(cluster.processes()), what="the old ingress to go")
+    wait_until(lambda: cluster.replicas("ingress") and worker.replicas("ingress"), what="both ingresses")
+    wait_until(lambda: cluster.status() == "RUNNING", what="the deployment")
+    with cluster.load("evt", ITEMS[:2], clients=2) as replies:
+        killed = kill(cluster.replicas("ingress"))
+        more_answers(replies)
+        wait_until(lambda: set(cluster.replicas("ingress")) - killed, what="a replacement")
+        kill_tree(worker.process.pid)
+        more_answers(replies)
+    assert {reply.status_code for reply in replies} <= {200, 503}

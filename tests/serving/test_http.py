@@ -1,4 +1,4 @@
-"""`evtcefr serve` with both models, over real HTTP."""
+"""`evtcefr serve` with three models, over real HTTP."""
 
 import ipaddress
 import json
@@ -67,6 +67,26 @@ def test_client_that_leaves_does_not_fail_those_who_share_its_batch(server):
             with pytest.raises(requests.Timeout):
                 requests.post(f"{server.url}/v1/evt", json={"texts": TEXTS}, timeout=0.3)
     assert [reply.result().status_code for reply in staying] == [200] * 4
+
+
+def test_a_further_model_wakes_from_zero_and_answers_under_its_own_name(server, models):
+    def listed():
+        return next(
+            each for each in server.get("/v1/models").json()["models"] if each["path"] == "/v1/cefr-reading"
+        )
+
+    assert listed()["replicas"] == 0
+    (result,) = server.post("/v1/cefr-reading", {"texts": [ESSAY]}).json()["results"]
+    (expected,) = evtcefr.load(models["cefr-reading"], precision="fp32").predict([ESSAY])
+    assert result["probabilities"] == pytest.approx(expected.probabilities, abs=1e-4)
+    assert listed()["replicas"] == 1
+
+
+def test_an_item_is_read_after_its_stem_without_its_markings(server):
+    apart = {"texts": ["1. maths (R)", "i sit"], "stems": ["i enjoy", ""]}
+    replies = [server.post("/v1/evt", body).json() for body in (apart, {"texts": ["i enjoy maths", "i sit"]})]
+    assert replies[0] == replies[1]
+    assert server.post("/v1/evt", {"texts": ["a"], "stems": []}).status_code == 422
 
 
 def test_hugging_face_client_works_unchanged(server, models, monkeypatch):
@@ -202,6 +222,7 @@ def test_second_server_is_told_that_the_port_is_taken(server, models, cli):
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(server, tmp_path):
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     options = ["--checks", checks, "--max-examples=25", "--seed=0", "--request-timeout=120"]
+    options += ["--exclude-path-regex=cefr-reading"]
     command = [
         BIN / "schemathesis",
         "run",

@@ -1,18 +1,15 @@
 """One file through every way in gives the model the same texts."""
 
-import json
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
 import evtcefr
 from evtcefr.inference.predictor import Predictor
 from evtcefr.reading import Reading
-from evtcefr.serving.workbench import job
 from evtcefr.tasks import EVT
 from evtcefr.texts.texts import Texts
 from evtcefr.training import driver
+from tests.serving.in_process import LocalModels
 
 STEMS = ["I expect to do well in", "I really enjoy", None]
 ENDINGS = [f"{subject} {number}" for subject in ("maths", "reading novels") for number in range(6)]
@@ -33,11 +30,7 @@ def heard(texts):
 
 
 def through_the_page(model, **options):
-    folder = Path("job").resolve()
-    (folder / "upload").mkdir(parents=True)
-    ITEMS.to_csv(folder / "upload/items.csv", index=False)
-    (folder / "job.json").write_text(json.dumps({"model": str(model), "kind": "read", "options": options}))
-    heard(json.loads(job.work(folder))["texts"])
+    heard(LocalModels({"evt": model}).job("evt", "read", "items.csv", **options)["texts"])
 
 
 WAYS = {

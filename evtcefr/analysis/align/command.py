@@ -24,7 +24,7 @@ from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import MISSING
 
-_USUAL_NAMES = ("title", "name", "file", "text_id", "id")
+USUAL_TITLES = ("title", "name", "file", "text_id", "id")
 _OPENING = 100
 
 
@@ -68,7 +68,7 @@ def align(
     with writing_into(
         out, "align", ("texts", "paragraphs", "sentences"), format, texts.given, overwrite=overwrite
     ) as folder:
-        name_column = texts.column("name_column", name_column, _USUAL_NAMES)
+        name_column = texts.column("name_column", name_column, USUAL_TITLES)
         names = texts.cells(name_column).cast(pa.string()) if name_column else None
 
         labelled = labels_for(texts, wanted, folder.labels)
@@ -83,6 +83,7 @@ def align(
             pa.array([", ".join(rare_words(text or "")) for text in batch], pa.string())
             for batch in labelled.texts.as_shown()
         )
+        by_hand = labelled.coded != MISSING
         table = labelled.rows_table(
             np.arange(len(labels)),
             {
@@ -95,6 +96,7 @@ def align(
                     for name in ("range", "flags")
                     if (column := labelled.results.get(name)) is not None
                 },
+                **({"set_by_hand": by_hand} if by_hand.any() else {}),
                 "rare_words": pa.chunked_array(rare),
                 "opening": pa.chunked_array(openings),
             },

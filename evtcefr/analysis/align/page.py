@@ -65,7 +65,8 @@ def _name(row: Row) -> str:
 
 
 def _level(row: Row) -> str:
-    return described_level(row["level"], row["score"])
+    level = described_level(row["level"], row["score"])
+    return f"{level}, set by hand" if row.get("set_by_hand") else level
 
 
 def _texts(verdict: str, target: str, texts: pa.Table) -> Section:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from evtcefr.analysis.progress.design import Asked, Design
 from evtcefr.analysis.progress.page import progress_page
 from evtcefr.analysis.progress.points import Points, group_tables
 from evtcefr.analysis.progress.result import Progress
+from evtcefr.analysis.progress.wide import WAVE, obvious_groups, with_a_row_for_each_text
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
@@ -52,12 +54,13 @@ def progress(
     >>> evtcefr.progress("essays.csv", wave_column="wave", by="condition", out="progress").tables["groups"]
 
     Args:
-        source: What `label` wrote, or any table or folder of texts, which is then labelled first.
+        source: What `label` wrote, or any table or folder of texts, which is then labelled first. A table
+            may have a column of texts for each wave, such as "pre" and "post".
         out: The folder for the report and the tables.
         learner_column, date_column: Who wrote each text and when, if that is not obvious.
         date_order: "dmy", "mdy" or "ymd", if the dates leave it open.
         wave_column: In place of dates, waves such as 1 to 4, pre and post, or terms.
-        wave_order: The waves from first to last, if their names leave it open.
+        wave_order: The waves from first to last, if their names leave it open. They may be columns.
         by: Columns whose groups of learners are compared. By default the `name_pattern`'s {group}.
         name_pattern: For a folder, where its names say who and when, as in "{learner}/{date}".
         format: Whether the tables are written as csv or xlsx.
@@ -83,6 +86,10 @@ def progress(
     )
     texts, wanted = texts_to_analyse("progress", source, reading, CEFR, "cefr")
     with writing_into(out, "progress", _TABLES, format, texts.given, overwrite=overwrite) as folder:
+        names_the_time = date_column or date_order or wave_column or name_pattern
+        if not names_the_time and (lengthwise := with_a_row_for_each_text(texts, order)):
+            texts = lengthwise
+            asked = replace(asked, wave_column=WAVE, by=asked.by or obvious_groups(texts))
         design = Design.read(texts, asked)
         labelled = labels_for(texts, wanted, folder.labels)
         usable = _usable(labelled, design)

@@ -1,7 +1,6 @@
 """``evtcefr rate``: a class's spread, a row for each student, and a page to hand to each."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evtcefr.analysis.findings import Findings, Format, writing_into
-from evtcefr.analysis.learners import NOBODY, find_learners
 from evtcefr.analysis.rate.essays import Essays, read_essays
 from evtcefr.analysis.rate.page import STUDENT_PAGES, class_page
 from evtcefr.analysis.rate.prompts import prompts_of
 from evtcefr.analysis.rate.result import ClassRating
 from evtcefr.analysis.rate.sentences import Piece
 from evtcefr.analysis.rate.sheets import student_pages
+from evtcefr.analysis.rate.students import students_of
 from evtcefr.analysis.result import Basis
 from evtcefr.analysis.source import texts_to_analyse
 from evtcefr.errors import UserError
@@ -23,17 +22,14 @@ from evtcefr.inference.columns import TRAIT, stored_numbers
 from evtcefr.labeling.labelled import label_names
 from evtcefr.labeling.labels_for import labels_for
 from evtcefr.metrics.confusion import Integers
-from evtcefr.metrics.groups import encode
 from evtcefr.notes import note, taking_notes, warn
 from evtcefr.reports.wording import count
 from evtcefr.storage.locations import Location, PathLike
-from evtcefr.tables.columns import usual_column
 from evtcefr.tables.frames import Readable
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.cefr import levels
 from evtcefr.tasks.cefr.measures import Measures, measures_of
 from evtcefr.tasks.labels import MISSING
-from evtcefr.texts.roles import USUAL_WAVES
 from evtcefr.texts.texts import Texts
 
 MOST_TEXTS = 20_000
@@ -78,7 +74,7 @@ def rate(
         out, "rate", ("students", "texts"), format, essays.given, further=[STUDENT_PAGES], overwrite=overwrite
     ) as folder:
         _check_size(essays)
-        who, names, name_columns = _students(essays, essays.column("name_column", name_column))
+        who, names, name_columns = students_of(essays, essays.column("name_column", name_column))
         prompts = prompts_of(essays, prompt, prompt_column)
         read = read_essays(labels_for(essays, wanted, folder.labels), prompts, who)
         labelled = read.labelled
@@ -119,35 +115,11 @@ def _check_size(essays: Texts) -> None:
         )
 
 
-def _students(essays: Texts, name_column: str | None) -> tuple[Integers, list[str], list[str]]:
-    """Each text's student and their name, and the columns of names. A text without a name stands alone."""
-    when = usual_column(essays.names, USUAL_WAVES)
-    times = encode(essays.cells(when))[0] if when else None
-    find = partial(
-        find_learners,
-        essays.names,
-        essays.cells,
-        named_by="name_column",
-        times=times,
-        files=essays.places.files,
-    )
-    found = find(named=name_column)
-    if found is None and (fallback := usual_column(essays.names, ("file", "text_id", "id"))):
-        found = find(named=fallback)
-    rows = np.arange(essays.rows.count)
-    places = essays.places.in_words(rows)
-    if found is None:
-        return rows, places, []
-    names = [
-        place if who == NOBODY else found.names[who] for who, place in zip(found.of_row, places, strict=True)
-    ]
-    return np.where(found.of_row == NOBODY, len(found.names) + rows, found.of_row), names, found.columns
-
-
-def _by_student(texts: list[list[Piece]], students: Integers) -> list[list[list[Piece]]]:
-    own: dict[int, list[list[Piece]]] = {}
-    for student, text in zip(students.tolist(), texts, strict=True):
-        own.setdefault(student, []).append(text)
+def _by_student(texts: list[list[Piece]], students: Integers) -> list[dict[int, list[Piece]]]:
+    """Each student's texts, by their rows counted from 1."""
+    own: dict[int, dict[int, list[Piece]]] = {}
+    for row, (student, text) in enumerate(zip(students.tolist(), texts, strict=True), 1):
+        own.setdefault(student, {})[row] = text
     return list(own.values())
 
 
@@ -159,6 +131,7 @@ def _text_table(read: Essays, names: list[str], name_columns: list[str], error: 
     def if_rated(values: Sequence[object] | np.ndarray) -> pa.Array:
         return pc.if_else(is_rated, pa.array(values), None)
 
+    by_hand = labelled.coded != MISSING
     calibrated = labelled.results.get("range")
     ranges = (
         levels.plausible_ranges(places, error)
@@ -178,7 +151,8 @@ def _text_table(read: Essays, names: list[str], name_columns: list[str], error: 
             "student": names,
             "level": label_names(CEFR, labels),
             "standing": if_rated(list(map(levels.described, places))),
-            "range": if_rated(ranges),
+            "range": pc.if_else(by_hand, None, if_rated(ranges).cast(pa.string())),
+            **({"set_by_hand": by_hand} if by_hand.any() else {}),
             "flags": read.flags,
             "shares_with": [
                 "; ".join(dict.fromkeys(names[row] for row in rows)) for rows in read.shares_with
@@ -223,6 +197,8 @@ def _student_table(texts: pa.Table, students: Integers, error: float) -> pa.Tabl
             for name, digits in means.items():
                 values = [each[name] for each in rated if each[name] is not None]
                 row[name] = round(sum(values) / len(values), digits) if values else None
+        if "set_by_hand" in texts.column_names:
+            row["set_by_hand"] = any(each["set_by_hand"] for each in rows)
         flags = dict.fromkeys(
             flag for each in rated or rows for flag in (each["flags"] or "").split(";") if flag
         )

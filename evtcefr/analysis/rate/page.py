@@ -92,6 +92,8 @@ def figure(value: float | None) -> str:
 def _note(row: Row) -> str:
     """How a long text was read is no reason to read it."""
     notes = [flags_in_words(re.sub("windowed|shared", "", row["flags"]))]
+    if row.get("set_by_hand"):
+        notes.append("A level was set by hand.")
     if row["shares_with"]:
         notes.append(f"It shares long passages with the writing of {row['shares_with']}.")
     if row["prompt_words"]:

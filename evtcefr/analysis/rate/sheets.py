@@ -1,6 +1,6 @@
 """A page to hand to each student. It names no other student, gives no rank, and shows no teacher's flag."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ class _TraitLine(NamedTuple):
 @dataclass(frozen=True)
 class _Sheet:
     student: Row
+    rows: list[int]
+    """Of their texts. A link to any of them shows this sheet alone."""
     texts: list[list[Piece]]
     traits: list[_TraitLine]
     strengths: list[str]
@@ -51,9 +53,12 @@ class _Sheet:
 
 
 def student_pages(
-    result: ClassRating, students: pa.Table, texts: Sequence[list[list[Piece]]], traits: Sequence[Trait]
+    result: ClassRating,
+    students: pa.Table,
+    texts: Sequence[Mapping[int, list[Piece]]],
+    traits: Sequence[Trait],
 ) -> bytes:
-    """`texts` are each student's, in pieces."""
+    """`texts` are each student's, by row and in pieces."""
     model = result.basis.model
     return render_page(
         "students.html",
@@ -67,11 +72,11 @@ def student_pages(
     )
 
 
-def _sheet(student: Row, texts: list[list[Piece]], traits: Sequence[Trait]) -> _Sheet:
-    shown = [pieces for pieces in texts if any(piece.text.strip() for piece in pieces)]
+def _sheet(student: Row, texts: Mapping[int, list[Piece]], traits: Sequence[Trait]) -> _Sheet:
+    shown = [pieces for pieces in texts.values() if any(piece.text.strip() for piece in pieces)]
     scores = {trait.name: score for trait in traits if (score := student.get(TRAIT + trait.name)) is not None}
     if not scores or len(scores) < len(traits):
-        return _Sheet(student, shown, [], [], [])
+        return _Sheet(student, list(texts), shown, [], [], [])
     lines = [
         _TraitLine(
             trait.name.replace("_", " ").capitalize(),
@@ -80,4 +85,4 @@ def _sheet(student: Row, texts: list[list[Piece]], traits: Sequence[Trait]) -> _
         )
         for trait in traits
     ]
-    return _Sheet(student, shown, lines, *strengths_and_weaknesses(traits, scores))
+    return _Sheet(student, list(texts), shown, lines, *strengths_and_weaknesses(traits, scores))

@@ -10,11 +10,14 @@ async function below(entry) {
   return found;
 }
 
-export function checkLimits(files) {
-  const { megabytes, files: most } = facts.limits;
-  if (files.length > most || files.reduce((sum, [, file]) => sum + file.size, 0) > megabytes * 2 ** 20) {
-    throw new Error(`This page takes at most ${megabytes} MB, in ${most.toLocaleString("en")} files. Split them, and label each part.`);
+// Both lists together, each file as its bytes. Those can be kept in the tab's history, and do not change on disk.
+export async function joined(earlier, chosen) {
+  const files = [...new Map([...earlier, ...chosen])], { megabytes, files: most } = facts.limits;
+  if (files.length > most || files.reduce((sum, [, file]) => sum + (file.size ?? file.byteLength), 0) > megabytes * 2 ** 20) {
+    throw new Error(`This page takes at most ${megabytes} MB, in ${most.toLocaleString("en")} files, so these were not added. Label them in parts.`);
   }
+  const unreadable = (name) => () => Promise.reject(new Error(`Your browser cannot open ${name}, so nothing was added.`));
+  return Promise.all(files.map(async ([name, file]) => [name, file instanceof Blob ? await file.arrayBuffer().catch(unreadable(name)) : file]));
 }
 
 export function onFiles(take) {

@@ -1,201 +1,198 @@
-// The page's steps: choose texts, label them, and take the results away. All state lives here, not on the server.
-import { $, counted, facts, make } from "./dom.js";
-import { checkLimits, onFiles } from "./files.js";
-import { asTable, canBeExplained, setResults } from "./results.js";
-import { ask, labelAll, post } from "./server.js";
+// The page's steps: choose texts, label them, check them, and take the results away.
+import { Activity } from "./activity.js";
+import { $, all, counted, facts } from "./dom.js";
+import { forgetExports, offerReports, showStudent } from "./exports.js";
+import { joined, onFiles } from "./files.js";
+import { itemsIn } from "./pasted.js";
+import { canBeExplained, drawRows, onRowActions, showAllRows } from "./results.js";
+import { ask, askAbout, labelInParts } from "./server.js";
+import { forgetResults, formWithFiles, keptRows, model, save, state, takeRows } from "./state.js";
+import { drawUpload, onReadingChange } from "./upload.js";
 
 const ESSAY_WORDS = 60, EXPLAINED_AT_ONCE = 20;
-const all = (selector) => [...document.querySelectorAll(selector)];
-const taskName = () => document.querySelector("[name=task]:checked").value;
-const task = () => facts.tasks[taskName()];
-let files = [], read = null, done = null, running = null;
+const DOWNLOAD = /-labelled[ (\d)]*\.(?:xlsx|csv)(?:\.manifest[ (\d)]*\.json)?$/;
+const labeling = new Activity($("labeling"), [$("label")]);
+let view = "check", areRowsCurrent = state.rows.length > 0 && (!state.files.length || Boolean(state.read?.texts));
 
-// Run one step, and end any that is still running.
-async function step(status, work) {
-  running?.abort();
-  const own = (running = new AbortController());
-  $("error").textContent = "";
-  $("status").textContent = status;
-  $("progress").removeAttribute("value");
-  $("cancel").hidden = $("progress").hidden = false;
-  try {
-    const said = await work(own.signal);
-    if (!own.signal.aborted) $("status").textContent = said ?? "";
-  } catch (error) {
-    if (own.signal.aborted) return;
-    $("status").textContent = "";
-    $("error").textContent = error.message;
-    $("error").scrollIntoView({ block: "nearest" });
-  } finally {
-    if (running === own) $("cancel").hidden = $("progress").hidden = true;
-  }
+const pastedLines = () => state.pasted.split("\n").filter((line) => line.trim());
+function pastedTexts() {
+  if (state.byLine) return pastedLines();
+  return model().unit === "item" ? itemsIn(state.pasted) : [state.pasted].filter((text) => text.trim());
 }
 
-function forgetResults() {
-  running?.abort();
-  done = null;
-  $("outcome").hidden = $("report").hidden = true;
-  $("results").tBodies[0].replaceChildren();
-  $("status").textContent = $("error").textContent = "";
-  hint();
-}
-
-function pasted() {
-  const typed = $("texts").value;
-  return ($("by-line").checked ? typed.split("\n") : [typed]).filter((text) => text.trim());
-}
-
-function hint() {
-  const texts = (files.length ? read?.texts ?? [] : pasted()).slice(0, 200);
+function drawHint() {
+  const texts = (state.files.length ? (state.read?.texts ?? []) : pastedTexts()).slice(0, 200);
   const isProse = (text) => text.split(/\s+/).length > ESSAY_WORDS || text.split(/[.!?]\s+[A-Z]/).length > 2;
-  const other = Object.keys(facts.tasks).find((name) => facts.tasks[name].unit === "text");
-  $("hint").hidden = !(task().unit === "item" && texts.length && texts.filter(isProse).length >= texts.length / 2);
-  $("hint").firstChild.textContent = "This looks like an essay, and this model is for questionnaire items.";
-  Object.assign($("hint").lastChild, { hidden: !other, value: other });
+  const areEssays = state.read?.may_be_essays || (texts.length > 0 && texts.filter(isProse).length >= texts.length / 2);
+  const radio = all("[name=model]").find(({ value }) => facts.models[value].reports.includes("rate"));
+  $("hint").hidden = !(model().unit === "item" && areEssays);
+  Object.assign($("switch"), { hidden: !radio, onclick: () => radio.click() });
+  const joined = model().unit === "item" ? pastedLines().length - pastedTexts().length : 0;
+  const rest = joined ? ` ${counted(joined, "line")} continued the one above.` : "";
+  $("pasted-count").textContent = state.pasted.trim() && `${counted(pastedTexts().length, model().unit)}.${rest}`;
 }
 
-function form(sent, ...parts) {
-  const data = new FormData();
-  for (const [name, file] of sent) data.append("files", file, name);
-  for (const field of parts.flatMap((id) => all(`#${id} [name]`))) {
-    if (!field.closest("label").hidden) data.append(field.name, field.type === "checkbox" ? field.checked : field.value);
+function drawOutcome() {
+  const { labelledBy } = state;
+  if (!labelledBy) view = "check";
+  $("outcome").hidden = !areRowsCurrent;
+  $("outcome-title").textContent = labelledBy ? counted(keptRows().length, "result") : `${counted(keptRows().length, model().unit)} to label`;
+  $("views").hidden = !labelledBy;
+  for (const button of all("[data-view]")) {
+    button.ariaCurrent = button.dataset.view === view ? "true" : null;
+    button.hidden = button.dataset.view === "reports" && !model().reports.length;
+    $(button.dataset.view).hidden = button.dataset.view !== view;
   }
-  return data;
+  const { calibration, name, fingerprint, notice } = labelledBy ?? {};
+  const scores = model().ordinal ? "" : calibration ? `The scores were calibrated on ${calibration.texts} labelled texts.` : facts.notAChance;
+  $("model").textContent = labelledBy ? `${scores} Model ${name}, fingerprint ${fingerprint}. ${notice ?? ""}` : "";
+  drawRows();
 }
 
-function offerColumns(columns) {
-  for (const select of all("[data-columns]")) {
-    const { value } = select;
-    select.replaceChildren(select.options[0], ...columns.map((name) => new Option(name, name)));
-    select.value = columns.includes(value) ? value : "";
-  }
+function draw() {
+  drawUpload((name) => setFiles(state.files.filter(([each]) => each !== name)));
+  drawHint();
+  offerReports();
+  drawOutcome();
+  save();
 }
 
-async function readFiles(signal) {
-  read = null;
-  $("preview").replaceChildren();
-  $("notes").textContent = "";
-  checkLimits(files);
-  const found = await ask(`v1/${taskName()}/read`, form(files, "reading"), signal).catch((error) => {
-    if (!signal.aborted) $("more-reading").open = true;
+async function readFiles(work) {
+  const read = await ask(`v1/${state.model}/read`, formWithFiles(), work).catch((error) => {
+    $("more-reading").open ||= !work.signal.aborted && error.message.includes("“");
     throw error;
   });
-  offerColumns(found.columns);
-  const cells = (tag, row) => row.map((text, index) => make(tag, { className: found.columns[index] === found.text_column ? "chosen" : "" }, text));
-  const header = make("tr", {}, ...cells("th", found.columns.slice(0, found.preview[0]?.length)));
-  $("preview").replaceChildren(make("thead", {}, header), make("tbody", {}, ...found.preview.map((row) => make("tr", {}, ...cells("td", row)))));
-  $("notes").textContent = found.notes.join(" ");
-  if (found.problem) throw new Error(found.problem);
-  read = found;
-  document.querySelector("[name=text_column]").value = found.text_column;
-  hint();
-  return `${counted(found.texts.length, task().unit)} in the column “${found.text_column}”. Press Label when the preview looks right.`;
-}
-
-function changed() {
-  forgetResults();
-  $("upload").hidden = !files.length;
-  $("paste").hidden = files.length > 0;
-  for (const each of all("[data-task]")) each.hidden = ![taskName(), ""].includes(each.dataset.task);
-  if (files.length) step("Reading…", readFiles);
-}
-
-function take(chosen) {
-  [files, read] = [chosen, null];
-  for (const field of all("#reading [name]")) Object.assign(field, { value: "", checked: false });
-  offerColumns([]);
-  $("upload-title").textContent = files.length === 1 ? files[0][0] : counted(files.length, "file");
-  changed();
-}
-
-async function explain(rows, signal) {
-  const { results } = await ask(`v1/${taskName()}`, { texts: rows.map((row) => row.text.toWellFormed()), explain: true }, signal);
-  results.forEach((result, index) => (rows[index].explanation = result.explanation));
-}
-
-async function label(signal) {
-  if (files.length && !read) await readFiles(signal);
-  const texts = read?.texts ?? pasted();
-  if (!texts.length) throw new Error("Choose a file, or paste a text, first.");
-  if (texts.length > facts.limits.rows) throw new Error(`This page takes at most ${counted(facts.limits.rows, "text")} at a time.`);
-  const reply = await labelAll(taskName(), texts, signal, (count) => {
-    $("progress").value = count / texts.length;
-    $("status").textContent = `Labelled ${count.toLocaleString("en")} of ${texts.length.toLocaleString("en")}…`;
-  });
-  const placeOf = (index) => (read ? read.files?.[index] ?? `Row ${read.rows[index]}` : `No. ${index + 1}`);
-  const rows = reply.results.map((result, index) => ({ index, result, text: texts[index], place: placeOf(index) }));
-  const draw = setResults(rows, task(), (these) => step("Explaining…", (signal) => explain(these, signal)));
-  const few = rows.length <= EXPLAINED_AT_ONCE ? rows.filter(canBeExplained) : [];
-  if (few.length) await explain(few, signal);
+  state.read = read;
+  if (!read.problem) {
+    const details = Object.entries(read.details);
+    takeRows(read.texts.map((text, index) => ({ text, file: read.files?.[index], ...Object.fromEntries(details.map(([name, cells]) => [name, cells[index] ?? ""])) })));
+    areRowsCurrent = true;
+    showAllRows();
+  }
+  $("more-reading").open ||= Boolean(read.problem && !read.may_be_essays);
   draw();
-  const asFile = new Blob([texts.map((text) => `${JSON.stringify({ text: text.toWellFormed() })}\n`).join("")]);
-  done = { reply, files: read ? files : [["texts.jsonl", asFile]] };
-  const { calibration, name, fingerprint, notice } = reply.model;
-  $("caution").textContent = calibration ? `The scores were calibrated on ${calibration.texts} labelled texts.` : facts.notAChance;
-  $("model").textContent = `Model ${name}, fingerprint ${fingerprint}. ${notice ?? ""}`;
-  $("outcome").hidden = false;
-  $("outcome-title").focus();
-  return `${counted(rows.length, "result")}. ${notice ?? ""}`;
+  if (read.problem) throw new Error(read.problem);
 }
 
-async function exported(kind, signal) {
-  $("report").hidden = true;
-  const data = form(done.files, ...(read ? ["reading"] : []), "reporting");
-  data.append("as", kind);
-  data.append("results", new Blob([JSON.stringify(done.reply)]), "results.json");
-  const content = await post(`v1/${taskName()}/export`, data, signal).catch((error) => {
-    if (!signal.aborted && !["csv", "xlsx"].includes(kind)) $("reporting").open = true;
-    throw error;
+// The rows are kept out of sight, so that those which are read again keep their results and corrections.
+function textsChanged(said = "") {
+  labeling.stop();
+  forgetExports();
+  Object.assign(state, { read: null, labelledBy: null });
+  areRowsCurrent = false;
+  draw();
+  if (!state.files.length) return;
+  labeling.run("Reading…", async (work) => {
+    await readFiles(work);
+    return `${said} Check the ${counted(keptRows().length, model().unit)} below, and press Label.`.trim();
   });
-  URL.revokeObjectURL($("save-report").href);
-  const href = URL.createObjectURL(content), stem = done.files.length === 1 ? done.files[0][0].replace(/\.\w+$/, "") : "texts";
-  const isReport = content.type.startsWith("text/html");
-  $("open-report").href = $("save-report").href = href;
-  $("save-report").download = isReport ? `${stem}-${kind}.html` : `${stem}-labelled.${kind}`;
-  $(isReport ? "open-report" : "save-report").click();
-  $("report").hidden = !isReport; // in case the browser blocks the new tab
-  return isReport ? "The report is ready." : "The table is in your downloads.";
 }
 
-function suitTask() {
-  $("by-line").checked = task().unit === "item";
-  take(files);
+function setFiles(files, said) {
+  state.files = files;
+  if (!files.length) Object.assign(state, { reading: {}, rows: [] });
+  textsChanged(said);
 }
 
-onFiles(take);
-$("tasks").addEventListener("change", suitTask);
-$("hint").lastChild.addEventListener("click", ({ target }) => {
-  all("[name=task]").find((radio) => radio.value === target.value).click();
-  $("label").focus();
+async function addFiles(chosen) {
+  // A download holds the same texts as the files that it was made from.
+  const isDownload = chosen.every(([name]) => DOWNLOAD.test(name)) && chosen.some(([name]) => !name.endsWith(".json"));
+  const replaces = isDownload && state.files.length > 0;
+  const files = await joined(replaces ? [] : state.files, chosen);
+  if (isDownload) Object.assign(state, { reading: {}, rows: [] });
+  setFiles(files, replaces ? "The download has taken the place of the earlier files." : "");
+}
+
+async function explain(rows, work) {
+  const { results } = await askAbout(state.model, rows, work, { explain: true });
+  rows.forEach((row, index) => (row.explanation = results[index].explanation));
+  drawOutcome();
+  save();
+}
+
+// The first row is always sent, which shows whether the server still has the model of the earlier results.
+async function labelNewRows(work) {
+  const rows = keptRows().filter((row, index) => !row.result || (index === 0 && !state.labelledBy));
+  let by = state.labelledBy;
+  for await (const [part, reply] of labelInParts(state.model, rows, work)) {
+    if (state.rows.some((row) => row.result) && state.fingerprint !== reply.model.fingerprint) {
+      forgetResults();
+      draw();
+      throw new Error("The server's model has changed. Press Label again.");
+    }
+    part.forEach((row, index) => (row.result = reply.results[index]));
+    by = reply.model;
+    state.fingerprint = by.fingerprint;
+  }
+  state.labelledBy = by;
+  draw();
+}
+
+async function label(work) {
+  if (!state.files.length) {
+    if (pastedTexts().length > facts.limits.rows) throw new Error(`This page takes at most ${counted(facts.limits.rows, "text")} at a time.`);
+    takeRows(pastedTexts().map((text, index, { length }) => ({ text, place: length > 1 ? `row ${index + 1}` : "" })));
+    areRowsCurrent = state.rows.length > 0;
+  } else if (!areRowsCurrent) await readFiles(work);
+  if (!keptRows().length) throw new Error("Choose a file, or paste a text, first.");
+  showAllRows();
+  view = "check";
+  await labelNewRows(work);
+  $("outcome-title").focus({ preventScroll: true });
+  $("outcome").scrollIntoView();
+  const few = keptRows().length <= EXPLAINED_AT_ONCE ? keptRows().filter((row) => canBeExplained(row) && !row.explanation) : [];
+  if (few.length) await explain(few, work);
+  return `${counted(keptRows().length, "result")}.`;
+}
+
+onFiles((chosen) => addFiles(chosen).catch((error) => labeling.fail(error)));
+onReadingChange(() => textsChanged());
+onRowActions({
+  corrected() {
+    forgetExports();
+    drawOutcome();
+    save();
+    // Labeling that is under way starts again with the rows that it has left, as they now stand.
+    const lacksResults = keptRows().some((row) => !row.result);
+    if (lacksResults && (state.labelledBy || labeling.isRunning)) labeling.run("Labeling…", labelNewRows);
+    else if (labeling.isRunning) labeling.stop();
+  },
+  explain: (row) => explain([row], { signal: new AbortController().signal, say() {} }).catch((error) => labeling.fail(error)),
+  showStudent(row) {
+    view = "reports";
+    drawOutcome();
+    showStudent(row);
+    $("make").scrollIntoView({ block: "center" });
+  },
 });
-$("reading").addEventListener("change", ({ target }) => {
-  if (!("columns" in target.dataset)) offerColumns([]);
-  changed();
+$("models").addEventListener("change", ({ target }) => {
+  const before = model();
+  state.model = target.value;
+  forgetResults();
+  // A person's label answers one model's question, and says nothing of another's.
+  if (before.title !== model().title) for (const row of state.rows) row.label = row.original?.label ?? "";
+  if (before.unit !== model().unit) state.reading = { ...state.reading, stem_column: "", no_stem: false };
+  textsChanged();
 });
-$("paste").addEventListener("input", forgetResults);
-$("remove").addEventListener("click", () => {
-  take([]);
+$("paste").addEventListener("input", () => {
+  Object.assign(state, { pasted: $("texts").value, byLine: $("by-line").checked });
+  if (areRowsCurrent || labeling.isRunning) textsChanged();
+  else drawHint();
+});
+$("remove-all").addEventListener("click", () => {
+  setFiles([]);
   $("choose-files").focus();
-});
-$("cancel").addEventListener("click", () => {
-  running.abort();
-  $("status").textContent = "Cancelled.";
-  $("label").focus();
 });
 $("form").addEventListener("submit", (event) => {
   event.preventDefault();
-  forgetResults();
-  step("Working…", label);
+  if (!labeling.isRunning) labeling.run("Labeling…", label);
 });
-$("exports").addEventListener("click", ({ target: { dataset } }) => dataset.as && step("Preparing…", (signal) => exported(dataset.as, signal)));
-$("copy").addEventListener("click", () => {
-  // The clipboard's own interface exists only on localhost and over HTTPS.
-  const put = (event) => {
-    event.clipboardData.setData("text/plain", asTable());
-    event.preventDefault();
-  };
-  document.addEventListener("copy", put);
-  $("status").textContent = document.execCommand("copy") ? "Copied. Paste it into a spreadsheet." : "Your browser did not allow copying.";
-  document.removeEventListener("copy", put);
+$("views").addEventListener("click", ({ target: { dataset } }) => {
+  view = dataset.view ?? view;
+  drawOutcome();
 });
-suitTask();
+
+for (const radio of all("[name=model]")) radio.checked = radio.value === state.model;
+$("texts").value = state.pasted;
+$("by-line").checked = state.byLine;
+draw();

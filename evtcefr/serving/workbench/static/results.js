@@ -1,127 +1,185 @@
-// The table of results: drawing, sorting and filtering it.
-import { $, counted, facts, make, shortened } from "./dom.js";
+// The table in which a person checks the texts and their results, and corrects them.
+import { $, all, counted, facts, linkButton, make, shortened } from "./dom.js";
+import { edit } from "./editor.js";
+import { isAdded, isEdited, keptRows, labelOf, model, state } from "./state.js";
+import { isDoubted, line, nameOf, needsALook, notesOn, verdict, why } from "./verdict.js";
 
-const PAGE = 100, DOUBTS = ["short", "not_english", "padding"];
-let rows = [], task, explain, most, order;
-
-const isDoubted = (result) => result.flags.some((flag) => DOUBTS.includes(flag));
-// Between two levels, a close call says next to nothing about which labels are wrong.
-const isClose = (result) => result.close_call && !task.ordinal;
-const needsALook = (result) => !result.label || isClose(result) || isDoubted(result);
-const nameOf = (label) => (task.ordinal ? label : (task.meanings[label]?.[0] ?? label));
-const line = (className, ...content) => make("p", { className }, ...content);
-const notesOn = (result) => [...result.flags.map((flag) => facts.flags[flag]), isClose(result) && "A close call."].filter(Boolean);
+const PAGE = 100, SHOWN_CHARACTERS = 300;
 const KEYS = {
-  place: (row) => row.index,
-  label: ({ result }) => (result.label ? task.labels.indexOf(result.label) + (result.score ?? 0) / 10 : Infinity),
-  score: ({ result }) => result.confidence ?? -1,
+  place: () => 0,
+  label: (row) => (labelOf(row) ? model().labels.indexOf(labelOf(row)) + (row.result?.score ?? 0) / 100 : 1e6),
+  score: (row) => row.result?.confidence ?? -1,
 };
+const drawnRows = new WeakMap();
+let most = PAGE, order = { key: "place", sign: 1 }, actions;
 
-function why({ words, references, clauses }) {
-  const heaviest = Math.max(...words.map((each) => each.weight), 0.001);
-  const marked = words.flatMap(({ word, weight }) => [weight >= heaviest / 2 ? make("mark", {}, word) : word, " "]);
-  const labelled = (each) => `“${each.text}” (${nameOf(each.label)})`;
-  return make("div", { className: "why" },
-    line("", make("span", { className: "quiet" }, "The words that mattered: "), ...marked),
-    clauses.length && line("warning", `Double-barrelled: ${clauses.map(labelled).join(" and ")}.`),
-    references.length && line("quiet", `Like the model-written item ${labelled(references[0])}.`),
-  );
+const isCorrected = (row) => Boolean(row.isRemoved || row.label || isEdited(row));
+const wordingOf = ({ stem, text }) => (stem ? `${stem} ${text}` : text);
+export const canBeExplained = (row) =>
+  model().unit === "item" && row.result?.label && !isDoubted(row.result) && wordingOf(row).length <= facts.limits.explained;
+
+function detailsOf(row) {
+  const { place, instrument, scale, number, page, when, name } = row;
+  const isNamedAfterFile = (text) => place?.replace(/\.\w+$/, "") === text;
+  const where = isAdded(row) ? "added by you" : place !== name && place;
+  return [number && `No. ${number}`, scale, !isNamedAfterFile(instrument) && instrument, when, where, page && `page ${page}`].filter(Boolean).join(" · ");
 }
 
-function verdict(result) {
-  const warnings = result.flags.filter((flag) => !result.label || DOUBTS.includes(flag));
-  const cell = make("td", {}, ...warnings.map((flag) => line("warning", facts.flags[flag])));
-  if (!result.label) return cell;
-  if (warnings.length) {
-    cell.append(line("quiet", `For what it is worth: ${result.standing}.`));
-    return cell;
-  }
-  const [name, meaning] = task.meanings[result.label] ?? [];
-  const [rival] = Object.entries(result.probabilities).filter(([label]) => label !== result.label).sort((a, b) => b[1] - a[1]);
-  const isNearNone = result.label in result.probabilities && result.confidence - rival[1] > 0.1;
-  cell.append(...[
-    line("", make("strong", {}, result.standing), task.ordinal && ` ${name}`),
-    isClose(result) && line("warning", `A close call with ${isNearNone ? "no construct at all" : nameOf(rival[0])}.`),
-    line("quiet", meaning),
-    result.set && line("quiet", `Plausible: ${result.range ?? result.set.map(nameOf).join(" or ")}.`),
-    ...result.flags.map((flag) => line("quiet", facts.flags[flag])),
-  ].filter(Boolean));
-  return cell;
+function change(row, cells, focused) {
+  Object.assign(row, cells);
+  actions.corrected();
+  focus(row, focused);
+}
+
+function focus(row, selector) {
+  drawnRows.get(row)?.querySelector(selector)?.focus({ preventScroll: true });
+}
+
+function reword(row) {
+  edit(`Edit this ${model().unit}`, row, (cells) => {
+    const isSame = cells.text === row.text && cells.stem === row.stem;
+    change(row, isSame ? cells : { ...cells, result: undefined, explanation: undefined, doubt: "" }, ".actions button");
+  });
+}
+
+function addBelow(row) {
+  edit("Add an item", { ...row, text: "" }, (cells) => {
+    const added = { index: row.index, instrument: row.instrument, label: "" };
+    state.rows.splice(state.rows.indexOf(row) + 1, 0, added);
+    most++;
+    change(added, cells, ".actions button");
+  });
+}
+
+function actionsOn(row) {
+  if (row.isRemoved) return [linkButton("Put back", () => change(row, { isRemoved: false }, ".actions button"))];
+  const hasOwnPage = state.labelledBy && model().reports.includes("students");
+  return [
+    linkButton("Edit", () => reword(row)),
+    linkButton("Remove", () => change(row, { isRemoved: true }, ".actions button")),
+    model().unit === "item" && linkButton("Add below", () => addBelow(row)),
+    canBeExplained(row) && !row.explanation && linkButton("Why this label?", () => actions.explain(row).then(() => focus(row, ".actions button"))),
+    hasOwnPage && linkButton("Student's page", () => actions.showStudent(row)),
+  ];
+}
+
+function wording({ stem, text }) {
+  const whole = line("text", stem && make("span", { className: "stem" }, `${stem} `), shortened(text, SHOWN_CHARACTERS));
+  if (shortened(text, SHOWN_CHARACTERS) === text) return whole;
+  const readAll = linkButton("Read all", () => {
+    readAll.previousSibling.previousSibling.data = text;
+    readAll.remove();
+  });
+  whole.append(" ", readAll);
+  return whole;
+}
+
+function overruling(row) {
+  const labels = model().labels.map((label) => new Option(nameOf(label), label, false, label === row.label));
+  const select = make("select", { ariaLabel: "Your own label" }, new Option(row.label ? "Back to the model's" : "Change the label…", ""), ...labels);
+  select.addEventListener("change", () => change(row, { label: select.value }, "select"));
+  return select;
 }
 
 function drawn(row) {
-  const { result, text, place } = row;
-  const first = make("td", {}, line("quiet", place), line("text", shortened(text, 300)));
-  if (row.explanation) first.append(why(row.explanation));
-  else if (canBeExplained(row)) {
-    const button = make("button", { type: "button", className: "link" }, "Why this label?");
-    button.addEventListener("click", async () => {
-      await explain([row]);
-      if (!row.explanation) return;
-      const shown = Object.assign(why(row.explanation), { tabIndex: -1 });
-      button.replaceWith(shown);
-      shown.focus();
-    });
-    first.append(button);
-  }
-  const score = make("td", { className: "number" }, result.label && !isDoubted(result) && result.confidence.toFixed(2));
-  return make("tr", {}, first, verdict(result), score);
+  const { result, isRemoved } = row;
+  const mark = isRemoved ? "Removed by you." : !isAdded(row) && isEdited(row) && "Edited by you.";
+  const text = make("td", { className: "place" },
+    line("", row.name && make("b", { className: "name" }, row.name), " ", make("span", { className: "quiet" }, detailsOf(row))),
+    wording(row),
+    row.doubt && line("warning", `Check this: ${row.doubt}`),
+    mark && line("yours", mark),
+    row.explanation && !isRemoved && why(row.explanation),
+    line("actions", ...actionsOn(row)),
+  );
+  const label = make("td", { className: "label" }, ...(isRemoved ? [] : [...verdict(row), state.labelledBy && overruling(row)]));
+  const hasScore = !isRemoved && !row.label && result?.label && !isDoubted(result);
+  const element = make("tr", { className: isRemoved ? "removed" : "" }, text, label, make("td", { className: "score" }, hasScore && result.confidence.toFixed(2)));
+  drawnRows.set(row, element);
+  return element;
+}
+
+function filters() {
+  const labels = model().labels.map((label) => [`=${label}`, [nameOf(label), (row) => !row.isRemoved && labelOf(row) === label]]);
+  return new Map([
+    ["", ["All", () => true]],
+    ["look", ["Doubts and warnings", (row) => !row.isRemoved && needsALook(row)]],
+    ["yours", ["Changed by you", isCorrected]],
+    ...(state.labelledBy ? labels : []),
+  ]);
 }
 
 function chosen() {
-  const wanted = $("search").value.trim().toLowerCase(), filter = $("filter").value;
-  const fits = ({ result }) => !filter || (filter === "look" ? needsALook(result) : result.label === filter);
-  const key = KEYS[order.key];
-  return rows
-    .filter((row) => fits(row) && (!wanted || `${row.place} ${row.text}`.toLowerCase().includes(wanted)))
-    .sort((a, b) => order.sign * (key(a) - key(b)) || a.index - b.index);
+  const wanted = $("search").value.trim().toLowerCase(), [, fits] = filters().get($("filter").value), key = KEYS[order.key];
+  const mentions = (row) => `${row.name ?? ""} ${detailsOf(row)} ${wordingOf(row)}`.toLowerCase().includes(wanted);
+  const found = state.rows.filter((row) => fits(row) && (!wanted || mentions(row))).sort((a, b) => key(a) - key(b));
+  return order.sign > 0 ? found : found.reverse();
 }
 
-function draw() {
+export function drawRows() {
+  const offered = filters(), filter = offered.has($("filter").value) ? $("filter").value : "";
+  const options = [...offered].map(([value, [name, fits]]) => new Option(`${name} (${state.rows.filter(fits).length})`, value));
+  $("filter").replaceChildren(...options);
+  $("filter").value = filter;
+  $("filters").hidden = state.rows.length < 2;
+
   const found = chosen();
+  // Beside a level, a score of 0.85 would read like a mark.
+  $("results").className = !state.labelledBy ? "unlabelled" : model().ordinal ? "levels" : "";
+  $("results").tHead.hidden = state.rows.length < 2 || !state.labelledBy;
   $("results").tBodies[0].replaceChildren(...found.slice(0, most).map(drawn));
-  $("shown").textContent = `Showing ${Math.min(most, found.length)} of ${counted(found.length, "result")}.`;
+  $("shown").textContent = found.length > most || found.length < state.rows.length ? `Showing ${Math.min(most, found.length)} of ${state.rows.length.toLocaleString("en")}.` : "";
   $("more").hidden = found.length <= most;
-  for (const button of $("results").tHead.querySelectorAll("button")) {
+  $("copy").textContent = `Copy ${whatIsCopied()}`;
+  for (const button of all("button", $("results").tHead)) {
     button.parentElement.ariaSort = button.dataset.sort !== order.key ? null : order.sign > 0 ? "ascending" : "descending";
   }
 }
 
-export const canBeExplained = ({ result, text }) =>
-  task.unit === "item" && result.label && !isDoubted(result) && text.length <= facts.limits.explained;
+export function showAllRows() {
+  most = PAGE;
+  $("search").value = $("filter").value = "";
+}
 
-export function setResults(newRows, newTask, explainRows) {
-  [rows, task, explain, most, order] = [newRows, newTask, explainRows, PAGE, { key: "place", sign: 1 }];
-  const option = (value, name, fits) => new Option(`${name} (${rows.filter(({ result }) => fits(result)).length})`, value);
-  $("search").value = "";
-  $("filter").replaceChildren(
-    option("", "All", () => true),
-    option("look", "Close calls and warnings", needsALook),
-    ...task.labels.map((label) => option(label, nameOf(label), (result) => result.label === label)),
-  );
-  $("filters").hidden = rows.length < 2;
-  return draw;
+const copiedRows = () => chosen().filter((row) => !row.isRemoved);
+
+export function whatIsCopied() {
+  const some = copiedRows().length, total = keptRows().length;
+  return some < total ? `only the ${some.toLocaleString("en")} of ${counted(total, "row")} that your search or filter shows` : counted(total, "row");
 }
 
 // For pasting into a spreadsheet, which must not take a text for a formula.
 export function asTable() {
   const cell = (text) => text.replace(/\s+/g, " ").trim().replace(/^[=+\-@"]/, "'$&");
-  const lines = chosen().map(({ place, text, result }) => [
-    place, text, result.label ? nameOf(result.label) : "", result.confidence?.toFixed(3) ?? "", notesOn(result).join(" "),
-  ]);
-  return [["Where", "Text", "Result", "Model's score", "Notes"], ...lines].map((each) => each.map(cell).join("\t")).join("\n");
+  const columns = [
+    state.rows.some((row) => row.name) && ["Name", (row) => row.name ?? ""],
+    ["Where", detailsOf],
+    ["Text", wordingOf],
+    ["Result", (row) => (labelOf(row) ? nameOf(labelOf(row)) : "")],
+    !model().ordinal && ["Model's score", (row) => (row.label ? "" : (row.result?.confidence?.toFixed(3) ?? ""))],
+    ["Notes", (row) => notesOn(row).join(" ")],
+  ].filter(Boolean);
+  const lines = [columns.map(([title]) => title), ...copiedRows().map((row) => columns.map(([, of]) => of(row)))];
+  return lines.map((each) => each.map(cell).join("\t")).join("\n");
 }
 
-$("filters").addEventListener("input", () => {
-  most = PAGE;
-  draw();
-});
+// `corrected()`, `explain(row)` and `showStudent(row)` are the page's to do.
+export function onRowActions(given) {
+  actions = given;
+}
+
+for (const [id, event] of [["search", "input"], ["filter", "change"]]) {
+  $(id).addEventListener(event, () => {
+    most = PAGE;
+    drawRows();
+  });
+}
 $("more").addEventListener("click", () => {
   most += 5 * PAGE;
-  draw();
+  drawRows();
 });
 $("results").tHead.addEventListener("click", ({ target: { dataset } }) => {
   if (!dataset.sort) return;
   order = { key: dataset.sort, sign: order.key === dataset.sort ? -order.sign : 1 };
-  draw();
+  drawRows();
 });

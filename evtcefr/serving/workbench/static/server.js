@@ -22,58 +22,57 @@ function authorization() {
   return { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` };
 }
 
-async function send(path, body, signal) {
+async function send(path, body, { signal, say }) {
   const isForm = body instanceof FormData;
   const headers = { ...authorization(), ...(isForm ? {} : { "Content-Type": "application/json" }) };
   const late = new AbortController();
   const timers = [
-    setTimeout(() => ($("status").textContent = "The server is slow to answer. You can wait, or cancel."), SLOW_MS),
+    setTimeout(() => say("The server is slow to answer, and may be loading a model. You can wait, or cancel."), SLOW_MS),
     setTimeout(() => late.abort(), GIVE_UP_MS),
   ];
   try {
     const request = { method: "POST", headers, body: isForm ? body : JSON.stringify(body) };
     const response = await fetch(path, { ...request, signal: AbortSignal.any([signal, late.signal]) });
-    return { status: response.status, content: await response.blob() };
+    return { status: response.status, reply: await response.json().catch(() => null) };
   } catch {
     if (late.signal.aborted) throw new Error(MESSAGES[504]);
-    throw new Error(`The server cannot be reached${isForm ? ", or a file has changed since you chose it" : ""}. Try again.`);
+    throw new Error("The server cannot be reached. Try again.");
   } finally {
     timers.forEach(clearTimeout);
   }
 }
 
-export async function post(path, body, signal) {
+// `work` is what an Activity gives.
+export async function ask(path, body, work) {
   for (let attempt = 1; ; attempt++) {
-    const { status, content } = await send(path, body, signal);
-    if (status === 200) return content;
-    if (![429, 503].includes(status) || attempt === ATTEMPTS) {
-      const reply = await content.text().then(JSON.parse).catch(() => ({}));
-      throw new Error(MESSAGES[status] ?? reply.error ?? "The server failed. Try again.");
-    }
-    $("status").textContent = "The server is busy. Trying again…";
+    const { status, reply } = await send(path, body, work);
+    work.signal.throwIfAborted();
+    if (status === 200 && reply) return reply;
+    if (![429, 503].includes(status) || attempt === ATTEMPTS) throw new Error(MESSAGES[status] ?? reply?.error ?? "The server failed. Try again.");
+    work.say("The server is busy. Trying again…");
     await new Promise((resume) => setTimeout(resume, 500 * attempt));
   }
 }
 
-export const ask = async (path, body, signal) => JSON.parse(await (await post(path, body, signal)).text());
+const isTooLong = ({ text }) => text.length > facts.limits.characters && [...text].length > facts.limits.characters;
+
+export async function askAbout(model, rows, work, options = {}) {
+  const texts = rows.map((row) => (isTooLong(row) ? "" : row.text.toWellFormed()));
+  const stems = rows.some((row) => row.stem) ? { stems: rows.map((row) => row.stem.toWellFormed()) } : {};
+  const reply = await ask(`v1/${model}`, { texts, ...stems, ...options }, work);
+  return { ...reply, results: reply.results.map((result, index) => (isTooLong(rows[index]) ? { ...result, flags: ["too_long"] } : result)) };
+}
 
 // Label in parts, each of which should take about a second, so that progress shows and cancelling is quick.
-export async function labelAll(task, texts, signal, onProgress) {
-  const results = [];
-  let model, budget = 1500;
-  while (results.length < texts.length) {
+export async function* labelInParts(model, rows, work) {
+  for (let done = 0, budget = 1500; done < rows.length; ) {
     const part = [], began = performance.now();
-    for (let size = 0; size < budget && part.length < 512 && results.length + part.length < texts.length; ) {
-      part.push(texts[results.length + part.length]);
-      size += part.at(-1).length + 10;
+    for (let size = 0; size < budget && part.length < 512 && done < rows.length; done++) {
+      part.push(rows[done]);
+      size += rows[done].text.length + rows[done].stem.length + 10;
     }
-    const isTooLong = (text) => text.length > facts.limits.characters && [...text].length > facts.limits.characters;
-    const reply = await ask(`v1/${task}`, { texts: part.map((text) => (isTooLong(text) ? "" : text.toWellFormed())) }, signal);
-    if (model && model.fingerprint !== reply.model.fingerprint) throw new Error("The server's model has just changed. Label again.");
-    model = reply.model;
-    results.push(...reply.results.map((result, index) => (isTooLong(part[index]) ? { ...result, flags: ["too_long"] } : result)));
+    yield [part, await askAbout(model, part, work)];
     budget = Math.min(500_000, Math.max(1500, budget * Math.min(2, 1000 / (performance.now() - began))));
-    onProgress(results.length);
+    work.say(`Labelled ${done.toLocaleString("en")} of ${rows.length.toLocaleString("en")}…`, done / rows.length);
   }
-  return { model, results };
 }

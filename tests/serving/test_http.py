@@ -1,11 +1,13 @@
 """`evtcefr serve` with three models, over real HTTP."""
 
+import io
 import ipaddress
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
+import pandas as pd
 import psutil
 import pyarrow as pa
 import pytest
@@ -80,6 +82,13 @@ def test_a_further_model_wakes_from_zero_and_answers_under_its_own_name(server, 
     (expected,) = evtcefr.load(models["cefr-reading"], precision="fp32").predict([ESSAY])
     assert result["probabilities"] == pytest.approx(expected.probabilities, abs=1e-4)
     assert listed()["replicas"] == 1
+
+
+def test_an_upload_is_labelled_by_the_replicas(server, models):
+    file = ("a.csv", "\n".join(["text", *TEXTS[:150]]))
+    table = pd.read_csv(io.BytesIO(server.post("/v1/evt/export", files={"files": file}, data={"as": "csv"}).content))
+    expected = evtcefr.load(models["evt"], precision="fp32").predict(TEXTS[:150])
+    assert table["evt_confidence"].tolist() == pytest.approx([each.confidence for each in expected], abs=1e-4)
 
 
 def test_an_item_is_read_after_its_stem_without_its_markings(server):

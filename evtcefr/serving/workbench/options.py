@@ -34,8 +34,8 @@ def _has_items(task: Task) -> bool:
     return task.unit == "item"
 
 
-def _has_levels(task: Task) -> bool:
-    return task.name == CEFR.name
+def has_cefr_levels(task: Task) -> bool:
+    return task.book is None and task.name == CEFR.name
 
 
 _OF_A_CLASS = ("name_column", "prompt", "prompt_column")
@@ -68,21 +68,21 @@ REPORTS = {
         "Class report",
         "The class's spread, and the essays to read yourself.",
         "rate",
-        _has_levels,
+        has_cefr_levels,
         _OF_A_CLASS,
     ),
     "students": Report(
         "A page for each student",
         "To print and hand out, all at once or one alone.",
         "rate",
-        _has_levels,
+        has_cefr_levels,
         _OF_A_CLASS,
     ),
     "progress": Report(
         "Progress report",
         "How much learners gain over dates or waves, and whether groups differ.",
         "progress",
-        _has_levels,
+        has_cefr_levels,
         ("name_pattern", "learner_column", "wave_column", "date_column", "by"),
         ("wave_order", "date_order"),
     ),
@@ -90,7 +90,7 @@ REPORTS = {
         "Alignment report",
         "Which texts your class can read, and what makes the others hard.",
         "align",
-        _has_levels,
+        has_cefr_levels,
         ("target",),
         ("name_column", "reading_model", "paragraphs_of"),
     ),

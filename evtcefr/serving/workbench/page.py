@@ -15,8 +15,8 @@ from evtcefr.reports.html import SCRIPT_HASH
 from evtcefr.serving.access import MAX_UPLOAD_BYTES
 from evtcefr.serving.schemas import MAX_EXPLAINED_CHARACTERS
 from evtcefr.serving.served import ServedModel
-from evtcefr.serving.workbench.options import MAX_FILES, MAX_ROWS, READING_MODEL, REPORTS, TITLES, reports_for
-from evtcefr.tasks import CEFR, EVT
+from evtcefr.serving.workbench.options import MAX_FILES, MAX_ROWS, READING_MODEL, REPORTS, TITLES, has_cefr_levels, reports_for
+from evtcefr.tasks import CEFR
 
 _HERE = Path(__file__).parent
 # A report that the page shows inherits this policy, and has its styles and one script within it.
@@ -59,7 +59,7 @@ def add_page(app: FastAPI, served: Mapping[str, ServedModel], *, needs_key: bool
         levels=CEFR.labels,
         reading_model=READING_MODEL,
         reading_models=[
-            name for name, each in served.items() if each.task.name == CEFR.name and name != READING_MODEL
+            name for name, each in served.items() if has_cefr_levels(each.task) and name != READING_MODEL
         ],
         caution=wording.CAUTION,
     )
@@ -76,7 +76,7 @@ def _facts_of(name: str, model: ServedModel) -> dict[str, Any]:
     return {
         "title": "How hard a text is to read" if is_for_reading else task.title,
         "unit": task.unit,
-        "example": "model-written item" if task.name == EVT.name else "example",
+        "example": "model-written item" if task.book is None else "example",
         "labels": task.labels,
         "meanings": dict(task.meanings),
         "ordinal": task.ordinal,

@@ -70,7 +70,7 @@ def _train(recipe: str, items: pa.Table, work: Path) -> Path:
 
 def _finish(model: Path, base: BaseEncoder, out: Path) -> None:
     """The calibration goes into the head's scale, so that thresholds apply to the chances shown."""
-    provenance = replace(describe_model(model).provenance, model_written_only=True)
+    provenance = replace(describe_model(model).provenance, model_written_only=True, head_calibrated=True)
     first = describe_model(provenance.recipe["encoder"]).provenance
     rank = first.recipe["lora_rank"] + provenance.recipe["lora_rank"]
     held_out = read_table(_HERE / "held_out.tsv")

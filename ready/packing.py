@@ -39,7 +39,7 @@ def pack(
     """Write `model`, whose encoder is `base` and an update of this `rank`, as the small folder `out`."""
     info = describe_model(model)
     network, tokenizer = load_model(info)
-    network.encoder.config.update(config or {})
+    network.encoder.config.update(dict(config or {}))
     original = encoder_weights(network, base.fetch())
     if (seen := read_seen(info)) is not None:
         seen.write(locate(out))

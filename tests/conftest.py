@@ -11,6 +11,7 @@ import pytest
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", AWS_EC2_METADATA_DISABLED="true")
 os.environ.update(COLUMNS="200", OMP_WAIT_POLICY="PASSIVE", RAY_worker_niceness="0")
 os.environ["EVTCEFR_DECLARED_GPUS"] = "1"  # a CUDA build of PyTorch would else refuse GPUs that are not there
+os.environ.update(SE_AVOID_STATS="true", SE_OFFLINE="true")  # Selenium's
 os.environ.pop("RAY_ADDRESS", None)
 
 pytest_plugins = ["tests.s3"]
@@ -138,23 +139,14 @@ def cli(capsys):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """For one module at a time, because Playwright holds the thread's event loop."""
-    from playwright.sync_api import sync_playwright
+def browser(request, tmp_path_factory):
+    """Chromium, unless a test names another as an indirect parameter."""
+    from tests.browsers import PROGRAMS, Tab, launch
 
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        _lacks("chromium on PATH")
-    no_network = [
-        "--disable-background-networking",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=no_network)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        context.set_default_timeout(60_000)
-        yield context.new_page()
+    name = getattr(request, "param", "chromium")
+    programs = list(map(shutil.which, PROGRAMS[name]))
+    if None in programs:
+        _lacks(f"{' and '.join(PROGRAMS[name])} on PATH")
+    downloads = tmp_path_factory.mktemp("downloads")
+    with launch(name, *programs, downloads) as driver:
+        yield Tab(driver, downloads)

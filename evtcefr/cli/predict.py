@@ -64,7 +64,7 @@ def predict(
     for each, text in zip(predictions, texts, strict=True):
         if each.explanation is not None:
             _say_why(f"{terminal.shortened(text, 120)} → {each.label}", each.explanation)
-    if info.calibration is None:
+    if not info.gives_chances:
         terminal.say("\nThe confidence is the model's score, and not the chance that the label is right.")
     if info.notice:
         terminal.say(f"\n{info.notice}")

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from evtcefr.cluster.autoscaler import autoscaler_config
 from evtcefr.cluster.ray_internals import HEAD_NODE, free_resources_by_node, own_resources, started_the_head
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # By default, a task that a Ray Tune trial starts may use only what is reserved for that trial.
-_ANYWHERE = "DEFAULT"
+_ANYWHERE: Final = "DEFAULT"
 # A KubeRay group with no limit has that of a 32-bit number.
 _MOST_NODES_OF_A_KIND = 1000
 _SECONDS_BETWEEN_LOOKS = 5
@@ -116,10 +116,9 @@ class Cluster:
             log.info(
                 "Waiting for the autoscaler to add nodes for %d × (%s). That can take minutes.", count, size
             )
-            task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0, scheduling_strategy=_ANYWHERE)(
-                _nothing
-            )
-            waiting = [task.remote() for _ in range(count)]
+            task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0, scheduling_strategy=_ANYWHERE)
+            nothing = task(_nothing)
+            waiting = [nothing.remote() for _ in range(count)]
         elif count > self.unused().holds_now(cpus=cpus, gpus=gpus):
             log.info("Waiting for other work on the cluster to free %d × (%s).", count, size)
         try:

@@ -74,7 +74,7 @@ def own_resources() -> dict[str, float]:
 
 def was_given_up_as_idle(node: Mapping[str, Any]) -> bool:
     """`node` is a dead one of ``ray.nodes()``."""
-    from ray.core.generated.common_pb2 import NodeDeathInfo
+    from ray.core.generated.common_pb2 import NodeDeathInfo  # type: ignore[attr-defined]
 
     return node["DeathReason"] == NodeDeathInfo.AUTOSCALER_DRAIN_IDLE
 

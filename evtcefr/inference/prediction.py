@@ -68,9 +68,9 @@ class Prediction:
 
     Attributes:
         label: The construct or level. None if the text is flagged "empty" or "too_long".
-        confidence: The label's probability; for OTHER, one minus the highest. It is a score, and no chance of
-            being right, unless the model is calibrated.
-        probabilities: By label. EVT's are independent scores, and OTHER has none.
+        confidence: The label's probability; for OTHER, one minus the highest. It is the chance of being right
+            if the model is calibrated, as `evt` and `cefr` are, and else only a score.
+        probabilities: By label. EVT's are independent of each other, and OTHER has none.
         flags: Reasons to doubt the label, such as "not_english", and how a long text was read.
         score: For CEFR, the expected level, from 0 (A1) to 5 (C2).
         set: From a calibrated model, the labels that cannot be ruled out.

@@ -1,4 +1,4 @@
-"""Folders of releases 0.1.0 and 0.2.0, whose manifests do not say which files' rows a part holds."""
+"""Folders of release 0.1.0, whose manifests do not say which files' rows a part holds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

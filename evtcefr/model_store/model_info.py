@@ -29,6 +29,7 @@ from evtcefr.tasks import TASKS
 from evtcefr.tasks.traits import Trait
 
 _HUB_ID = re.compile(r"[\w][\w.-]*/[\w][\w.-]*")
+_PINNED_NAME = re.compile(r"[a-z-]+@\d+")
 _SIGNS_OF_A_MODEL = (SETTINGS_FILE, "model", "run.json", "config.json", *WEIGHT_FILES)
 
 
@@ -81,6 +82,10 @@ class ModelInfo(ModelSettings):
             sentences.append("This model comes from a trial run that was cut short.")
         return " ".join(sentences) or None
 
+    @property
+    def gives_chances(self) -> bool:
+        return self.calibration is not None or self.provenance.head_calibrated
+
     def summary(self) -> ModelSummary:
         return ModelSummary(
             self.task.name,
@@ -94,6 +99,7 @@ class ModelInfo(ModelSettings):
             self.notice,
             self._encoder(),
             self.task.book.as_stored() if self.task.book else None,
+            self.gives_chances,
         )
 
     @property
@@ -145,7 +151,8 @@ class ModelInfo(ModelSettings):
         part = f"whose upper {layers - frozen} layers were" if frozen else "which was"
         how = f" by a low-rank update (rank {rank})" if (rank := recipe.get("lora_rank")) else ""
         teacher = " on the probabilities of another classifier" if recipe.get("teacher") else ""
-        return f"{part} fine-tuned{how}{teacher}"
+        start = f", going on from {name}" if _PINNED_NAME.fullmatch(name := recipe.get("encoder", "")) else ""
+        return f"{part} fine-tuned{how}{teacher}{start}"
 
     def local_folder(self) -> Path:
         return local_copy(self.folder, key=self.fingerprint)

@@ -14,8 +14,6 @@ from evtcefr.tasks.task import Task
 from evtcefr.versions import library_versions
 
 FORMAT_VERSION = 3
-_VERSION_WITHOUT_A_CODEBOOK = 2
-"""Version 3 added only the codebook, so an earlier evtcefr still opens every other model."""
 SETTINGS_FILE = "evtcefr.json"
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 UPDATE_FILE = "update.safetensors"
@@ -48,6 +46,8 @@ class Provenance:
     """Whether all that it was trained on is model-written, as the starter data is."""
     licence: str | None = None
     """The terms that it has from its training data, and whose data that is."""
+    head_calibrated: bool = False
+    """Whether the scale of its head was fitted to held-out texts, so that its own outputs are chances."""
 
     @classmethod
     def inheriting(
@@ -111,6 +111,7 @@ class ModelSettings:
                 stored["trial"],
                 data.get("model_written_only", data["starter_only"]),
                 stored.get("licence"),
+                bool(stored.get("head_calibrated")),
             )
             calibration = Calibration(**stored["calibration"]) if stored.get("calibration") else None
             if not stored["files"].keys() & {*WEIGHT_FILES, UPDATE_FILE}:
@@ -125,13 +126,14 @@ class ModelSettings:
         made, book = self.provenance, self.task.book
         (folder / SETTINGS_FILE).write_json(
             {
-                "format_version": FORMAT_VERSION if book else _VERSION_WITHOUT_A_CODEBOOK,
+                "format_version": FORMAT_VERSION,
                 "task": self.task.name,
                 "labels": self.task.labels,
                 **({"codebook": book.as_stored()} if book else {}),
                 "max_tokens": self.max_tokens,
                 "threshold": self.threshold,
                 "calibration": self.calibration and vars(self.calibration),
+                "head_calibrated": made.head_calibrated,
                 "base": self.base and vars(self.base),
                 "files": self.digests,
                 "recipe": made.recipe,

@@ -36,6 +36,8 @@ class ModelSummary:
     """Its "type", its "layers", its "training" in words, and how many ratings it was "adapted_to"."""
     codebook: dict[str, Any] | None = optional()
     """The user's codebook, if the labels are of one. `stored_task` makes the task of it."""
+    gives_chances: bool = False
+    """Whether its confidence has been calibrated, by `calibration` or in its head."""
 
 
 @dataclass(frozen=True, kw_only=True)

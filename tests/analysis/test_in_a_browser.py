@@ -1,20 +1,23 @@
 """Every report in a real browser, at a desk and on a phone."""
 
+import base64
+
 import numpy as np
 import pytest
+from selenium.webdriver import ActionChains, Keys
 
 import evtcefr
 from evtcefr.tasks import CEFR, EVT
 from tests.analysis.corpora import coded, corpus
 
 # What sticks out of the screen, or has been squeezed to a few letters a line.
-FAULTS = """() => [...document.querySelectorAll('main *')].filter((each) => {
+FAULTS = """return [...document.querySelectorAll('main *')].filter((each) => {
   const box = each.getBoundingClientRect();
   if (!box.width || each.closest('thead, [tabindex="0"]')) return false;
   return box.right > innerWidth + 1 || (each.matches('.prose:not(.empty)') && box.width < 150);
 }).map((each) => each.outerHTML.slice(0, 80))"""
 SMALLEST_TYPE = (
-    "() => Math.min(99, ...[...document.images].map((each) => (10 * 96 / 72) * each.width / "
+    "return Math.min(99, ...[...document.images].map((each) => (10 * 96 / 72) * each.width / "
     "each.naturalWidth))"
 )
 
@@ -52,33 +55,34 @@ def reports(tmp_path_factory):
         out=out / "rubric",
     )
     evtcefr.audit_sample(items, size=40, out=out / "sheet.csv")
-    evtcefr.audit_estimate(items, coded=coded(out / "sheet.csv", items), out=out / "audit")
+    evtcefr.audit_estimate(items, coded=coded(out / "sheet.csv", items), by="scale", out=out / "audit")
     return out
 
 
 @pytest.mark.parametrize("width", [390, 1280])
-def test_nothing_is_off_the_screen_or_too_small_to_read(page, reports, width):
-    page.set_viewport_size({"width": width, "height": 800})
+def test_nothing_is_off_the_screen_or_too_small_to_read(browser, reports, width):
+    browser.emulate(width=width)
     files = sorted(reports.rglob("*.html"))
     assert len(files) == 10
     for file in files:
-        page.goto(file.as_uri())
-        assert (file, page.evaluate(FAULTS)) == (file, [])
-        assert page.evaluate(SMALLEST_TYPE) >= 10, file
+        browser.open(file.as_uri())
+        assert (file, browser.run("return innerWidth"), browser.run(FAULTS)) == (file, width, [])
+        assert browser.run(SMALLEST_TYPE) >= 10, file
 
 
-def test_a_long_table_is_searched_by_keyboard_and_printed_whole(page, reports):
-    page.goto((reports / "progress" / "report.html").as_uri())
-    rows = page.locator(".searched tbody tr:visible")
-    assert rows.count() == 25
-    page.keyboard.press("Tab")
-    page.keyboard.type("no such learner")
-    assert rows.count() == 0
-    page.get_by_role("searchbox").fill("")
-    page.emulate_media(media="print")
-    assert rows.count() == 60
+def test_a_long_table_is_searched_by_keyboard_and_printed_whole(browser, reports):
+    browser.emulate()
+    browser.open((reports / "progress" / "report.html").as_uri())
+    rows = ".searched tbody tr"
+    assert len(browser.texts(rows)) == 25
+    ActionChains(browser.driver).send_keys(Keys.TAB, "zz").perform()
+    assert browser.texts(rows) == []
+    ActionChains(browser.driver).send_keys(Keys.BACKSPACE * 2).perform()
+    browser.emulate(media="print")
+    assert len(browser.texts(rows)) == 60
 
 
-def test_each_student_is_printed_on_a_sheet_of_their_own(page, reports):
-    page.goto((reports / "rate" / "students.html").as_uri())
-    assert page.pdf(format="A4").count(b"/Type /Page\n") == 60
+def test_each_student_is_printed_on_a_sheet_of_their_own(browser, reports):
+    browser.emulate()
+    browser.open((reports / "rate" / "students.html").as_uri())
+    assert base64.b64decode(browser.driver.print_page()).count(b"/Type /Page\n") == 60

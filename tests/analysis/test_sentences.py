@@ -98,6 +98,7 @@ def test_the_table_has_every_row(covered, tmp_path):
             "evt-fast@1",
             "fine-tuned by a low-rank update (rank 64) on the probabilities of another classifier.",
         ),
+        ("evt@2", "by a low-rank update (rank 8), going on from evt@1."),
         ("cefr@1", "which was not fine-tuned."),
     ],
 )

@@ -1,4 +1,3 @@
-import json
 import pickle
 import re
 
@@ -75,11 +74,3 @@ def test_a_codebook_travels_through_the_folder_a_pickle_and_the_labels(tmp_path)
     pd.read_csv(tmp_path / "labels.csv").to_excel(tmp_path / "saved.xlsx", index=False)
     for name in ("labels.csv", "saved.xlsx"):
         assert texts_to_analyse("audit", tmp_path / name, {}, None)[0].task == task
-
-
-def test_only_a_codebooks_folder_needs_a_later_format(tmp_path, evt_model):
-    own = tiny.model(tmp_path / "model", tiny.codebook("a", "b"))
-    versions = [
-        json.loads((each / "evtcefr.json").read_text())["format_version"] for each in (evt_model, own)
-    ]
-    assert versions == [2, 3]

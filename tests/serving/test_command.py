@@ -40,15 +40,15 @@ def test_model_that_cannot_load_is_explained(tmp_path, evt_model):
 
 @pytest.mark.ray
 @pytest.mark.cluster
-def test_keyed_server_answers_with_the_key_and_drains_on_sigterm(tmp_path, evt_model, page):
+def test_keyed_server_answers_with_the_key_and_drains_on_sigterm(tmp_path, evt_model, browser):
     with serve_command(tmp_path, "--evt", evt_model, "--set=max_queued=1", EVTCEFR_API_KEY=KEY) as server:
         server.wait_until_ready()
-        page.goto(server.url)
-        page.get_by_label("Or paste items or an essay").fill("i like maths")
+        browser.open(server.url)
+        browser.fill("Or paste", "i like maths")
         for key, outcome in (("wrong", "That key was not accepted"), (KEY, "1 result.")):
-            page.get_by_label("Key").fill(key)
-            page.get_by_role("button", name="Label", exact=True).click()
-            page.get_by_text(outcome).first.wait_for()
+            browser.fill("Key", key)
+            browser.press("Label")
+            browser.wait_for(outcome, "#labeling")
 
         server.headers = {"Authorization": f"Bearer {KEY}"}
         processes = server.processes()

@@ -86,7 +86,9 @@ def test_a_further_model_wakes_from_zero_and_answers_under_its_own_name(server, 
 
 def test_an_upload_is_labelled_by_the_replicas(server, models):
     file = ("a.csv", "\n".join(["text", *TEXTS[:150]]))
-    table = pd.read_csv(io.BytesIO(server.post("/v1/evt/export", files={"files": file}, data={"as": "csv"}).content))
+    table = pd.read_csv(
+        io.BytesIO(server.post("/v1/evt/export", files={"files": file}, data={"as": "csv"}).content)
+    )
     expected = evtcefr.load(models["evt"], precision="fp32").predict(TEXTS[:150])
     assert table["evt_confidence"].tolist() == pytest.approx([each.confidence for each in expected], abs=1e-4)
 

@@ -62,7 +62,7 @@ def _differences(task: Task, differences: pa.Table) -> Section:
         verdict = f"Beyond chance: {len(clear):,} of the {count(len(differences), 'difference')}."
 
     def cells(row: Row) -> list[str]:
-        points = ranged(*(100 * row[name] for name in ("difference", "low", "high")), "+z.1f")
+        points = ranged(100 * row["difference"], 100 * row["low"], 100 * row["high"], "+z.1f")
         pair = f"{row['second']} less {row['first']}"
         return [task.name_of(row["label"]), pair, points, "yes" if row["beyond_chance"] else "no"]
 

@@ -107,6 +107,11 @@ class Evaluation(Agreement):
     sha256: dict[str, str] = field(default_factory=dict)
     """Of the tables, so that a later evaluation does not replace one that was edited."""
 
+    @property
+    def has_chances(self) -> bool:
+        """Whether the probabilities are a calibrated model's."""
+        return bool(self.sets or (self.model and self.model.gives_chances))
+
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreEvaluation(Measured):

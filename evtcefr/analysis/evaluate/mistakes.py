@@ -42,7 +42,7 @@ def mistakes(comparison: Comparison, ratings: Ratings, figures: Evaluation) -> S
     )
     if scores is not None:
         columns["Score"] = [number(score) for score in scores.tolist()]
-        if not figures.sets:
+        if not figures.has_chances:
             explanation += f" {NOT_A_CHANCE}"
     prose = []
     if comparison.text_column is not None:

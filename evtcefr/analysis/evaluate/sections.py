@@ -236,11 +236,15 @@ def calibration(task: Task, figures: Evaluation) -> Section | None:
             f"This model was calibrated. The {'ranges' if task.ordinal else 'sets'} promise a coverage of "
             f"{number(sets.stated)}, and have {found} here. {sets.several:.0%} of them hold several labels."
         )
-    elif task.none_label:
+    elif task.none_label and not figures.has_chances:
         finding = "The model's scores are not chances."
         explanation = (
             f"Each {task.label_noun} is scored on its own, and a model trained with the published loss "
             f"scores a 15% chance at about 0.50. The plot shows what a score is worth on these {task.unit}s."
+        )
+    if task.none_label:
+        explanation += (
+            f" A low score means that the model expects {task.none_label}, so a low share beside it is right."
         )
     highest = "Highest probability" if task.none_label is None else "Highest score"
     rows = [
@@ -256,8 +260,8 @@ def calibration(task: Task, figures: Evaluation) -> Section | None:
         "Calibration",
         explanation,
         finding,
-        Listing([highest, "n", "Share right"], rows),
-        {"The share that is right against the highest output, as in the table": chart},
+        Listing([highest, "n", f"Share that have the top-scoring {task.label_noun}"], rows),
+        {"That share against the highest output, as in the table": chart},
         side_by_side=True,
     )
 

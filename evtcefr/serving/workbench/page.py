@@ -15,7 +15,15 @@ from evtcefr.reports.html import SCRIPT_HASH
 from evtcefr.serving.access import MAX_UPLOAD_BYTES
 from evtcefr.serving.schemas import MAX_EXPLAINED_CHARACTERS
 from evtcefr.serving.served import ServedModel
-from evtcefr.serving.workbench.options import MAX_FILES, MAX_ROWS, READING_MODEL, REPORTS, TITLES, has_cefr_levels, reports_for
+from evtcefr.serving.workbench.options import (
+    MAX_FILES,
+    MAX_ROWS,
+    READING_MODEL,
+    REPORTS,
+    TITLES,
+    has_cefr_levels,
+    reports_for,
+)
 from evtcefr.tasks import CEFR
 
 _HERE = Path(__file__).parent

@@ -78,7 +78,7 @@ class EvtTask(Task):
     long = "truncate"
     limits = (
         "The model reads English only, and codes items, never people. An item from an unrelated theory may "
-        "be given a construct. Its outputs are scores, not chances, unless it is calibrated."
+        "be given a construct. Unless it has been calibrated, its confidence is no chance of being right."
     )
     published_model = "christiqn/mpnet-EVT-classifier"
     published_data = "about 15,000 generated items"

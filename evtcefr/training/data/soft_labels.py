@@ -32,4 +32,5 @@ def read_soft_labels(given: Texts, prefix: str, is_labelled: NDArray[np.bool_]) 
             f"In {given.name}, the soft labels of data row {bad[0] + 1:,} sum to {totals[bad[0]]:.2f}. They "
             "must sum to 1."
         )
-    return shares / np.where(is_labelled, totals, 1)[:, None]
+    shares[is_labelled] /= totals[is_labelled, None]
+    return shares

@@ -43,8 +43,8 @@ function drawOutcome() {
     button.hidden = button.dataset.view === "reports" && !model().reports.length;
     $(button.dataset.view).hidden = button.dataset.view !== view;
   }
-  const { calibration, name, fingerprint, notice } = labelledBy ?? {};
-  const scores = model().ordinal ? "" : calibration ? `The scores were calibrated on ${calibration.texts} labelled texts.` : facts.notAChance;
+  const { gives_chances: givesChances, name, fingerprint, notice } = labelledBy ?? {};
+  const scores = model().ordinal ? "" : givesChances ? "A score is about the chance that the label is right." : facts.notAChance;
   $("model").textContent = labelledBy ? `${scores} Model ${name}, fingerprint ${fingerprint}. ${notice ?? ""}` : "";
   drawRows();
 }

@@ -30,7 +30,9 @@ def _row(option: Any) -> str:
         if is_option
         else value
     )
-    has_default = option.default is not None and not isinstance(option.default, bool) and not option.required
+    has_default = (
+        option.default not in (None, "") and not isinstance(option.default, bool) and not option.required
+    )
     words = (option.help or "") + f" Default: {option.default}." * has_default
     words += " Required." * (option.required and is_option)
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in (f"`{names}`", words.strip())) + " |"

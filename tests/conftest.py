@@ -99,6 +99,27 @@ def pooled_model(tmp_path_factory):
     return tiny.pooled_model(tmp_path_factory.mktemp("models") / "model")
 
 
+@pytest.fixture(scope="session")
+def codebook_encoder(tmp_path_factory):
+    from tests import tiny
+
+    folder = tmp_path_factory.mktemp("codebook")
+    tiny.put_in_hub_cache(tiny.encoder(folder / "encoder", "mpnet", width=64), "tiny/encoder", folder / "hub")
+    return folder / "encoder"
+
+
+@pytest.fixture
+def tiny_mpnet(codebook_encoder, monkeypatch):
+    """`codebook` builds on the tiny encoder, which it finds in a Hub cache as it would the real one."""
+    from evtcefr.model_store.hub import MINILM, BaseEncoder
+    from evtcefr.model_store.model_info import digests_of
+    from evtcefr.storage.locations import locate
+
+    files = digests_of(locate(codebook_encoder / name) for name in MINILM.files)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(codebook_encoder.parent / "hub"))
+    monkeypatch.setattr("evtcefr.model_store.hub.MPNET", BaseEncoder("tiny/encoder", "0" * 40, files))
+
+
 _shared_ray = ExitStack()
 
 

@@ -16,16 +16,17 @@ PAGES = [
     *ROOT.glob("*.md"),
     *(page for folder in ("docs", "evtcefr", "examples", "ready") for page in (ROOT / folder).rglob("*.md")),
 ]
-WALK_THROUGHS = ["questionnaires", "writing", "audit", "calibration"]
+WALK_THROUGHS = ["questionnaires", "codebooks", "writing", "audit", "calibration"]
 
 
+@pytest.mark.usefixtures("tiny_mpnet")
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WALK_THROUGHS)])
 def test_every_command_of_a_walk_through_runs_on_the_examples(
     page, evt_model, cefr_model, tmp_path, cli, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
-    for name in ("evt", "evt@1", "cefr", "cefr@2", "cefr-reading@1"):  # a folder wins over a ready model
+    for name in ("evt", "evt@2", "cefr", "cefr@2", "cefr-reading@1"):  # a folder wins over a ready model
         shutil.copytree(evt_model if name.startswith("evt") else cefr_model, name)
     monkeypatch.setattr(
         "evtcefr.analysis.similar.command.MINILM",

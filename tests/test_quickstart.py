@@ -79,8 +79,8 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("quickstart")
     tiny.model(folder / "evt@1", "evt", width=16, layers=9)
     tiny.pooled_model(folder / "cefr@1", layers=range(6, 9))
-    shutil.copytree(folder / "cefr@1", folder / "cefr@2")
     for name in ("evt", "cefr"):
+        shutil.copytree(folder / f"{name}@1", folder / f"{name}@2")
         shutil.copytree(folder / f"{name}@1", folder / name)
     return folder
 

@@ -45,9 +45,9 @@ def started(data, recipe, folder):
     ],
 )
 def test_the_data_gives_the_labels_and_only_ordered_ones_get_the_ordinal_loss(
-    labels, settings, expected, levels, encoder
+    labels, settings, expected, levels, codebook_encoder
 ):
-    recipe = settled(pd.DataFrame({"text": "I like it.", "label": labels}), encoder, **settings)
+    recipe = settled(pd.DataFrame({"text": "I like it.", "label": labels}), codebook_encoder, **settings)
     assert recipe.its_task().labels == expected
     assert recipe.loss_function().levels == levels
 
@@ -84,18 +84,20 @@ def test_training_starts_at_a_codebook_models_answers_and_keeps_its_codebook(tin
         started(coded.replace("Fun", "Joy"), renamed, tmp_path / "other")
 
 
-def test_from_scratch_the_head_starts_fitted_and_the_model_holds_no_coded_item(encoder, tmp_path):
+def test_from_scratch_the_head_starts_fitted_and_the_model_holds_no_coded_item(codebook_encoder, tmp_path):
     coded, new = books.items((1, 2, 3), 8), books.items((1, 2, 3), 8, seed=5)
-    start, _ = started(coded, settled(coded, encoder), tmp_path / "run")
+    start, _ = started(coded, settled(coded, codebook_encoder), tmp_path / "run")
     assert np.mean([each.label for each in start.predict(new["text"])] == new["label"].astype(str)) > 0.9
     assert not start.info.task.examples
 
 
-def test_a_codebook_has_no_starter_data_and_texts_are_no_labels(encoder):
+def test_a_codebook_has_no_starter_data_and_texts_are_no_labels(codebook_encoder):
     with pytest.raises(UserError, match="no starter data"):
-        settled((), encoder)
+        settled((), codebook_encoder)
     with pytest.raises(UserError, match="120 different labels"):
-        settled(pd.DataFrame({"text": "I like it.", "label": [f"item {n}" for n in range(120)]}), encoder)
+        settled(
+            pd.DataFrame({"text": "I like it.", "label": [f"item {n}" for n in range(120)]}), codebook_encoder
+        )
 
 
 def test_a_coded_audit_sheet_trains_a_model_that_labels_through_ray_data(ray_cluster, tiny_mpnet, tmp_path):

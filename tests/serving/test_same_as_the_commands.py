@@ -21,6 +21,7 @@ from tests.serving.in_process import LocalModels
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ESSAYS = pd.read_csv(EXAMPLES / "learner_texts.csv")["text"].tolist()
 OF_ESSAYS = ("learner_texts.csv", "readings.csv")
+CODEBOOKS = ("achievement_goals.csv", "cost_facets.csv")
 INPUTS = sorted(str(each.relative_to(EXAMPLES)) for each in EXAMPLES.rglob("*") if each.suffix != ".md")
 
 
@@ -89,7 +90,8 @@ def assert_same_download(served, name, source, tmp_path, **options):
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_each_example_downloads_as_label_writes_it(served, tmp_path, name):
-    assert_same_download(served, "cefr" if name in OF_ESSAYS else "evt", EXAMPLES / name, tmp_path)
+    options = {"text_column": "example"} if name in CODEBOOKS else {}
+    assert_same_download(served, "cefr" if name in OF_ESSAYS else "evt", EXAMPLES / name, tmp_path, **options)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,9 @@ spec:
           containers:
             - name: ray
               image: REGISTRY/evtcefr
+              env:
+                - name: RAY_CLUSTER_NAMESPACE # where evtcefr reads how far the cluster may grow
+                  valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
               resources:
                 # The driver holds the training data and one copy of the encoder.
                 limits: { cpu: "4", memory: 24Gi }

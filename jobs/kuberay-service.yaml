@@ -20,9 +20,10 @@ spec:
       - name: evtcefr
         import_path: evtcefr.serving.application:build
         args:
+          ingress: { replicas: 2 } # on the head and on the CPU pod
           # With min_replicas 0, no GPU runs while nobody asks, and the first request waits for one.
           evt:
-            model: evt@1
+            model: evt@2
             min_replicas: 0
             max_replicas: 4
             cpus: 2
@@ -48,9 +49,11 @@ spec:
           containers:
             - name: ray
               image: REGISTRY/evtcefr
-              env: &key
+              env: &variables
                 - name: EVTCEFR_API_KEY
                   valueFrom: { secretKeyRef: { name: evtcefr-key, key: key } }
+                - name: RAY_CLUSTER_NAMESPACE # where evtcefr reads how far the cluster may grow
+                  valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
               resources:
                 limits: { cpu: "2", memory: 8Gi }
 
@@ -67,7 +70,7 @@ spec:
             containers:
               - name: ray
                 image: REGISTRY/evtcefr
-                env: *key
+                env: *variables
                 resources:
                   limits: { cpu: "2", memory: 8Gi }
       - groupName: gpu
@@ -81,6 +84,6 @@ spec:
             containers:
               - name: ray
                 image: REGISTRY/evtcefr
-                env: *key
+                env: *variables
                 resources:
                   limits: { cpu: "4", memory: 16Gi, nvidia.com/gpu: "1" }

@@ -20,9 +20,9 @@ applications:
     import_path: evtcefr.serving.application:build
     args:
       # A model is a ready one, a Hub id, an s3:// address, or an absolute path that every node shares.
-      # Either may be left out. To roll out a new one, change its line and deploy again.
+      # Name any number of them. To roll out a new one, change its line and deploy again.
       evt:
-        model: evt@1
+        model: evt@2
         min_replicas: 1 # 0 gives up the last replica when idle
         max_replicas: 2
         # cpus: 4   # for each replica; set it on a cluster of CPU nodes

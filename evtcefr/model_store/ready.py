@@ -41,7 +41,7 @@ def models() -> list[ReadyModel]:
     """The ready models, each in every released version, and then the published checkpoints.
 
     >>> [model.name for model in evtcefr.models() if model.task == "evt"]
-    ['evt@1', 'evt-fast@1', 'evt-published']
+    ['evt@1', 'evt@2', 'evt-fast@1', 'evt-fast@2', 'evt-published']
     """
     return [_described(model) for model in (*_own().values(), *_published().values())]
 

@@ -89,7 +89,7 @@ class ServeSettings:
 
     def __post_init__(self) -> None:
         if not self.models:
-            raise UserError("There is no model to serve. Name one in the YAML's args, as in `evt: evt@1`.")
+            raise UserError("There is no model to serve. Name one in the YAML's args, as in `evt: evt@2`.")
         for origin in self.cors_origins:
             scheme, _, host = origin.partition("://")
             if origin != "*" and not (scheme and host and "/" not in host):

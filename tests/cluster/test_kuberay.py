@@ -100,6 +100,7 @@ def test_a_cluster_has_our_ray_a_token_and_no_gpu_at_rest(kind):
         ray.__version__,
         "token",
     )
+    assert "RAY_CLUSTER_NAMESPACE" in [each["name"] for each in containers(resource["spec"])[0]["env"]]
     kinds = kuberay_config(resource)["available_node_types"].values()
     assert [each["min_workers"] for each in kinds if each["resources"].get("GPU")] == [0]
 
@@ -114,7 +115,7 @@ def test_the_service_has_the_key_in_every_pod_and_room_for_its_models():
     settings = ServeSettings.from_args(ServeDeploySchema(**config).applications[0].args)
     cluster = idle(kuberay_config(resource))
     models = place(settings.models, cluster).values()
-    assert not settings.open
+    assert (settings.open, settings.ingress.replicas) == (False, 2)
     assert sum(each.max_replicas / cluster.holds(cpus=each.cpus, gpus=each.gpus) for each in models) <= 1
 
 

@@ -74,7 +74,7 @@ def _finish(model: Path, base: BaseEncoder, out: Path) -> None:
     first = describe_model(provenance.recipe["encoder"]).provenance
     rank = first.recipe["lora_rank"] + provenance.recipe["lora_rank"]
     held_out = read_table(_HERE / "held_out.tsv")
-    config = {"skips_preamble": True, "cosine_scale": COSINE_SCALE * _slope(model, held_out)}
+    config = {"skips_preamble": True, "cosine_scale": round(COSINE_SCALE * _slope(model, held_out), 2)}
     Seen.of(map(EVT.wording, held_out["text"].to_pylist()), {}).write(locate(out), "calibration")
     pack(model, base, out, provenance, rank=rank, dtype=torch.float16, config=config)
 
@@ -88,4 +88,4 @@ def _slope(model: Path, held_out: pa.Table) -> float:
     is_right = EVT.decide(probabilities)[0] == parse_labels(EVT, held_out["label"], column="label")
     of_confidence = abs(logits_of(EVT, probabilities).max(axis=1))
     of_outcome = np.where(is_right, of_confidence, -of_confidence)
-    return round(float(minimize_scalar(lambda slope: -log_expit(slope * of_outcome).mean()).x), 3)
+    return float(minimize_scalar(lambda slope: -log_expit(slope * of_outcome).mean()).x)

@@ -14,6 +14,7 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
+from evtcefr.cluster.failures import cause_of
 from evtcefr.cluster.native_messages import native_messages_hidden
 from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.front_end import FrontEnd, current_front_end, speaking_to
@@ -197,8 +198,7 @@ def _run_pool(work: Work, pool: Pool, check: Int8Check) -> Generator[int, None, 
             yield outcome["unit"]
     except RayError as error:
         raise RunError(
-            f"Labeling failed: {str(error).strip().splitlines()[-1]}\n{GO_ON} "
-            f"Ray's log is {work.folder.log_file}."
+            f"Labeling failed: {cause_of(error)}\n{GO_ON} Ray's log is {work.folder.log_file}."
         ) from error
     finally:
         outcomes.close()  # stops the pool

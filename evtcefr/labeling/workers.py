@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from evtcefr.cluster import Cluster
+from evtcefr.cluster.failures import cause_of
 from evtcefr.errors import EvtCefrError, RunError, UserError
 from evtcefr.front_end import FrontEnd, current_front_end, speaking_to
 from evtcefr.notes import Notes, note, taking_notes, warn
@@ -97,7 +98,7 @@ def _on_ray(title: str, batches: list[list[Job[T]]]) -> list[T]:
                 done[index] = _do(batches[index]) if found is None else found, notes
                 bar.advance(1)
     except RayError as error:
-        raise RunError(f"{title} failed: {str(error).strip().splitlines()[-1]}\n{GO_ON}") from error
+        raise RunError(f"{title} failed: {cause_of(error)}\n{GO_ON}") from error
     finally:
         for each in running:
             ray.cancel(each)

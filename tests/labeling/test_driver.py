@@ -55,7 +55,7 @@ def test_the_driver_opens_no_file_of_a_corpus_and_a_rerun_needs_no_ray(s3, evt_m
     summary, drivers, workers = run()
     assert (summary.rows, summary.labelled_now, workers) == (FILES * 5, 0, [])
     assert not tables_among(drivers)
-    assert len(drivers) <= FILES
+    assert len(drivers) <= 60  # the claim, the manifest and the listings, for any number of files
 
 
 @pytest.mark.usefixtures("ray_cluster")

@@ -75,7 +75,7 @@ def contents_of(files: Texts, checked: Checked, uploaded: Sequence[Path]) -> dic
         "stem_column": texts.columns.stem,
         "texts": [(each or "")[: MAX_CHARACTERS + 1] for each in texts.at(everything)],
         "rows": texts.places.rows.tolist(),
-        "files": names,
+        "files": names or [files.name] * texts.rows.count,
         "details": details,
         "counts": _counts(files, texts.rows.count, uploaded),
         "report_columns": [name for name in texts.names if name not in texts.columns.names],

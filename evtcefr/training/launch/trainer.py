@@ -13,6 +13,7 @@ from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from evtcefr.cluster.failures import cause_of
 from evtcefr.cluster.ray_internals import controller_sent_to, end_training
 from evtcefr.errors import EvtCefrError, RunError
 from evtcefr.front_end import option
@@ -111,8 +112,7 @@ def _work(config: dict[str, Any]) -> None:
 
 def _failure(error: Exception) -> RunError:
     causes = list(getattr(error, "worker_failures", {}).values()) or [error]
-    last_line = str(causes[0]).strip().splitlines()[-1]
     return RunError(
-        f"Training failed, and Ray gave up restarting it: {last_line}\nThe run's ray.log has the details. "
-        f"Once the cause is gone, repeat the command with {option('resume', True)}."
+        f"Training failed, and Ray gave up restarting it: {cause_of(causes[0])}\nThe run's ray.log has the "
+        f"details. Once the cause is gone, repeat the command with {option('resume', True)}."
     )

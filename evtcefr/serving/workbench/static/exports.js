@@ -49,7 +49,10 @@ function show(student) {
   const frame = make("iframe", { title: "Report", src: address });
   frame.addEventListener("load", () => {
     const { documentElement } = frame.contentDocument;
-    new ResizeObserver(() => (frame.style.height = `${documentElement.offsetHeight + 2}px`)).observe(documentElement);
+    // A scroll bar that came and went would change the height again and again.
+    documentElement.style.scrollbarWidth = "none";
+    const fit = () => (frame.style.height = `${documentElement.offsetHeight + 2}px`);
+    new ResizeObserver(() => requestAnimationFrame(fit)).observe(documentElement);
     frame.contentWindow.addEventListener("hashchange", () => ($("open-report").href = frame.contentWindow.location.href));
     $("report").scrollIntoView();
   });
@@ -119,14 +122,18 @@ export function showStudent(row) {
   makeReport(keptRows().indexOf(row) + 1);
 }
 
-form.addEventListener("input", ({ target }) => {
-  if (target.name === "kind") {
-    choose();
-    if (made) show();
-  } else {
-    touched.add(target.name);
-    forgetReport("The settings have changed. Make the report again.");
-  }
+function settingChanged({ target }) {
+  if (target.name === "kind") return;
+  touched.add(target.name);
+  forgetReport("The settings have changed. Make the report again.");
+}
+
+form.addEventListener("input", settingChanged);
+form.addEventListener("change", settingChanged);
+form.addEventListener("change", ({ target }) => {
+  if (target.name !== "kind") return;
+  choose();
+  if (made) show();
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();

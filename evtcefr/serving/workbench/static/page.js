@@ -65,7 +65,7 @@ async function readFiles(work) {
   state.read = read;
   if (!read.problem) {
     const details = Object.entries(read.details);
-    takeRows(read.texts.map((text, index) => ({ text, file: read.files?.[index], ...Object.fromEntries(details.map(([name, cells]) => [name, cells[index] ?? ""])) })));
+    takeRows(read.texts.map((text, index) => ({ text, file: read.files[index], ...Object.fromEntries(details.map(([name, cells]) => [name, cells[index] ?? ""])) })));
     areRowsCurrent = true;
     showAllRows();
   }

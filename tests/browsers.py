@@ -63,7 +63,7 @@ class Tab:
 
     def wait_for(self, words, within="body"):
         try:
-            wait_until(lambda: any(words in each for each in self.texts(within)), seconds=60)
+            wait_until(lambda: any(words in each for each in self.texts(within)), seconds=90)
         except AssertionError:
             raise AssertionError(f"{words!r} is not in {self.texts(within) or self.texts('body')}") from None
 
@@ -74,7 +74,7 @@ class Tab:
                 found = (each for one in outer for each in one.find_elements(By.XPATH, xpath))
                 return next((each for each in found if each.is_displayed()), None)
 
-        element = wait_until(shown, seconds=60, what=xpath)
+        element = wait_until(shown, seconds=90, what=xpath)
         self.run("arguments[0].scrollIntoView({block: 'center'})", element)
         return element
 

@@ -8,6 +8,7 @@ from selenium.webdriver import ActionChains, Keys
 
 import evtcefr
 from evtcefr.tasks import CEFR, EVT
+from tests import tiny
 from tests.analysis.corpora import coded, corpus
 
 # What sticks out of the screen, or has been squeezed to a few letters a line.
@@ -32,6 +33,7 @@ def reports(tmp_path_factory):
         learner=np.arange(120) // 2, wave=["pre", "post"] * 60, arm=np.arange(120) // 60
     )
     evtcefr.coverage(items, scale_column="scale", intended_column="truth", out=out / "coverage")
+    evtcefr.screen(items, encoder=tiny.encoder(out / "encoder", "bert"), out=out / "screen")
     evtcefr.rate(essays, out=out / "rate")
     evtcefr.progress(essays, by="arm", out=out / "progress")
     evtcefr.align(essays, target="B1", out=out / "align")
@@ -63,7 +65,7 @@ def reports(tmp_path_factory):
 def test_nothing_is_off_the_screen_or_too_small_to_read(browser, reports, width):
     browser.emulate(width=width)
     files = sorted(reports.rglob("*.html"))
-    assert len(files) == 10
+    assert len(files) == 11
     for file in files:
         browser.open(file.as_uri())
         assert (file, browser.run("return innerWidth"), browser.run(FAULTS)) == (file, width, [])

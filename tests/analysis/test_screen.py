@@ -62,6 +62,13 @@ def test_a_rare_subject_is_no_fault_of_its_items():
     assert wording_faults(EVT, items) == [[], [], [], [Fault("rare words", "irksome")]]
 
 
+def test_an_item_about_neither_the_respondent_nor_the_drafts_subject_is_too_general():
+    on_subject = ["I like chess.", "Chess is useful.", "Chess is fun.", "I am good at chess."]
+    others = ["Games are useful.", "I want to win.", "winning games"]
+    assert wording_faults(EVT, on_subject + others)[4:] == [[Fault("too general")], [], []]
+    assert wording_faults(EVT, others) == [[], [], []]
+
+
 def test_plain_items_rank_first_however_sure_the_model_is_of_awkward_ones(tmp_path, encoder):
     draft = labelled(
         ("Interest", "I do not find history uninteresting.", {"IV": 15}),

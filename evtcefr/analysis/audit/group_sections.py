@@ -36,7 +36,7 @@ def _shares(task: Task, column: str, groups: pa.Table) -> Section:
             cells,
             words=(0, 1),
         ),
-        panels=_charts(task, column, groups.filter(pc.is_valid(groups["share"]))),
+        charts=_charts(task, column, groups.filter(pc.is_valid(groups["share"]))),
         in_terminal=range(5),
     )
 

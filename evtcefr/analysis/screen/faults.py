@@ -10,6 +10,7 @@ DOUBLE_NEGATIVE = "double negative"
 TOO_HARD = "too hard"
 LEADING = "leading"
 TWO_IN_ONE = "two things in one"
+GENERAL = "too general"
 LONG = "long"
 RARE_WORDS = "rare words"
 NEGATED = "negated"
@@ -26,6 +27,7 @@ POINTS = {
     LEADING: GRAVE,
     AMBIGUOUS: 2.0,
     TWO_IN_ONE: 1.5,
+    GENERAL: 1.5,
     LONG: 1.0,
     RARE_WORDS: 0.75,
     NEGATED: 0.75,

@@ -26,6 +26,7 @@ _MEANINGS = {
     faults.LEADING: "It suggests the answer.",
     AMBIGUOUS: "Another label scores almost as high, or an item that is meant for none resembles one.",
     faults.TWO_IN_ONE: "It joins two things, and a respondent may agree with only one.",
+    faults.GENERAL: "It names neither the respondent nor the subject that the other items share.",
     faults.LONG: f"It has more than {MOST_WORDS} words.",
     faults.RARE_WORDS: "Each counts, up to four. A word that much of the draft shares does not count.",
     faults.NEGATED: (
@@ -115,19 +116,18 @@ def _rankings(task: Task, result: Screening, tables: Tables) -> list[Section]:
         fit = row["rival"] and f"{row['margin']:+z.1f} over {task.name_of(row['rival'])}".replace("-", "−")
         level = [row["level"]] if result.readers else []
         decision = "Chosen." if row["in_short_form"] else row["reason"]
-        return [row["text"], row["item"], row["rank"], fit, "; ".join(remarks), decision, *level]
+        return [row["text"], row["item"], row["rank"], *level, fit, "; ".join(remarks), decision]
 
     def section(heading: str, these: pa.Table) -> Section:
-        header = ["Item", "Name", "Rank", "Margin", "Remarks", "Short form"]
-        if result.readers:
-            header.append("Level")
+        level = ["Level"] if result.readers else []
+        header = ["Item", "Name", "Rank", *level, "Margin", "Remarks", "Short form"]
         intended = [task.name_of(each) for each in these["intended"].drop_null().unique().to_pylist()]
         rows = Listing.of(
             these,
             header,
             cells,
-            words=(0, 1, 3, 4, 5, 6),
-            prose=(0, 4, 5),
+            words=(0, 1, *range(len(header))[-3:]),
+            prose=(0, len(header) - 2),
             attention=lambda row: row["rewrite"],
         )
         return Section(heading, f"Meant to measure: {listing(intended)}." if intended else "", listing=rows)

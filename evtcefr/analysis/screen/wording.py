@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
 from evtcefr.analysis.align.words import rare_words
 from evtcefr.analysis.screen import faults
 from evtcefr.analysis.screen.faults import Fault
@@ -37,6 +39,7 @@ _COMMON_FROM = 3.3
 """On the Zipf scale. "Important" is no denial of "portant"."""
 _WORDS_WITHIN_REACH = 4
 _TWO_OBJECTS = re.compile(r"\b(at|for|to|in|with|about|from) (?:[\w']+,? ){1,6}(?:and|or)(?: also)? \1\b")
+_RESPONDENT = re.compile(r"\b(?:I|me|my|myself|we|us|our|your?|this|these)\b", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"\b(?:always|every single|without exception|absolutely|all the time)\b")
 _LEADING = re.compile(
     r"^like (?:all|most|any|every)\b|\b(?:every(?:one|body) (?:knows|agrees)|as we all know|obviously"
@@ -48,7 +51,19 @@ def wording_faults(task: Task, items: Sequence[str]) -> list[list[Fault]]:
     """For each item. A rare word that many of them share is the draft's subject, and no item's fault."""
     uses = Counter(word for item in items for word in set(words_in(item)))
     subject = {word for word, n in uses.items() if n >= max(3, _SHARE_OF_A_SUBJECT * len(items))}
-    return [list(_faults(task, item, subject)) for item in items]
+    subject -= ENGLISH_STOP_WORDS
+    is_on_subject = [not subject.isdisjoint(words_in(item)) for item in items]
+    found = [list(_faults(task, item, subject)) for item in items]
+    if sum(is_on_subject) > len(items) / 2:
+        for own, item, names_it in zip(found, items, is_on_subject, strict=True):
+            if not (names_it or _RESPONDENT.search(item) or _is_a_fragment(item)):
+                own.append(Fault(faults.GENERAL))
+    return found
+
+
+def _is_a_fragment(item: str) -> bool:
+    """Such as "solving equations", which has its respondent in a stem."""
+    return not (item[:1].isupper() and item.endswith("."))
 
 
 def _faults(task: Task, item: str, subject: Collection[str]) -> Iterator[Fault]:

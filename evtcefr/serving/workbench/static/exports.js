@@ -52,7 +52,7 @@ function show(student) {
     // A scroll bar that came and went would change the height again and again.
     documentElement.style.scrollbarWidth = "none";
     const fit = () => (frame.style.height = `${documentElement.offsetHeight + 2}px`);
-    new ResizeObserver(() => requestAnimationFrame(fit)).observe(documentElement);
+    new frame.contentWindow.ResizeObserver(() => requestAnimationFrame(fit)).observe(documentElement); // it ends with the frame
     frame.contentWindow.addEventListener("hashchange", () => ($("open-report").href = frame.contentWindow.location.href));
     $("report").scrollIntoView();
   });

@@ -11,6 +11,7 @@ import { drawUpload, onReadingChange } from "./upload.js";
 
 const ESSAY_WORDS = 60, EXPLAINED_AT_ONCE = 20;
 const DOWNLOAD = /-labelled[ (\d)]*\.(?:xlsx|csv)(?:\.manifest[ (\d)]*\.json)?$/;
+const CHOICES_OF_COLUMNS = ["text_column", "stem_column", "no_stem"];
 const labeling = new Activity($("labeling"), [$("label")]);
 let view = "check", areRowsCurrent = state.rows.length > 0 && (!state.files.length || Boolean(state.read?.texts));
 
@@ -99,7 +100,8 @@ async function addFiles(chosen) {
   const isDownload = chosen.every(([name]) => DOWNLOAD.test(name)) && chosen.some(([name]) => !name.endsWith(".json"));
   const replaces = isDownload && state.files.length > 0;
   const files = await joined(replaces ? [] : state.files, chosen);
-  if (isDownload) Object.assign(state, { reading: {}, rows: [] });
+  const columns = Object.entries(state.reading).filter(([name]) => CHOICES_OF_COLUMNS.includes(name));
+  if (isDownload) Object.assign(state, { reading: Object.fromEntries(columns), rows: [] });
   setFiles(files, replaces ? "The download has taken the place of the earlier files." : "");
 }
 

@@ -26,7 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     encoder = options.encoder
     pool, items = (read_table(source).to_pandas() for source in (EVT.folder / "starter", options.data))
-    vectors = embeddings(encoder, [EVT.wording(text) for text in (*pool["text"], *items["text"])])
+    stems = items["stem"].fillna("") if "stem" in items else [""] * len(items)
+    vectors = embeddings(encoder, [*map(EVT.wording, pool["text"]), *map(EVT.wording, items["text"], stems)])
     folds = StratifiedKFold(3, shuffle=True, random_state=42)
     search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": [1, 10, 100]}, cv=folds)
     predicted = search.fit(vectors[: len(pool)], pool["label"]).predict(vectors[len(pool) :])

@@ -34,8 +34,10 @@ class Classifier:
 if __name__ == "__main__":
     source, model, task, out, actors = sys.argv[1:]
     with ray_session():
+        # Ray would read so small a corpus as one block, which only one actor could work on.
+        blocks = ray.data.read_parquet(source).repartition(4 * int(actors))
         # Each actor has one thread and so uses a core. It reserves less, or nothing could read and write.
-        ray.data.read_parquet(source, override_num_blocks=len(list(Path(source).iterdir()))).map_batches(
+        blocks.map_batches(
             Classifier,
             fn_constructor_args=(Path(model), task),
             batch_size=32,

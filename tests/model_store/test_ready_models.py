@@ -47,6 +47,17 @@ def test_evt_codes_the_example_items_with_or_without_a_stem_that_says_nothing(ev
         assert labels(evt, f"{stem} " + ITEMS["text"]) == plain
 
 
+@pytest.mark.parametrize("name", ["evt", "evt-fast"])
+def test_a_constructs_words_about_something_else_are_other_and_a_mixed_item_is_doubted(name, cli):
+    model = evtcefr.load(name)
+    elsewhere = ["I enjoy making my neighbours jealous.", "I can count on my classmates to cheer me up."]
+    assert labels(model, elsewhere) == ["OTHER", "OTHER"]
+    plain, mixed = model.predict(["Geology is fun.", "Geology is a useful and enjoyable subject."])
+    assert mixed.confidence < plain.confidence
+    assert "not the chance" not in cli("predict", "--model", name, "Geology is fun.").stdout
+    assert "not the chance" in cli("predict", "--model", f"{name}@1", "Geology is fun.").stdout
+
+
 def test_evt_reads_a_stem_with_content(evt):
     stems = [
         "How confident are you that you can do this?",

@@ -34,8 +34,14 @@ def scaling(
     if workers is None and use_gpus:
         workers = int(min(cluster.unused().holds(cpus=1, gpus=1), step_tokens / _TOKENS_FOR_A_GPU))
     workers = workers or 1
-    up_to = _CPUS_FOR_A_GPU if use_gpus else int(max(node.cpus for node in cluster.at_most))
+    up_to = _cpus_beside_a_gpu(cluster) if use_gpus else int(max(node.cpus for node in cluster.at_most))
     return _config(workers, cluster.most_cpus(workers, gpus=gpus, up_to=up_to), gpus)
+
+
+def _cpus_beside_a_gpu(cluster: Cluster) -> int:
+    """No more than a GPU's share of its node, or the cluster would add nodes while other GPUs stand idle."""
+    shares = [int(node.cpus // node.gpus) for node in cluster.at_most if node.gpus]
+    return min(_CPUS_FOR_A_GPU, max(shares, default=_CPUS_FOR_A_GPU))
 
 
 def _in_trial(cluster: Cluster, trial: Node, workers: int, gpus: int) -> ScalingConfig:

@@ -28,6 +28,7 @@ def size(config):
         (cluster(Node(8, 0), Node(0, 0), may_add=1), None, (1, 8, 0)),
         (cluster(Node(16, 4), Node(15.5, 3.5)), None, (3, 4, 1)),
         (cluster(Node(4, 1), Node(3.5, 1)), None, (1, 3, 1)),
+        (cluster(Node(8, 4), Node(8, 4), may_add=3), 8, (8, 2, 1)),
     ],
 )
 def test_workers_fit_beside_a_server(given, workers, expected):

@@ -142,6 +142,18 @@ def load_predictor(info: ModelInfo, precision: str, pool: Pool) -> "Predictor":
     return Predictor(info, precision=precision, device=workers_device(pool.gpus))
 
 
+def pool_options(pool: Pool) -> dict[str, Any]:
+    """For ``map_batches``."""
+    strategy = ray.data.ActorPoolStrategy(
+        min_size=pool.min_actors,
+        max_size=pool.max_actors,
+        max_tasks_in_flight_per_actor=pool.feeders + 1,
+        max_concurrent_calls_per_actor=pool.feeders,
+        enable_true_multi_threading=True,
+    )
+    return {"compute": strategy, "num_cpus": pool.cpus, "num_gpus": pool.gpus}
+
+
 def workers_precision(pool: Pool) -> str:
     """What ``auto`` means where the actors run, which the driver's own hardware does not tell."""
     ask: Any = ray.remote(num_cpus=pool.cpus, num_gpus=pool.gpus, max_calls=1)(_own_precision)
@@ -218,15 +230,7 @@ def _dataset(work: Work, pool: Pool) -> ray.data.Dataset:
             Labeler,
             fn_constructor_args=(work, pool),
             batch_size=1,
-            compute=ray.data.ActorPoolStrategy(
-                min_size=pool.min_actors,
-                max_size=pool.max_actors,
-                max_tasks_in_flight_per_actor=pool.feeders + 1,
-                max_concurrent_calls_per_actor=pool.feeders,
-                enable_true_multi_threading=True,
-            ),
-            num_cpus=pool.cpus,
-            num_gpus=pool.gpus,
+            **pool_options(pool),
             max_restarts=RETRIES,
             max_task_retries=RETRIES,
         )

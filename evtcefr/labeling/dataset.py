@@ -10,7 +10,7 @@ from evtcefr.errors import EvtCefrError, UserError
 from evtcefr.front_end import option
 from evtcefr.inference.columns import LabelSettings, check_free, fields_of, label_batch
 from evtcefr.inference.precision import check_precision
-from evtcefr.labeling.actors import load_predictor, same_model
+from evtcefr.labeling.actors import load_predictor, pool_options, same_model
 from evtcefr.labeling.corpus import settled
 from evtcefr.labeling.pool import Pool, PoolSettings
 from evtcefr.model_store.model_info import describe_model
@@ -87,15 +87,7 @@ def label_dataset(
         batch_size=batch_size,
         batch_format="pyarrow",
         udf_modifying_row_count=False,
-        compute=ray.data.ActorPoolStrategy(
-            min_size=pool.min_actors,
-            max_size=pool.max_actors,
-            max_tasks_in_flight_per_actor=pool.feeders + 1,
-            max_concurrent_calls_per_actor=pool.feeders,
-            enable_true_multi_threading=True,
-        ),
-        num_cpus=pool.cpus,
-        num_gpus=pool.gpus,
+        **pool_options(pool),
     )
 
 
@@ -128,9 +120,8 @@ class Label:
         prefix = str(self._settings.prefix)
         check_free(table.column_names, fields_of(self._predictor.info, prefix), prefix, _NAME)
         columns = settle_columns(table.slice(0, SAMPLE_ROWS), self._given)
-        if (
-            columns.stem is not None and self._given.stem_column is None
-        ):  # another batch may suggest otherwise
+        # A guess will not do, since another batch may suggest otherwise.
+        if columns.stem is not None and self._given.stem_column is None:
             raise UserError(
                 f'Column "{columns.stem}" may hold the beginnings of the items. Add '
                 f"{option('stem_column', columns.stem)} to read each item after it, or "

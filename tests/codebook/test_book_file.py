@@ -35,8 +35,10 @@ def read(tmp_path, content):
         "Worry,It upsets me.,I fret about it.,\n",
         'label,definition,example\nTime,"It takes\nhours.","It is slow.\nIt eats\nmy week."\n'
         "Worry,It upsets me.,I fret about it.\n",
+        "label,definition,example\n<b>Time</b>&nbsp;,<p>It takes hours.</p>,It is slow.\n"
+        "Time,,It eats my week.\nWorry,It upsets me.,I fret about it.\n",
     ],
-    ids=["repeated", "label once", "from R", "wide", "lines in a cell"],
+    ids=["repeated", "label once", "from R", "wide", "lines in a cell", "from an editor"],
 )
 def test_a_codebook_is_read_as_people_lay_it_out(tmp_path, content):
     assert read(tmp_path, content) == ENTRIES

@@ -53,7 +53,7 @@ def read_entries(book: Input) -> tuple[list[Entry], int]:
 
     definitions = list(map(tidied, texts_in(definition_column))) if definition_column else [""] * len(table)
     examples = [texts_in(column) for column in example_columns]
-    labels = _filled_down(cells_of(table[label_column]), definitions, book.name)
+    labels = _filled_down(cells_of(without_html(table[label_column])), definitions, book.name)
     usual = usual_spellings(filter(None, labels))
     gathered: dict[str, _Gathered] = defaultdict(_Gathered)
     for row, (label, definition) in enumerate(zip(labels, definitions, strict=True)):

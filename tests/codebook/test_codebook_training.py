@@ -100,6 +100,7 @@ def test_a_codebook_has_no_starter_data_and_texts_are_no_labels(codebook_encoder
         )
 
 
+@pytest.mark.cluster
 def test_a_coded_audit_sheet_trains_a_model_that_labels_through_ray_data(ray_cluster, tiny_mpnet, tmp_path):
     labels = ("low", "mid", "high")
     pool = books.items(labels, 20)

@@ -223,6 +223,7 @@ def kill_actors():
     return killed
 
 
+@pytest.mark.cluster
 def test_a_killed_actor_costs_no_row_and_no_finished_part(evt_model, tmp_path):
     source, out = tmp_path / "in.parquet", tmp_path / "out"
     pq.write_table(numbered_texts(40_000), source)

@@ -230,6 +230,7 @@ def test_second_server_is_told_that_the_port_is_taken(server, models, cli):
     assert f"Port {server.port} is taken" in outcome.stderr
 
 
+@pytest.mark.cluster
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(server, tmp_path):
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     options = ["--checks", checks, "--max-examples=25", "--seed=0", "--request-timeout=120"]

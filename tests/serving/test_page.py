@@ -7,14 +7,14 @@ from selenium.webdriver import ActionChains, Keys
 import evtcefr
 from evtcefr.tasks import EVT
 from tests import tiny
-from tests.browsers import PROGRAMS
 from tests.ray_nodes import wait_until
 
 MARKUP = '=<img src=x onerror="document.title=1"><script>document.title=2</script> & <b>maths</b>'
 ESSAY = "I like my school and my teacher. We read a lot there. It is good for me. "
 
 
-pytestmark = pytest.mark.parametrize("browser", PROGRAMS, indirect=True)
+BROWSERS = ["chromium", pytest.param("firefox", marks=pytest.mark.cluster)]
+pytestmark = pytest.mark.parametrize("browser", BROWSERS, indirect=True)
 
 
 @pytest.fixture

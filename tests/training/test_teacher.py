@@ -31,6 +31,7 @@ def test_rows_without_a_label_train_and_are_never_held_out(tmp_path):
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.cluster
 def test_a_smaller_student_learns_a_teachers_probabilities_from_unlabelled_texts(tmp_path, caplog):
     teacher, texts = tiny.model(tmp_path / "teacher", "evt", seed=3), tiny.sentences(80, longest=3)
     Seen.of(["what the teacher saw"], {}).write(locate(teacher))

@@ -66,6 +66,10 @@ class Cluster:
     def holds_now(self, *, cpus: float, gpus: float = 0) -> int:
         return sum(node.holds(cpus, gpus) for node in self.running)
 
+    def cpu_shares(self, *, gpus: float) -> list[float]:
+        """For each node with GPUs, the CPUs that are left for each worker if all of its GPUs are in use."""
+        return [node.cpus / node.holds(0, gpus) for node in self.at_most if node.gpus]
+
     def unused(self) -> "Cluster":
         """The cluster without what other work holds of it."""
         free = self.running if self.free is None else self.free

@@ -108,6 +108,5 @@ class PoolSettings:
 
 def _cores_beside_gpu(cluster: Cluster, gpus: float) -> float:
     """As many as leave no GPU unused for want of a CPU. Ray takes whole cores, or a fraction of one."""
-    shares = [node.cpus / node.holds(0, gpus) for node in cluster.at_most if node.gpus]
-    share = min([*shares, _MOST_CORES_BESIDE_A_GPU])
+    share = min([*cluster.cpu_shares(gpus=gpus), _MOST_CORES_BESIDE_A_GPU])
     return math.floor(share) or math.floor(100 * share) / 100

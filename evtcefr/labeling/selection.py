@@ -98,7 +98,8 @@ class Selection:
             named_column(schema.names, each, named_by="keep_columns", source=source)
             for each in self.keep_columns
         }
-        return pa.schema([field for field in schema if field.name in {*names, *needed}], schema.metadata)
+        names.update(needed)
+        return pa.schema([field for field in schema if field.name in names], schema.metadata)
 
     def matches_nothing(self, source: str) -> UserError:
         return UserError(

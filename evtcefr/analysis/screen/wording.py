@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
 from evtcefr.analysis.align.words import rare_words
 from evtcefr.analysis.screen import faults
 from evtcefr.analysis.screen.faults import Fault
@@ -49,6 +47,8 @@ _LEADING = re.compile(
 
 def wording_faults(task: Task, items: Sequence[str]) -> list[list[Fault]]:
     """For each item. A rare word that many of them share is the draft's subject, and no item's fault."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
     uses = Counter(word for item in items for word in set(words_in(item)))
     subject = {word for word, n in uses.items() if n >= max(3, _SHARE_OF_A_SUBJECT * len(items))}
     subject -= ENGLISH_STOP_WORDS

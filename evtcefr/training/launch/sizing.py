@@ -40,8 +40,7 @@ def scaling(
 
 def _cpus_beside_a_gpu(cluster: Cluster) -> int:
     """No more than a GPU's share of its node, or the cluster would add nodes while other GPUs stand idle."""
-    shares = [int(node.cpus // node.gpus) for node in cluster.at_most if node.gpus]
-    return min(_CPUS_FOR_A_GPU, max(shares, default=_CPUS_FOR_A_GPU))
+    return min(_CPUS_FOR_A_GPU, int(max(cluster.cpu_shares(gpus=1), default=_CPUS_FOR_A_GPU)))
 
 
 def _in_trial(cluster: Cluster, trial: Node, workers: int, gpus: int) -> ScalingConfig:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import docx
-import openpyxl
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -17,6 +16,7 @@ from evtcefr.tables.opening import read_table
 from evtcefr.tasks import EVT
 from tests import tiny
 from tests.serving.in_process import LocalModels
+from tests.workbooks import workbook
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ESSAYS = pd.read_csv(EXAMPLES / "learner_texts.csv")["text"].tolist()
@@ -34,17 +34,6 @@ def served(models):
 def tiny_encoder(models, monkeypatch):
     """In the place of the sentence encoders that would be downloaded."""
     monkeypatch.setattr(type(hub.MINILM), "fetch", lambda _: models["evt"].with_name("evt-encoder"))
-
-
-def workbook(file, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file
 
 
 def word_file(file, text):

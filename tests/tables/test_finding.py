@@ -1,7 +1,6 @@
 """What stands around items: scales, stems, choices and numbers. Wordings are model-written."""
 
 import docx
-import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
@@ -16,6 +15,7 @@ from evtcefr.tables.formats import workbook
 from evtcefr.tables.inputs import Input
 from evtcefr.tables.listing import list_files
 from evtcefr.tables.readers import find_items
+from tests import workbooks
 
 POINTS = ["1", "2", "3", "4"]
 STATEMENTS = ["I enjoy drawing maps.", "Maps are easy to read.", "I need maps for my job.", "Maps bore me."]
@@ -220,31 +220,23 @@ def test_a_bare_number_and_a_far_scale_leave_the_wording_whole(tmp_path):
     assert items(tmp_path / "a.pdf", "number", "text") == expected
 
 
-def save_book(file, sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file
-
-
 def test_items_in_several_columns_are_all_read(tmp_path):
     rows = [["Wave", "Fun", "Use", "Notes"], [1, *STATEMENTS[::2], "I changed this."], [2, *STATEMENTS[1::2]]]
     sheets = {"Read me": [["Maps"], ["Each row is one wave."], ["Each column is one topic."]], "Maps": rows}
-    found = items(save_book(tmp_path / "a.xlsx", sheets), "text", "column", "Wave")
+    found = items(workbooks.workbook(tmp_path / "a.xlsx", Sheet=[], **sheets), "text", "column", "Wave")
     assert found == list(zip(STATEMENTS, ["Fun", "Fun", "Use", "Use"], "1212", strict=True))
 
 
 def test_lists_side_by_side_in_a_sheet_keep_their_own_numbers(tmp_path):
     rows = [["No", "Item"] * 2, [1, STATEMENTS[0], 3, STATEMENTS[2]], [2, STATEMENTS[1], 4, STATEMENTS[3]]]
-    found = items(save_book(tmp_path / "a.xlsx", {"Maps": rows}), "number", "text")
+    found = items(workbooks.workbook(tmp_path / "a.xlsx", Sheet=[], Maps=rows), "number", "text")
     assert found == list(zip("1234", STATEMENTS, strict=True))
 
 
 def test_a_workbook_is_opened_once_for_all_its_sheets(tmp_path, monkeypatch):
-    file = save_book(tmp_path / "a.xlsx", {f"Scale {n}": [["item"], [STATEMENTS[0]]] for n in range(9)})
+    file = workbooks.workbook(
+        tmp_path / "a.xlsx", Sheet=[], **{f"Scale {n}": [["item"], [STATEMENTS[0]]] for n in range(9)}
+    )
     checks = []
     monkeypatch.setattr(workbook, "check_size", lambda *given: checks.append(given))
     assert items(file, "instrument") == [f"Scale {n}" for n in range(9)]

@@ -12,19 +12,7 @@ from evtcefr.tables.opening import read_table
 from evtcefr.tables.text_column import find_text_column
 from evtcefr.tasks import CEFR
 from evtcefr.tasks.labels import find_label_column
-
-
-def workbook(path, merged=(), **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-        for cells in merged:
-            sheet.merge_cells(cells)
-    book.save(path)
-    return path
+from tests.workbooks import workbook
 
 
 def test_cells_keep_their_types_and_a_mixed_column_is_text(tmp_path):

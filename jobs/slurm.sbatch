@@ -46,11 +46,11 @@ start='
   trap "rm -rf $own" EXIT
   echo "{}" > "$own/ray_bootstrap_config.yaml"
   if ((SLURM_NODEID == 0)); then
-    role=(--head --port="${RAY_ADDRESS##*:}" --node-ip-address="${RAY_ADDRESS%:*}" --include-dashboard=false --temp-dir="$own")
+    role=(--head --port="${RAY_ADDRESS##*:}" --node-ip-address="${RAY_ADDRESS%:*}" --include-dashboard=false)
   else
     role=(--address="$RAY_ADDRESS")
   fi
-  HOME=$own ray start "${role[@]}" --block --disable-usage-stats --num-cpus="$SLURM_CPUS_PER_TASK" \
+  HOME=$own ray start "${role[@]}" --block --disable-usage-stats --temp-dir="$own" --num-cpus="$SLURM_CPUS_PER_TASK" \
     --num-gpus="${SLURM_GPUS_ON_NODE:-0}" --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0
 '
 # Slurm ends this step, and so Ray, when the command below has ended.

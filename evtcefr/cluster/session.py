@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from evtcefr.cluster.capacity import Cluster, survey
 from evtcefr.cluster.embedded import embedded_ray
@@ -44,9 +44,11 @@ def ray_session(
         if ray.is_initialized():
             pass
         elif os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
-            stack.enter_context(_working_folder_kept())
+            folder = os.getcwd()
             _join(os.environ["RAY_ADDRESS"])
             stack.callback(ray.shutdown)
+            if in_ray_job():
+                _wait_until_unpacked(folder)
         else:
             log.info("Starting an embedded Ray.")
             stack.enter_context(
@@ -66,15 +68,23 @@ def ray_session(
         yield cluster
 
 
-@contextmanager
-def _working_folder_kept() -> Iterator[None]:
-    """Ray may unpack a job's folder anew meanwhile, which leaves this process in the deleted one."""
-    folder = os.getcwd()
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            os.chdir(folder)
+def _wait_until_unpacked(folder: str) -> None:
+    """Wait until the other nodes on this machine have the job's `folder`, and enter it again.
+
+    When a job joins, each node deletes its copy of the upload and unpacks it anew. Nodes on one machine
+    share that copy, so until all are done, this process and its workers may find no code to import.
+    """
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    own = ray.get_runtime_context().get_node_id()
+    hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in ray.nodes() if node["Alive"]}
+    others = [node for node, host in hosts.items() if host == hosts[own] and node != own]
+    # A lambda travels whole, and needs no import. Its worker is not used again, since it saw the old copy.
+    nothing = ray.remote(num_cpus=0, max_calls=1)(lambda: None)
+    places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in others]
+    ray.get([nothing.options(scheduling_strategy=place).remote() for place in places])
+    os.chdir(folder)
 
 
 def _join(address: str) -> None:

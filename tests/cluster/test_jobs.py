@@ -1,4 +1,4 @@
-"""`ray job submit` to a head and two worker nodes that share nothing but an S3 server."""
+"""`ray job submit` to a head and two worker nodes, whose runs and labels lie on an S3 server."""
 
 import json
 import shutil
@@ -89,6 +89,26 @@ def run(train, bucket):
     assert done.returncode == 0, done.stdout
     assert "\x1b[2K" not in done.stdout  # no progress bar in a log
     return bucket / "run"
+
+
+_READS_ITS_FOLDER = """
+import os, time
+from evtcefr.cluster.session import ray_session
+
+with ray_session():
+    os.getcwd()
+    unpacked = os.stat(__file__).st_mtime_ns
+    time.sleep(3)
+    assert os.stat(__file__).st_mtime_ns == unpacked
+"""
+
+
+def test_a_job_goes_on_only_when_the_nodes_of_its_machine_have_unpacked_it(cluster, checkout, tmp_path):
+    shutil.copytree(checkout / "evtcefr", tmp_path / "evtcefr")
+    (tmp_path / "job.py").write_text(_READS_ITS_FOLDER)
+    options = ["--address", cluster.dashboard, "--working-dir", "."]
+    done = cluster.run("ray", "job", "submit", *options, "--", "python", "job.py", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
 
 
 def test_training_gives_each_worker_its_own_gpu(run):

@@ -54,9 +54,6 @@ def quickstart(
         coverage(folder / "items-labelled", out=folder / "report", intended_column="label")
         terminal.say(f"\nA report on the items: {path('report/report.html')}")
         for task in (EVT, CEFR):
-            log.info(
-                "Training %s a little further, through Ray Train, into %s", latest(task.name), path(task.name)
-            )
             _train(task, folder, overwrite=overwrite, verbose=verbose)
     terminal.say(
         "\nNext:\n"
@@ -87,9 +84,12 @@ def _label(task: "Task", folder: "Location", *, verbose: bool) -> None:
 
 def _train(task: "Task", folder: "Location", *, overwrite: bool, verbose: bool) -> None:
     from evtcefr import train
+    from evtcefr.training.recipe import load_recipe
 
+    recipe = f"{task.name}-quick"
+    log.info("Training %s a little further, through Ray Train", load_recipe(recipe).encoder)
     train(
-        f"{task.name}-quick",
+        recipe,
         data=task.folder / "starter" / "core",
         out=str(folder / task.name),
         resume=not overwrite,

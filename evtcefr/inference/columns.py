@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evtcefr.errors import UserError
 from evtcefr.front_end import option
-from evtcefr.inference.prediction import Scorer, check_long, named_marks, range_of
+from evtcefr.inference.prediction import Decisions, Scorer, check_long, named_marks, range_of
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.tables.columns import fold, listed
 from evtcefr.tasks.task import Long, Task
@@ -91,22 +91,26 @@ def check_free(taken: Iterable[str], added: Iterable[pa.Field], prefix: str, sou
 
 
 def label_batch(predictor: Scorer, table: pa.Table, settings: LabelSettings) -> pa.Table:
-    task = predictor.info.task
-    scores = predictor.score(settings.columns.for_a_predictor(table, task), long=settings.long)
-    decided = scores.decide(predictor.info, settings.threshold)
-    unclassified = ~scores.classified
+    info = predictor.info
+    scores = predictor.score(settings.columns.for_a_predictor(table, info.task), long=settings.long)
+    return with_labels(table, scores.decide(info, settings.threshold), info, settings.prefix)
+
+
+def with_labels(table: pa.Table, decided: Decisions, info: ModelInfo, prefix: str | None) -> pa.Table:
+    task = info.task
+    unclassified = ~decided.classified
     levels = [decided.expected_levels()] if task.ordinal else []
     numbers = [decided.confidences, *decided.probabilities.T, *levels]
     columns = [
         pa.array(task.labels).take(pa.array(decided.labels, mask=unclassified)),
         *(pa.array(values, pa.float32(), mask=unclassified) for values in numbers),
-        scores.flags,
+        decided.flags,
     ]
     if decided.sets is not None:
         sets = named_marks(task.labels, decided.sets, range_of if task.ordinal else ";".join)
         columns.append(pc.if_else(unclassified, None, sets))
-    columns += [pa.array(values, pa.float32(), mask=unclassified) for values in scores.traits.T]
-    for field, column in zip(fields_of(predictor.info, settings.prefix), columns, strict=True):
+    columns += [pa.array(values, pa.float32(), mask=unclassified) for values in decided.traits.T]
+    for field, column in zip(fields_of(info, prefix), columns, strict=True):
         table = table.append_column(field, column)
     return table
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Protocol, get_args
+from typing import Protocol, Self, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -112,13 +112,36 @@ class Predictions(list[Prediction]):
 
 @dataclass(frozen=True)
 class Decisions:
-    """What is reported of n texts. The rows of those that were not classified mean nothing."""
+    """What is reported of n texts. Of one that was not classified, only the flags mean anything."""
 
+    classified: NDArray[np.bool_]
     labels: NDArray[np.int64]
     confidences: NDArray[np.floating]
     probabilities: NDArray[np.floating]
     sets: NDArray[np.bool_] | None
     """(n, labels)"""
+    flags: pa.Array
+    traits: NDArray[np.floating]
+
+    @classmethod
+    def of(cls, predictions: Sequence[Prediction], info: ModelInfo) -> Self:
+        """From that model's predictions, as a client of the server has them."""
+        task = info.task
+
+        def numbers(rows: list[dict[str, float]], names: Sequence[str]) -> NDArray[np.float32]:
+            cells = [[row.get(name) for name in names] for row in rows]
+            return np.array(cells, np.float32).reshape(len(rows), len(names))
+
+        in_set = [[label in (each.set or ()) for label in task.labels] for each in predictions]
+        return cls(
+            np.array([each.label is not None for each in predictions], bool),
+            np.array([task.labels.index(each.label) if each.label else 0 for each in predictions], np.int64),
+            np.array([each.confidence for each in predictions], np.float32),
+            numbers([each.probabilities for each in predictions], task.outputs),
+            None if info.calibration is None else np.array(in_set, bool).reshape(-1, len(task.labels)),
+            pa.array([";".join(each.flags) for each in predictions], pa.string()),
+            numbers([each.traits or {} for each in predictions], info.trait_names),
+        )
 
     def expected_levels(self) -> NDArray[np.floating]:
         return self.probabilities @ np.arange(self.probabilities.shape[1], dtype=np.float32)
@@ -152,11 +175,12 @@ class Scores:
         own = self.probabilities
         calibration = info.calibration
         labels, confidences = task.decide(own, info.threshold if threshold is None else threshold)
-        if calibration is None:
-            return Decisions(labels, confidences, own, None)
-        scaled = calibration.scaled(task, own).astype(np.float32)
-        sets = calibration.sets(task, own, labels)
-        return Decisions(labels, task.confidences(scaled, labels), scaled, sets)
+        shown, sets = own, None
+        if calibration is not None:
+            shown = calibration.scaled(task, own).astype(np.float32)
+            confidences = task.confidences(shown, labels)
+            sets = calibration.sets(task, own, labels)
+        return Decisions(self.classified, labels, confidences, shown, sets, self.flags, self.traits)
 
     def predictions(self, info: ModelInfo, threshold: float | None) -> list[Prediction]:
         task = info.task
@@ -192,7 +216,7 @@ class Scores:
             if known
             else Prediction(None, None, {}, flags)
             for known, (label, confidence, row, flags, score, members, is_close, traits) in zip(
-                self.classified, rows, strict=True
+                decided.classified, rows, strict=True
             )
         ]
 

@@ -114,8 +114,6 @@ class LabelSummary:
             + (f" ({earlier:,} by an earlier run)" if earlier else "")
             + f": {self.out}"
         )
-        if self.changes:
-            terminal.say(f"Since the last run: {self.changes}.")
         if check := self.record.int8_check:
             same = check["checked"] - check["changed"]
             terminal.say(f"Of {check['checked']:,} sampled texts, {same:,} get the same label in fp32.")

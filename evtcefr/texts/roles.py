@@ -16,3 +16,6 @@ USUAL_DATES = ("date", "submitted", "submitted_at", "submission_date", "timestam
 USUAL_WAVES = ("wave", "time_point", "occasion", "term", "semester", "phase", "time")
 USUAL_INSTRUMENTS = ("instrument", "questionnaire", "survey", "instrument_name", "instrument_id")
 USUAL_SCALES = ("scale", "subscale", "dimension", "factor")
+USUAL_SUBSCALES = ("subscale", *USUAL_SCALES)
+"""The narrowest set of items. Beside a subscale, "scale" is the whole instrument."""
+USUAL_INTENDED = ("intended", "intended_construct", "intended_label")

@@ -101,7 +101,7 @@ def test_only_new_and_changed_files_are_labelled_and_removed_ones_are_dropped(ru
     save("d.parquet", TEXTS[210:215])
     os.remove("in/b.parquet")
     done = cli("label", "in", "--model", evt_model, "--out", "out", "--precision", "fp32")
-    assert "1 new file (c.jsonl), 1 changed file (d.parquet), 1 removed file (b.parquet)" in done.stdout
+    assert "1 new file (c.jsonl), 1 changed file (d.parquet), 1 removed file (b.parquet)" in done.stderr
     assert "152 rows labelled by evt in fp32 (140 by an earlier run)" in done.stdout
     assert sum(labelled) == 12
     assert len(before.items() & parts_of("out").items()) >= 5

@@ -11,12 +11,11 @@ from evtcefr.metrics.groups import encode
 from evtcefr.notes import note
 from evtcefr.tables.columns import usual_column
 from evtcefr.tasks.labels import MISSING
-from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SCALES
+from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_INTENDED, USUAL_SUBSCALES
 from evtcefr.texts.texts import Texts
 
 MOST_ITEMS = 2000
 _USUAL_NAMES = ("id", "item_id", "code", "item_code", "variable", "number")
-_USUAL_INTENDED = ("intended", "intended_construct", "intended_label")
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Draft:
             raise UserError(
                 f"{items.name} has {total:,} rows, and a draft may have {MOST_ITEMS:,}. Split it by subscale."
             )
-        scale_column = items.column("scale_column", scale_column, ("subscale", *USUAL_SCALES, "construct"))
-        intended_column = items.column("intended_column", intended_column, _USUAL_INTENDED)
+        scale_column = items.column("scale_column", scale_column, (*USUAL_SUBSCALES, "construct"))
+        intended_column = items.column("intended_column", intended_column, USUAL_INTENDED)
         if scale_column:
             note(f'Taking the subscales from column "{scale_column}".')
         stated = np.full(total, MISSING)

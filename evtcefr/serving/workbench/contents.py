@@ -28,13 +28,13 @@ from evtcefr.tables.readers import naming_file_in_errors, open_file
 from evtcefr.tasks.labels import MISSING
 from evtcefr.terminal import shortened
 from evtcefr.texts.columns import TextColumns
-from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SCALES
+from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_INTENDED, USUAL_SUBSCALES
 from evtcefr.texts.texts import Texts
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 40
 _DETAILS = {
     "instrument": USUAL_INSTRUMENTS,
-    "scale": USUAL_SCALES,
+    "scale": USUAL_SUBSCALES,
     "number": ("number", "no", "item_id", "item_no", "id"),
     "page": ("page",),
     "doubt": ("doubt",),
@@ -153,8 +153,8 @@ def _obvious(checked: Checked) -> dict[str, str | None]:
     texts = checked.texts
     filled = [name for name in texts.names if texts.rows.sample[name].null_count < len(texts.rows.sample)]
     return {
-        "scale_column": usual_column(filled, USUAL_SCALES),
-        "intended_column": usual_column(filled, ("intended", "intended_construct")),
+        "scale_column": usual_column(filled, USUAL_SUBSCALES),
+        "intended_column": usual_column(filled, USUAL_INTENDED),
         "by": next(iter(obvious_groups(texts)), None),
     }
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
 from evtcefr.errors import UserError
-from evtcefr.inference.columns import LabelSettings, fields_of
+from evtcefr.inference.columns import LabelSettings, with_labels
 from evtcefr.inference.int8_check import Int8Check
-from evtcefr.inference.prediction import MAX_CHARACTERS, Prediction, Scores
+from evtcefr.inference.prediction import MAX_CHARACTERS, Decisions, Prediction, Scores
 from evtcefr.labeling.local_model import LocalModel
 from evtcefr.model_store.model_info import ModelInfo
 from evtcefr.tasks.task import Long
@@ -73,20 +73,8 @@ class _WithoutWeights(LocalModel):
     def label(self, tables: Iterable[pa.Table], settings: LabelSettings) -> Iterator[pa.Table]:
         for table in tables:
             texts = settings.columns.for_a_predictor(table, self.info.task).to_pylist()
-            rows = list(map(self._cells, self._predictions(texts)))
-            for place, field in enumerate(fields_of(self.info, settings.prefix)):
-                table = table.append_column(field, pa.array([row[place] for row in rows], field.type))
-            yield table
-
-    def _cells(self, result: Prediction) -> list[Any]:
-        task = self.info.task
-        cells = [result.label, result.confidence, *map(result.probabilities.get, task.outputs)]
-        if task.ordinal:
-            cells.append(result.score)
-        cells.append(";".join(result.flags))
-        if self.info.calibration is not None:
-            cells.append(result.range or ";".join(result.set or ()) or None)
-        return [*cells, *map((result.traits or {}).get, self.info.trait_names)]
+            decided = Decisions.of(self._predictions(texts), self.info)
+            yield with_labels(table, decided, self.info, settings.prefix)
 
     def as_it_ran(self) -> tuple[str, Int8Check]:
         return self.precision, Int8Check()
@@ -115,6 +103,8 @@ class JobModel(_WithoutWeights):
             raise UserError(
                 "The server's model has changed since these results were made. Label the texts again."
             )
+        if any(each.label not in (None, *texts.task.labels) for each in posted.results if each):
+            raise UserError("The field results names a label that this model lacks. Label the texts again.")
         pairs = zip(wordings.to_pylist(), posted.results, strict=True)
         self._known |= {text: result for text, result in pairs if result is not None}
 

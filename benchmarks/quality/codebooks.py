@@ -24,13 +24,17 @@ from benchmarks.quality.shared import command_line
 from evtcefr.encoders.pretrained import read_tokenizer
 from evtcefr.inference.embeddings import embed
 from evtcefr.model_store.hub import MPNET
+from evtcefr.storage.locations import locate
+from evtcefr.tables.inputs import Input
 from evtcefr.tasks import EVT
 from evtcefr.tasks.codebook.book import OTHER, Codebook, Entry
 from evtcefr.tasks.codebook.network import CodebookNetwork
+from evtcefr.texts.codebook.book_file import read_entries
 from evtcefr.training.codebook.check import check_tables
 from evtcefr.training.codebook.fitting import Features, fitted_head, read_features, texts_of
 
 _DRAWS, _FEWEST_ITEMS, _FACETS_IN_A_CODEBOOK, _ITEMS_OF_A_FACET = 10, 3, 5, 7
+_ROOT = Path(__file__).parents[2]
 Scales = list[tuple[Entry, ...]]
 """For each codebook, its labels with all their items as examples."""
 
@@ -130,6 +134,14 @@ def pairs_mixed_up(trial: Trial, features: Features) -> Iterator[tuple[bool, flo
         yield pair["hard"], np.mean((np.isin(given, both) & (given != true))[np.isin(true, both)])
 
 
+@torch.no_grad()
+def given_a_facet_of_cost(book: Codebook, items: pd.DataFrame, features: Features) -> list[str]:
+    """The shares of the cost items, and of all others, that get a label other than OTHER."""
+    given = fitted_head(book, features)(torch.stack([features[text] for text in items["text"]])).argmax(dim=1)
+    has_facet, is_cost = given.numpy() < len(book.constructs), items["label"] == "COST"
+    return [f"{has_facet[rows].mean():.2f}" for rows in (is_cost, ~is_cost)]
+
+
 def _described(entry: Entry) -> str:
     name = entry.label.replace("_", " ")
     return f"{name}: {entry.definition}" if entry.definition else name
@@ -146,7 +158,7 @@ def main() -> None:
     published = pd.concat(
         [_read(folder / f"{name}_items.csv") for name in ("published", "more")], ignore_index=True
     )
-    written = _read(Path(__file__).parents[2] / "ready" / "items" / "neighbours.tsv", sep="\t", quoting=3)
+    written = _read(_ROOT / "ready" / "items" / "neighbours.tsv", sep="\t", quoting=3)
     written = written.groupby("facet").head(_ITEMS_OF_A_FACET)
     written["codebook"] = pd.factorize(written["facet"])[0] // _FACETS_IN_A_CODEBOOK
     others = scales_of(_read(folder / "other_codebooks.csv"), "codebook", "label")
@@ -163,7 +175,9 @@ def main() -> None:
     }
 
     every = [trial for each in tests.values() for trial in each]
-    texts = sorted({text for each in every for text in (*texts_of(each.book), *each.items, *each.foreign)})
+    cost = Codebook("cost", tuple(read_entries(Input(locate(_ROOT / "examples/cost_facets.csv")))[0]), True)
+    in_trials = (text for each in every for text in (*texts_of(each.book), *each.items, *each.foreign))
+    texts = sorted({*in_trials, *texts_of(cost), *published["text"]})
     encoder = str(MPNET.fetch())
     network = CodebookNetwork.from_encoder(encoder)
     features = read_features(network, read_tokenizer(encoder, network.encoder.config), texts)
@@ -176,6 +190,14 @@ def main() -> None:
     print_table(
         ["Examples", *next(iter(means.values())).index],
         [[name, *(f"{value:.3f}" for value in row)] for name, row in means.items()],
+    )
+    books = {"with": cost, "without": replace(cost, entries=(*cost.constructs, Entry(OTHER)))}
+    print_table(
+        ["examples/cost_facets.csv", "Cost items with a facet", "Other items with a facet"],
+        [
+            [f"{name} its examples of OTHER", *given_a_facet_of_cost(book, published, features)]
+            for name, book in books.items()
+        ],
     )
     drawn = [*tests["Other codebooks, any two"], *tests["Subscales, any two"]]
     pairs = pd.DataFrame(each for trial in drawn for each in pairs_mixed_up(trial, features))

@@ -114,6 +114,14 @@ def test_an_item_is_other_if_it_is_far_from_every_label_or_like_the_examples_of_
     assert probabilities[-1].max() < 0.6
 
 
+def test_a_label_reaches_further_if_its_examples_are_unlike_each_other():
+    entries = Entry("a", "", ("a1", "c2")), Entry("b", "", ("b1", "d2")), Entry("OTHER")
+    alike = fitted_head(*on_axes(entries, {"a": 0, "c": 0, "b": 1, "d": 1}))
+    varied = fitted_head(*on_axes(entries, {"a": 0, "c": 2, "b": 1, "d": 3}))
+    faintly_like_a = (0.28 * AXES[0] + 0.96 * AXES[5])[None]
+    assert (alike(faintly_like_a).argmax(), varied(faintly_like_a).argmax()) == (2, 0)
+
+
 def test_the_check_finds_twin_labels_and_does_not_let_an_example_vouch_for_itself():
     entries = (
         Entry("a", "", ("a1", "a2")),

@@ -47,17 +47,11 @@ class Centring(nn.Module):
         return F.normalize(((means - self.centre) / self.spread).flatten(1), dim=1)
 
 
-def topics(features: Tensor) -> Tensor:
-    """The last layer's half of the features, at unit length."""
-    return F.normalize(features.chunk(2, dim=1)[1], dim=1)
-
-
 class CodebookHead(nn.Module):
     """From features to log probabilities.
 
     With `has_other`, the last label also takes the chance that an item is far from all the others: that its
-    cosine with each one's prototype stays below that label's limit. That is a question of topic, and so is
-    asked of the last layer alone.
+    cosine with each one's prototype stays below that label's limit.
     """
 
     def __init__(self, width: int, outputs: int, *, has_other: bool) -> None:
@@ -65,7 +59,7 @@ class CodebookHead(nn.Module):
         self.linear = nn.Linear(width, outputs)
         self.has_other = has_other
         if has_other:
-            self.prototypes = nn.Parameter(torch.randn(outputs - 1, width // 2))
+            self.prototypes = nn.Parameter(torch.randn(outputs - 1, width))
             self.limits = nn.Parameter(torch.zeros(outputs - 1))
 
     @torch.no_grad()
@@ -82,7 +76,7 @@ class CodebookHead(nn.Module):
         logs = F.log_softmax(_HEAD_SCALE * self.linear(features), dim=1)
         if not self.has_other:
             return logs
-        cosines = F.linear(topics(features), F.normalize(self.prototypes, dim=1))
+        cosines = F.linear(features, F.normalize(self.prototypes, dim=1))
         near = _ODDS_SLOPE * (cosines - self.limits).amax(dim=1, keepdim=True)
         logs = logs + F.logsigmoid(near)
         return torch.cat([logs[:, :-1], torch.logaddexp(logs[:, -1:], F.logsigmoid(-near))], dim=1)

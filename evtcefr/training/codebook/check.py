@@ -60,7 +60,7 @@ def check_tables(book: Codebook, features: Features) -> Tables:
     np.add.at(confusions, (own, given), 1)
     np.add.at(shares, own, probabilities)
 
-    directions = prototypes(book, features).numpy()
+    directions = prototypes(book.constructs, features).numpy()
     pairs: list[Row] = []
     for first, second in combinations(range(len(book.constructs)), 2):
         similarity = float(directions[first] @ directions[second])

@@ -5,7 +5,7 @@ The constants were chosen with benchmarks/quality/codebooks.py, and are the same
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ from evtcefr.encoders.tokens import Tokenizer
 from evtcefr.inference.budget import BATCH_TOKENS
 from evtcefr.tasks.codebook import FOLDER, CodebookTask
 from evtcefr.tasks.codebook.book import Codebook, Entry
-from evtcefr.tasks.codebook.network import CodebookHead, CodebookNetwork, topics
+from evtcefr.tasks.codebook.network import CodebookHead, CodebookNetwork
 from evtcefr.tasks.evt.wording import item_wording
 from evtcefr.tasks.network import Network
 from evtcefr.terminal import ProgressBar
@@ -35,9 +35,10 @@ Features = Mapping[str, Tensor]
 _PENALTY = 0.5
 # Each counts as this many examples.
 _DESCRIPTION_WEIGHT, _NAME_WEIGHT, _BACKGROUND_WEIGHT = 1.5, 0.3, 4
-# An item is near a label with no, one or more examples if their cosine reaches this. Items resemble a
-# definition less than they do other items.
-_NEAR = (-0.04, 0.05, 0.06)
+# An item is near a label if their cosine reaches this share of what the examples reach when left out.
+_NEAR_SHARE = 0.35
+# Items resemble a definition far less than they do other items.
+_NEAR_WITHOUT_EXAMPLES = -0.06
 _LOGIT_OF_OTHER_WITHOUT_EXAMPLES = -4.0
 _MOST_ROUNDS = 20
 _MOST_CHARACTERS = 60_000
@@ -92,39 +93,59 @@ def fitted_head(book: Codebook, features: Features) -> CodebookHead:
         head = CodebookHead(weight.shape[1], len(book.entries), has_other=book.has_other)
     head.set_logits(weight, bias)
     if book.has_other:
-        # What the labels share counts twice, since a few examples show little of a label's range.
-        own = topics(prototypes(book, features))
-        limits = [_NEAR[min(len(entry.examples), 2)] for entry in book.constructs]
-        head.set_prototypes(own + own.mean(dim=0), torch.tensor(limits))
+        near = _NEAR_SHARE * _usual_cosine(book.constructs, features)
+        limits = [near if entry.examples else _NEAR_WITHOUT_EXAMPLES for entry in book.constructs]
+        head.set_prototypes(_widened(prototypes(book.constructs, features)), torch.tensor(limits))
     return head
 
 
-def prototypes(book: Codebook, features: Features) -> Tensor:
+def prototypes(constructs: Sequence[Entry], features: Features) -> Tensor:
     """(constructs, F): the direction of the mean of each one's description and examples."""
-    means = [_rows(features, [_names(entry)[0], *entry.examples]).mean(dim=0) for entry in book.constructs]
+    means = [_rows(features, [_names(entry)[0], *entry.examples]).mean(dim=0) for entry in constructs]
     return F.normalize(torch.stack(means), dim=1)
+
+
+def _widened(directions: Tensor) -> Tensor:
+    """What the labels share counts twice, since a few examples show little of a label's range."""
+    return F.normalize(directions + directions.mean(dim=0), dim=1)
+
+
+def _usual_cosine(constructs: Sequence[Entry], features: Features) -> float:
+    """The examples' mean cosine with the nearest label, each while it is left out.
+
+    It is high if the examples come from one instrument, and low if they are worded in many ways.
+    """
+    cosines = [
+        (_rows(features, left_out) @ _widened(prototypes(rest, features)).T).amax(dim=1)
+        for _, left_out, rest in _rounds(constructs)
+    ]
+    return float(torch.cat(cosines).mean()) if cosines else 0.0
 
 
 @torch.no_grad()
 def held_out_probabilities(book: Codebook, features: Features) -> NDArray[np.float32]:
-    """(examples, labels), each from a head that was fitted without that example.
+    """(examples, labels), each from a head that was fitted without that example."""
+    found = np.empty((sum(len(entry.examples) for entry in book.entries), len(book.entries)), np.float32)
+    for rows, left_out, rest in _rounds(book.entries):
+        found[rows] = fitted_head(replace(book, entries=rest), features)(_rows(features, left_out)).exp()
+    return found
+
+
+def _rounds(entries: Sequence[Entry]) -> Iterator[tuple[NDArray[np.int64], list[str], tuple[Entry, ...]]]:
+    """The places and texts of some examples, and the entries without them, until all have had a turn.
 
     A round leaves out an example of every label, since a label with fewer than its rivals is at a loss.
     """
-    rounds = np.array(
-        [place % _MOST_ROUNDS for entry in book.entries for place in range(len(entry.examples))]
-    )
-    texts = [text for entry in book.entries for text in entry.examples]
-    found = np.empty((len(texts), len(book.entries)), np.float32)
+    rounds = np.array([place % _MOST_ROUNDS for entry in entries for place in range(len(entry.examples))])
+    texts = [text for entry in entries for text in entry.examples]
     for turn in np.unique(rounds):
         rows = np.flatnonzero(rounds == turn)
         left_out = [texts[row] for row in rows]
-        entries = tuple(
+        rest = tuple(
             replace(entry, examples=tuple(text for text in entry.examples if text not in left_out))
-            for entry in book.entries
+            for entry in entries
         )
-        found[rows] = fitted_head(replace(book, entries=entries), features)(_rows(features, left_out)).exp()
-    return found
+        yield rows, left_out, rest
 
 
 def _ridge(book: Codebook, features: Features) -> tuple[Tensor, Tensor]:

@@ -99,6 +99,15 @@ def test_a_codebook_that_the_encoder_could_not_read_leaves_no_model(examples, ca
     assert not (tmp_path / "model" / "evtcefr.json").exists()
 
 
+@pytest.mark.parametrize(
+    ("labels", "kept"),
+    [(("Task", "Self", "OTHER"), 2), (("Task", "Self", "Other"), 3), (("TASK", "SELF", "OTHER"), 3)],
+)
+def test_no_other_leaves_out_the_rows_of_other_unless_it_is_a_construct(labels, kept, tiny_mpnet, tmp_path):
+    made = evtcefr.codebook(books.book(labels), out=tmp_path / "model", no_other=True)
+    assert made.figures["labels"] == list(labels[:kept])
+
+
 def on_axes(entries, axes):
     """A codebook, and features in which each of its texts lies along the axis of its first letter."""
     book = Codebook("mine", entries, has_other=entries[-1].label == "OTHER")

@@ -221,6 +221,12 @@ def test_a_questionnaires_items_come_with_their_details(served, tmp_path):
     assert (sum(read["counts"]), read["obvious"]["scale_column"]) == (len(own), "subscale")
 
 
+def test_beside_a_subscale_the_scale_is_not_suggested(served, tmp_path):
+    (tmp_path / "draft.csv").write_text("scale,subscale,intended_label,text\nMSQ,Fun,COST,I like maths.\n")
+    suggested = served.job("evt", "read", tmp_path / "draft.csv")["obvious"]
+    assert (suggested["scale_column"], suggested["intended_column"]) == ("subscale", "intended_label")
+
+
 def test_essays_that_are_read_as_items_get_a_hint_and_questionnaires_none(served, tmp_path):
     for number, essay in enumerate(ESSAYS[:3]):
         word_file(tmp_path / f"{number}.docx", essay)

@@ -61,6 +61,15 @@ def is_other(label: str) -> bool:
     return label.casefold() == OTHER.casefold()
 
 
+def without_other(entries: Sequence[Entry]) -> list[Entry]:
+    """OTHER goes if it stands out in capitals. Among Task, Self and Other, it is a construct."""
+    rest = [entry for entry in entries if entry.label != OTHER]
+    if len(rest) == len(entries) or all(entry.label.isupper() for entry in rest):
+        return list(entries)
+    warn(f'The rows of {OTHER} are left out. To keep it as an ordinary label, write it as "Other".')
+    return rest
+
+
 def arranged(name: str, entries: Sequence[Entry], *, has_other: bool, order: Order, to_deny: str) -> Codebook:
     """With `has_other`, the label Other goes last, and is added if there is none.
 

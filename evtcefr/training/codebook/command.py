@@ -25,7 +25,7 @@ from evtcefr.tables.inputs import Input
 from evtcefr.tasks.codebook import CodebookTask
 from evtcefr.tasks.codebook.book import DEFAULT_NAME
 from evtcefr.texts.codebook.book_file import read_entries
-from evtcefr.texts.codebook.labels import Order, arranged
+from evtcefr.texts.codebook.labels import Order, arranged, without_other
 
 if TYPE_CHECKING:
     from evtcefr.training.codebook.fitting import Features
@@ -74,6 +74,8 @@ def codebook(
         model,
     ):
         entries, rows = read_entries(given)
+        if no_other:
+            entries = without_other(entries)
         own = arranged(name, entries, has_other=not no_other, order=order, to_deny=option("order", "none"))
         task = CodebookTask(own)
         _check_is_readable(task, given.name)

@@ -35,6 +35,8 @@ def labelled(*rows):
         ("I don’t think that I can’t pass.", "double negative"),
         ("It is never impossible for me to finish.", "double negative"),
         ("I cannot work without music.", "double negative"),
+        ("I do not think that learning history is useless.", "double negative"),
+        ("I do not spend my evenings on useless games.", "negated"),
         ("History is not important to me.", "negated"),
         ("I do not understand this unit.", "negated"),
         ("I do not plan to go to university.", "negated"),

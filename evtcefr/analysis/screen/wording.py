@@ -36,6 +36,8 @@ _PREFIXED = re.compile(
 _COMMON_FROM = 3.3
 """On the Zipf scale. "Important" is no denial of "portant"."""
 _WORDS_WITHIN_REACH = 4
+_PASSES_A_NEGATION_ON = frozenset({"think", "believe", "find", "consider", "say", "that"})
+"""In "I do not think that …", the negation reaches to the end of the clause."""
 _TWO_OBJECTS = re.compile(r"\b(at|for|to|in|with|about|from) (?:[\w']+,? ){1,6}(?:and|or)(?: also)? \1\b")
 _RESPONDENT = re.compile(r"\b(?:I|me|my|myself|we|us|our|your?|this|these)\b", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"\b(?:always|every single|without exception|absolutely|all the time)\b")
@@ -92,7 +94,9 @@ def _denials(clause: str) -> list[str]:
     if len(negations) != 1:
         return [each[0] for each in negations]
     [negation] = negations
-    following = words_in(clause[negation.end() :])[:_WORDS_WITHIN_REACH]
+    following = words_in(clause[negation.end() :])
+    if _PASSES_A_NEGATION_ON.isdisjoint(following[:2]):
+        following = following[:_WORDS_WITHIN_REACH]
     return [negation[0], *filter(_is_negative, following)]
 
 

@@ -2,7 +2,8 @@
 
     python -m benchmarks.quality.evt_steadiness published_items.csv --model M
 
-The stems in empty_stems.txt and long_instructions.txt are model-written, and in no training data.
+The stems in empty_stems.txt and long_instructions.txt are model-written, and in no training data. The
+long ones guided no rule either: write new ones if you change preamble.py to suit them.
 """
 
 from collections.abc import Sequence

@@ -28,6 +28,13 @@ LONG = (
             "Please answer every question. How much strain does each put on you? Mark one box. Oral exams",
             "How much strain does each put on you? Oral exams",
         ),
+        ("Tick one box. Your teacher will not see it. Maths is fun.", "Maths is fun."),
+        ("I am going to read you some statements. Please use this card. I like art.", "I like art."),
+        ("Answer every question, whether or not it seems to fit. I like art.", "I like art."),
+        (
+            "Please tick one box. Imagine that you fail. How bad is it?",
+            "Imagine that you fail. How bad is it?",
+        ),
         ("Choose one option below. For me, reading is: dull", "For me, reading is: dull"),
     ],
 )
@@ -39,6 +46,7 @@ def test_directions_go_and_what_is_asked_stays(text, expected):
     "text",
     [
         "I answer every question on the sheet. Then I check my answers.",
+        "You have a test tomorrow. It will go well.",
         "Maths is fun. Please circle one number. Thank you.",
         "Maths is fun. Please tick one box. (1 = no, 5 = yes)",
         "Rate how tiring you find each of the following, please: Answering questions in class",

@@ -19,15 +19,24 @@ _SENTENCE_END = re.compile(
 )
 _ASIDE = re.compile(r"[\"“][^\"“”]{1,80}[\"”]|(?<!\w)['\u2018][^'’]{1,80}['’](?!\w)|\([^()]{1,300}\)")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
+_AN_INTERVIEWER = re.compile(
+    r"\bI(?:'ll| will| am going to|'m going to| would like to) (?:now )?(?:read|ask) (?:you|out)"
+)
 _THE_FORM = re.compile(
     r"\b(?:statements?|sentences?|items?|questions?|questionnaire|survey|form|sheet|section|scale|answer\w*"
     r"|respon[ds]\w*|options?|box(?:es)?|circles?|bubbles?|buttons?|slider|cross|numbers?|rows?|columns?|lines?"
     r"|page|list\w*|following|below|ratings?|(?:dis)?agree(?:ment)?|anonymous(?:ly)?|confidential(?:ly)?|blank"
     r"|honest(?:ly)?|instructions?|directions?|please|kindly|tick|mark|select|choose|click|indicate|fill|thanks?"
+    r"|repl(?:y|ies)|enter|underline|skip|booklet|aloud|asterisk|we mean|we are interested"
+    r"|think (?:back|about)|keep in mind|consider|leave out|include|card|part|block|describe yourself"
+    r"|best (?:describes|fits|matches)|not apply"
     r"|right or wrong|not at all|time limit|your name|not a test)\b|\w ?= ?\w"
 )
+_YOU_OR_WE = re.compile(r"\b(?:your?|yourself|we)\b")
 _ASKS = re.compile(
-    r"\b(?:how|whether|extent|rate|rank|describe|compared?)\b|(?<!is )\bwhy\b|^(?:what|which|who|where)\b|\?"
+    r"\b(?:(?<!according to )how|extent|rate|rank|describe|compared?)\b|(?<!is )\bwhy\b|\?"
+    r"|^(?:what|which|who|where) (?:do|does|did|is|are|of|would)\b"
+    r"|\b(?:indicate|say|show|state|decide|mark|tick|us|know) (?:whether|when)\b"
 )
 _ASKS_FOR_AGREEMENT = re.compile(
     r"\b(?:(?:dis)?agree(?:ment)?|true|describes? (?:you|your)|appl(?:y|ies) to|like you|characteristic"
@@ -50,9 +59,11 @@ def without_preamble(text: str) -> str:
     ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text.rstrip(), 0, _LONGEST))]
     sentences = [text[start:end] for start, end in pairwise(ends)]
     cues = [set() if _is_an_item(each) else _cues(each) for each in sentences]
-    if len(set().union(*cues)) < _FEWEST_CUES:
+    are_addressed = list(map(_speaks_to_the_respondent, sentences))
+    distinct = len(set().union(*cues))
+    if not distinct or distinct + any(are_addressed) < _FEWEST_CUES:
         return text
-    last = max(place for place, found in enumerate(cues, start=1) if found)
+    last = max(place for place, signs in enumerate(zip(cues, are_addressed, strict=True), 1) if any(signs))
     rest = text[ends[last] :]
     own_words = _ASIDE.sub("", rest)
     if not any(map(str.isalpha, own_words)) or _AFTER_AN_ITEM.match(own_words):
@@ -74,7 +85,17 @@ def _cues(sentence: str) -> set[str]:
 
 
 def _is_an_item(sentence: str) -> bool:
-    return bool(_FIRST_PERSON.search(_ASIDE.sub("", sentence)))
+    """An interviewer's "I will read you some statements" is none."""
+    words = _ASIDE.sub("", sentence)
+    return bool(_FIRST_PERSON.search(words)) and not _AN_INTERVIEWER.search(words)
+
+
+def _speaks_to_the_respondent(sentence: str) -> bool:
+    """In a whole sentence, which leads into no item and sets no scene for one."""
+    words = sentence.lower().rstrip(" \n\"'’”)]")
+    is_whole = words.endswith((".", "!")) and not words.endswith("..")
+    sets_a_scene = words.startswith(("imagine", "suppose"))
+    return is_whole and not sets_a_scene and not _is_an_item(sentence) and bool(_YOU_OR_WE.search(words))
 
 
 def _says_what_is_asked(sentence: str) -> bool:

@@ -4,11 +4,11 @@ encoder: evt-fast@1
 teacher: evt@2
 temperature: 2
 validation_share: 0.01
-epochs: 2
+epochs: 5
 batch_size: 64
 micro_batch_size: 64
-learning_rate: 1.0e-3
+learning_rate: 1.5e-3
 frozen_layers: 0
-lora_rank: 32
+lora_rank: 40
 dropout: 0
 decoy_share: 0.03

@@ -34,6 +34,7 @@ def tables_among(requests):
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.cluster
 def test_the_driver_opens_no_file_of_a_corpus_and_a_rerun_needs_no_ray(s3, evt_model, monkeypatch):
     source = s3.bucket / "small"
     table = numbered_texts(FILES * 5)
@@ -59,6 +60,7 @@ def test_the_driver_opens_no_file_of_a_corpus_and_a_rerun_needs_no_ray(s3, evt_m
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.cluster
 def test_a_wide_file_is_read_only_once_to_hash_it_if_its_wide_column_is_not_kept(s3, evt_model, monkeypatch):
     monkeypatch.setattr("evtcefr.labeling.inventory._PIECE_BYTES", 1 << 20)
     source = s3.bucket / "wide"

@@ -39,6 +39,7 @@ def test_a_model_keeps_its_parents_licence_and_knows_the_texts_of_both(model):
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.cluster
 def test_a_lora_trial_goes_on_from_its_checkpoint_to_the_same_model(cli):
     outcome = cli("train", "lora/recipe.yaml", "--data", "evt.csv", "--out", "lora", "--resume")
     assert "Going on from the checkpoint at step 3" in outcome.stderr

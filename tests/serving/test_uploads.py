@@ -78,6 +78,11 @@ def test_a_job_refuses_too_many_rows_and_results_that_do_not_fit(served, tmp_pat
     file.write_bytes(TABLE)
     with pytest.raises(Exception, match="one result for each row"):
         served.job("evt", "csv", file, parts={"results": [1]})
+    file.write_text("text\nI like maths.\n")
+    foreign = {"label": "B1", "confidence": 1, "probabilities": {}}
+    reply = {"model": served.served["evt"].summary, "results": [foreign]}
+    with pytest.raises(Exception, match="a label that this model lacks"):
+        served.job("evt", "csv", file, parts={"results": reply})
 
 
 def test_uploads_need_the_key_and_have_limits(upload, monkeypatch):

@@ -166,6 +166,7 @@ def test_a_mistake_is_refused_before_anything_is_read(recipe, tmp_path, options,
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.cluster
 def test_workers_read_the_texts_and_a_test_split_gets_what_a_user_would(recipe, tmp_path):
     frame = essays(80, 9)
     frame = frame.assign(label=levels(5 * frame["ability"]), split=["train"] * 60 + ["test"] * 20)

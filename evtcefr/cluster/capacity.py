@@ -139,12 +139,8 @@ class Cluster:
         if self.embedded:
             return
         import ray
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        places: list[dict[str, Any]] = [
-            {"scheduling_strategy": NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)}
-            for node in _running_nodes()
-        ]
+        places = [on_node(node["NodeID"]) for node in running_nodes()]
         if gpus and not any(node.gpus for node in self.running):
             places.append({"num_gpus": gpus, "scheduling_strategy": _ANYWHERE})
         probe = folder / f"_storage-check-{uuid.uuid4().hex[:8]}"
@@ -170,7 +166,7 @@ def survey() -> Cluster:
     """Describe the cluster that this process has joined."""
     import ray
 
-    nodes, free_by_node = _running_nodes(), free_resources_by_node()
+    nodes, free_by_node = running_nodes(), free_resources_by_node()
     running = tuple(Node.of(node["Resources"]) for node in nodes)
     free = tuple(Node.of(free_by_node.get(node["NodeID"], node["Resources"])) for node in nodes)
     if started_the_head():
@@ -207,10 +203,17 @@ def _nothing() -> None:
     pass
 
 
-def _running_nodes() -> list[dict[str, Any]]:
+def running_nodes() -> list[dict[str, Any]]:
     import ray
 
     return [node for node in ray.nodes() if node["Alive"]]
+
+
+def on_node(node_id: str) -> dict[str, Any]:
+    """The options of a task that runs on that node, or on any other if it has gone."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=True)}
 
 
 def _answer(probe: "Location", name: str) -> str | None:

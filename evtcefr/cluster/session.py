@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from evtcefr.cluster.capacity import Cluster, survey
+from evtcefr.cluster.capacity import Cluster, on_node, running_nodes, survey
 from evtcefr.cluster.embedded import embedded_ray
 from evtcefr.cluster.logs import LogFile, diverted_logs
 from evtcefr.cluster.lost_nodes import lost_nodes_reported
@@ -75,15 +75,13 @@ def _wait_until_unpacked(folder: str) -> None:
     share that copy, so until all are done, this process and its workers may find no code to import.
     """
     import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     own = ray.get_runtime_context().get_node_id()
-    hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in ray.nodes() if node["Alive"]}
+    hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in running_nodes()}
     others = [node for node, host in hosts.items() if host == hosts[own] and node != own]
     # A lambda travels whole, and needs no import. Its worker is not used again, since it saw the old copy.
     nothing = ray.remote(num_cpus=0, max_calls=1)(lambda: None)
-    places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in others]
-    ray.get([nothing.options(scheduling_strategy=place).remote() for place in places])
+    ray.get([nothing.options(**on_node(node)).remote() for node in others])
     os.chdir(folder)
 
 

@@ -132,13 +132,16 @@ class Decisions:
             cells = [[row.get(name) for name in names] for row in rows]
             return np.array(cells, np.float32).reshape(len(rows), len(names))
 
-        in_set = [[label in (each.set or ()) for label in task.labels] for each in predictions]
+        sets = None
+        if info.calibration is not None:
+            marks = [[label in (each.set or ()) for label in task.labels] for each in predictions]
+            sets = np.array(marks, bool).reshape(-1, len(task.labels))
         return cls(
             np.array([each.label is not None for each in predictions], bool),
             np.array([task.labels.index(each.label) if each.label else 0 for each in predictions], np.int64),
             np.array([each.confidence for each in predictions], np.float32),
             numbers([each.probabilities for each in predictions], task.outputs),
-            None if info.calibration is None else np.array(in_set, bool).reshape(-1, len(task.labels)),
+            sets,
             pa.array([";".join(each.flags) for each in predictions], pa.string()),
             numbers([each.traits or {} for each in predictions], info.trait_names),
         )

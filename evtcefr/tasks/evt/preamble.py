@@ -58,12 +58,14 @@ def without_preamble(text: str) -> str:
     """From "Tick one box for each statement. There is no time limit. Maths is fun.", the last sentence."""
     ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text.rstrip(), 0, _LONGEST))]
     sentences = [text[start:end] for start, end in pairwise(ends)]
-    cues = [set() if _is_an_item(each) else _cues(each) for each in sentences]
-    are_addressed = list(map(_speaks_to_the_respondent, sentences))
-    distinct = len(set().union(*cues))
-    if not distinct or distinct + any(are_addressed) < _FEWEST_CUES:
+    candidates = {place: each for place, each in enumerate(sentences, start=1) if not _is_an_item(each)}
+    cues = {place: found for place, each in candidates.items() if (found := _cues(each))}
+    if not cues:
         return text
-    last = max(place for place, signs in enumerate(zip(cues, are_addressed, strict=True), 1) if any(signs))
+    addressed = [place for place, each in candidates.items() if _speaks_to_the_respondent(each)]
+    if len(set().union(*cues.values())) + bool(addressed) < _FEWEST_CUES:
+        return text
+    last = max([*cues, *addressed])
     rest = text[ends[last] :]
     own_words = _ASIDE.sub("", rest)
     if not any(map(str.isalpha, own_words)) or _AFTER_AN_ITEM.match(own_words):
@@ -95,7 +97,7 @@ def _speaks_to_the_respondent(sentence: str) -> bool:
     words = sentence.lower().rstrip(" \n\"'’”)]")
     is_whole = words.endswith((".", "!")) and not words.endswith("..")
     sets_a_scene = words.startswith(("imagine", "suppose"))
-    return is_whole and not sets_a_scene and not _is_an_item(sentence) and bool(_YOU_OR_WE.search(words))
+    return is_whole and not sets_a_scene and bool(_YOU_OR_WE.search(words))
 
 
 def _says_what_is_asked(sentence: str) -> bool:

@@ -227,6 +227,13 @@ def test_beside_a_subscale_the_scale_is_not_suggested(served, tmp_path):
     assert (suggested["scale_column"], suggested["intended_column"]) == ("subscale", "intended_label")
 
 
+def test_an_added_item_shares_both_the_scale_and_the_subscale(served, tmp_path):
+    (file := tmp_path / "draft.csv").write_text("scale,subscale,text\nMSQ,Fun,I like maths.\n")
+    added = [{"row": 0, "action": "add", "text": "I like school."}]
+    got = pd.read_csv(io.BytesIO(as_the_page(served, "evt", "csv", file, added)["draft-labelled.csv"]))
+    assert got[["scale", "subscale"]].to_numpy().tolist() == [["MSQ", "Fun"]] * 2
+
+
 def test_essays_that_are_read_as_items_get_a_hint_and_questionnaires_none(served, tmp_path):
     for number, essay in enumerate(ESSAYS[:3]):
         word_file(tmp_path / f"{number}.docx", essay)

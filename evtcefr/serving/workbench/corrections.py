@@ -18,7 +18,7 @@ from evtcefr.serving.workbench.upload import Checked
 from evtcefr.tables.columns import usual_column
 from evtcefr.tasks.labels import MISSING
 from evtcefr.texts.places import ADDED, Places
-from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SUBSCALES
+from evtcefr.texts.roles import USUAL_INSTRUMENTS, USUAL_SCALES, USUAL_SUBSCALES
 from evtcefr.texts.texts import Texts
 
 
@@ -99,7 +99,8 @@ def _label(row: Correction, checked: Checked) -> int:
 def _table(texts: Texts, rows: Sequence[Correction], origins: Integers, is_added: np.ndarray) -> pa.Table:
     whole = texts.rows.stream().read_all()
     scale = usual_column(texts.names, USUAL_SUBSCALES)
-    shared = (texts.columns.stem, scale, usual_column(texts.names, USUAL_INSTRUMENTS), "file")
+    wider = (usual_column(texts.names, names) for names in (USUAL_SCALES, USUAL_INSTRUMENTS))
+    shared = (texts.columns.stem, scale, *wider, "file")
     unshared = pa.array(origins, mask=is_added)
     columns = {name: whole[name].take(origins if name in shared else unshared) for name in texts.names}
     by_hand = f"{texts.task.name}_by_hand"
